@@ -1,0 +1,3 @@
+# shellcheck shell=bash
+cargo fmt --check
+cargo clippy --locked --all-targets -- -D warnings

@@ -1,0 +1,1 @@
+//! The GitHub App: webhooks, the job queue and workers.

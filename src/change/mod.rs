@@ -1,0 +1,239 @@
+//! A pull request as two git trees, and the files that differ between them.
+
+mod content;
+pub mod open;
+pub mod patch;
+pub mod path;
+mod role;
+mod tree;
+
+use std::cell::{OnceCell, RefCell};
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use git2::{Delta, DiffFindOptions, DiffOptions, Oid, Repository};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::config::{PathPolicy, Policy};
+use crate::error::{Explain, Result};
+pub use content::{Content, Hunk, hunks};
+pub use role::{Role, is_code};
+pub use tree::{Entry, MODE_SUBMODULE, MODE_SYMLINK, Tree};
+
+/// Where a change comes from.
+#[derive(Debug, Clone, Default)]
+pub struct Source {
+    pub repo: PathBuf,
+    /// The default branch when absent.
+    pub base: Option<String>,
+    pub head: Head,
+    /// The revision whose policy applies; the base when absent.
+    pub policy_from: Option<String>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub enum Head {
+    #[default]
+    WorkingTree,
+    Revision(String),
+    Patch(PathBuf),
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Ends {
+    /// The commit at the base's tip.
+    pub base: Oid,
+    /// The head's commit, or the one underneath uncommitted work.
+    pub head: Oid,
+    /// The merge base.
+    pub fork_point: Oid,
+    pub base_tree: Oid,
+    /// The merge base's tree.
+    pub old_tree: Oid,
+    pub new_tree: Oid,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Side {
+    Old,
+    New,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum FileStatus {
+    Added,
+    Modified,
+    Renamed,
+    Deleted,
+}
+
+#[derive(Debug)]
+pub struct ChangedFile {
+    /// In the head, or in the base if the file was deleted.
+    pub path: String,
+    pub old_entry: Option<Entry>,
+    pub new_entry: Option<Entry>,
+    pub old: Content,
+    pub new: Content,
+    /// By path alone. `Comparison::role` also knows `Mixed`.
+    pub role: Role,
+    hunks: OnceCell<Vec<Hunk>>,
+}
+
+impl ChangedFile {
+    pub fn status(&self) -> FileStatus {
+        match (&self.old_entry, &self.new_entry) {
+            (None, _) => FileStatus::Added,
+            (_, None) => FileStatus::Deleted,
+            (Some(old), Some(new)) if old.path != new.path => FileStatus::Renamed,
+            _ => FileStatus::Modified,
+        }
+    }
+
+    pub fn path_on(&self, side: Side) -> Option<&str> {
+        let entry = if side == Side::Old { &self.old_entry } else { &self.new_entry };
+        entry.as_ref().map(|entry| entry.path.as_str())
+    }
+
+    /// Empty when the file is absent or is not text.
+    pub fn old_text(&self) -> &str {
+        self.old.text().unwrap_or_default()
+    }
+
+    pub fn new_text(&self) -> &str {
+        self.new.text().unwrap_or_default()
+    }
+
+    pub fn hunks(&self) -> &[Hunk] {
+        self.hunks.get_or_init(|| hunks(self.old_text(), self.new_text()))
+    }
+
+    /// The head's lines that the base does not have, with their numbers.
+    pub fn added_lines(&self) -> Vec<(u32, &str)> {
+        let lines: Vec<&str> = self.new_text().lines().collect();
+        let numbers = self.hunks().iter().flat_map(|hunk| hunk.new.clone());
+        numbers.filter_map(|number| Some((number, *lines.get(number as usize - 1)?))).collect()
+    }
+
+    /// Why the file cannot be compared, if it cannot.
+    pub fn obstacle(&self) -> Option<String> {
+        self.new.obstacle().or(self.old.obstacle()).map(|obstacle| format!("{} {obstacle}", self.path))
+    }
+}
+
+pub struct Change {
+    /// Objects written through this handle stay in memory.
+    pub repo: Repository,
+    pub ends: Ends,
+    pub files: Vec<ChangedFile>,
+    paths: PathPolicy,
+    unreadable: RefCell<BTreeSet<String>>,
+}
+
+impl Change {
+    /// Reads the change, and the policy that judges it.
+    pub fn open(source: &Source) -> Result<(Self, Policy)> {
+        let repo = open::repository(&source.repo)?;
+        let ends = find_ends(&repo, source)?;
+        let policy_tree = match &source.policy_from {
+            Some(revision) => open::tree_of(&repo, open::commit(&repo, revision)?)?,
+            None => ends.base_tree,
+        };
+        let mut change =
+            Self { repo, ends, files: Vec::new(), paths: PathPolicy::default(), unreadable: RefCell::default() };
+        let policy = Policy::read(&change.tree_with_id(policy_tree))?;
+        change.paths = policy.paths.clone();
+        change.files = change.diff(ends.old_tree, ends.new_tree)?;
+        Ok((change, policy))
+    }
+
+    /// The merge base's tree, or the head's. Findings are about the step from one to the other.
+    pub fn tree(&self, side: Side) -> Tree<'_> {
+        self.tree_with_id(if side == Side::Old { self.ends.old_tree } else { self.ends.new_tree })
+    }
+
+    pub fn tree_with_id(&self, id: Oid) -> Tree<'_> {
+        Tree { repo: &self.repo, unreadable: &self.unreadable, id }
+    }
+
+    /// The head merged into the base's tip, which is what lands. `None` if they conflict.
+    pub fn merged_tree(&self) -> Result<Option<Tree<'_>>> {
+        let Ends { base_tree, old_tree, new_tree, .. } = self.ends;
+        if base_tree == old_tree {
+            return Ok(Some(self.tree(Side::New)));
+        }
+        let merge = || {
+            let tree = |id| self.repo.find_tree(id);
+            let mut index = self.repo.merge_trees(&tree(old_tree)?, &tree(base_tree)?, &tree(new_tree)?, None)?;
+            if index.has_conflicts() { Ok(None) } else { index.write_tree_to(&self.repo).map(Some) }
+        };
+        Ok(merge().explain("merge the head into the base", open::REPAIR)?.map(|id| self.tree_with_id(id)))
+    }
+
+    pub fn role_of(&self, path: &str) -> Role {
+        Role::of(path, &self.paths)
+    }
+
+    /// The files that `Tree::text` was asked for and could not read since the last call, each with the reason.
+    pub fn take_unreadable(&self) -> Vec<String> {
+        self.unreadable.take().into_iter().collect()
+    }
+
+    /// The files that differ between two trees, with renames followed.
+    pub fn diff(&self, old: Oid, new: Oid) -> Result<Vec<ChangedFile>> {
+        let compare = || {
+            let (old, new) = (self.repo.find_tree(old)?, self.repo.find_tree(new)?);
+            let mut options = DiffOptions::new();
+            self.repo.diff_tree_to_tree(
+                Some(&old),
+                Some(&new),
+                Some(options.include_typechange(true).skip_binary_check(true)),
+            )
+        };
+        let mut diff = compare().explain("compare the base with the head", open::REPAIR)?;
+        if diff.find_similar(Some(DiffFindOptions::new().renames(true).rename_limit(200))).is_err() {
+            // A blob is missing. The file that needs it is reported; the others can still be compared.
+            diff = compare().explain("compare the base with the head", open::REPAIR)?;
+        }
+        let tree = self.tree_with_id(new);
+        let entry_of = |file: git2::DiffFile<'_>| Entry {
+            path: String::from_utf8_lossy(file.path_bytes().unwrap_or_default()).into_owned(),
+            id: file.id(),
+            mode: file.mode().into(),
+            is_folder: false,
+        };
+        let content_of = |entry: &Option<Entry>| entry.as_ref().map_or(Content::Absent, |entry| tree.content_of(entry));
+        let file_of = |delta: git2::DiffDelta<'_>| {
+            let old_entry = (delta.status() != Delta::Added).then(|| entry_of(delta.old_file()));
+            let new_entry = (delta.status() != Delta::Deleted).then(|| entry_of(delta.new_file()));
+            let path = new_entry.as_ref().or(old_entry.as_ref()).map(|entry| entry.path.clone()).unwrap_or_default();
+            let (old, new) = (content_of(&old_entry), content_of(&new_entry));
+            ChangedFile { role: self.role_of(&path), path, old_entry, new_entry, old, new, hunks: OnceCell::new() }
+        };
+        Ok(diff.deltas().map(file_of).collect())
+    }
+}
+
+fn find_ends(repo: &Repository, source: &Source) -> Result<Ends> {
+    let revision = match &source.head {
+        Head::Patch(file) => return patch::ends(repo, source.base.as_deref(), file),
+        Head::Revision(revision) => Some(revision.as_str()),
+        Head::WorkingTree => None,
+    };
+    let head = open::commit(repo, revision.unwrap_or("HEAD"))?;
+    let base = match &source.base {
+        Some(revision) => open::commit(repo, revision)?,
+        None => open::commit(repo, &open::default_branch(repo)?)?,
+    };
+    let fork_point = open::merge_base(repo, base, head)?;
+    Ok(Ends {
+        base,
+        head,
+        fork_point,
+        base_tree: open::tree_of(repo, base)?,
+        old_tree: open::tree_of(repo, fork_point)?,
+        new_tree: if revision.is_some() { open::tree_of(repo, head)? } else { open::working_tree(repo)? },
+    })
+}

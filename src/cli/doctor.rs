@@ -1,0 +1,12 @@
+//! `patchgate doctor`.
+
+use std::process::ExitCode;
+
+use crate::error::{Error, Result};
+
+#[derive(Debug, clap::Args)]
+pub struct Args {}
+
+pub fn run(_args: Args) -> Result<ExitCode> {
+    Err(Error::new("`doctor` is not in this build", "Use another command."))
+}

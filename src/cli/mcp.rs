@@ -1,0 +1,12 @@
+//! `patchgate mcp`.
+
+use std::process::ExitCode;
+
+use crate::error::{Error, Result};
+
+#[derive(Debug, clap::Args)]
+pub struct Args {}
+
+pub fn run(_args: Args) -> Result<ExitCode> {
+    Err(Error::new("`mcp` is not in this build", "Use another command."))
+}

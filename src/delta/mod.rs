@@ -1,0 +1,1 @@
+//! Finding SQL in its hosts, the MERGE parser and table lineage.

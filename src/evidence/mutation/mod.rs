@@ -1,0 +1,10 @@
+//! Would the tests notice if the changed lines were wrong? Did edited tests lose power?
+
+use crate::pipeline::Context;
+use crate::verdict::{Check, Report};
+
+pub static RULES: &[&crate::rule::Rule] = &[];
+
+pub fn check(_context: &Context<'_>, report: &mut Report) {
+    report.skipped(Check::Mutation, "not in this build");
+}

@@ -1,0 +1,1 @@
+//! Talking to GitHub: publishing, comment commands and waiting.

@@ -1,0 +1,5 @@
+//! The github format.
+
+pub fn render(report: &crate::verdict::Report) -> String {
+    super::text::render(report)
+}

@@ -1,0 +1,164 @@
+//! The report for a terminal: findings with their code, then the split, the checks and the verdict.
+
+use std::fmt::Write;
+
+use annotate_snippets::{Group, Level, Origin, Renderer, Snippet};
+use anstyle::{AnsiColor, Style};
+
+use super::{count, printable};
+use crate::change::Role;
+use crate::verdict::{BehaviourChange, FileSummary, Finding, Report, Severity, Status, Verdict};
+
+const BOLD: Style = Style::new().bold();
+const DIM: Style = Style::new().dimmed();
+const RED: Style = AnsiColor::Red.on_default().bold();
+const GREEN: Style = AnsiColor::Green.on_default().bold();
+const YELLOW: Style = AnsiColor::Yellow.on_default().bold();
+
+const MAX_EXCERPT_LINES: usize = 8;
+const MAX_LISTED: usize = 12;
+const MAX_FINDINGS: usize = 100;
+
+pub fn render(report: &Report) -> String {
+    let mut out = String::new();
+    for finding in report.findings.iter().filter(|finding| finding.severity > Severity::Note).take(MAX_FINDINGS) {
+        let _ = writeln!(out, "{}\n", diagnostic(finding));
+    }
+    let notes = report.findings_of(Severity::Note).map(|it| format!("{}  {} [{}]", it.location(), it.message, it.rule));
+    section(&mut out, "Notes", notes.collect());
+    section(&mut out, "Behaviour changes to review", report.behaviour_changes.iter().map(behaviour_change).collect());
+    section(&mut out, "Tables downstream", report.lineage.summary());
+    section(&mut out, "Mutants", report.mutation.summary());
+    section(&mut out, "Guidance", report.guidance.summary());
+    for (title, roles) in [
+        ("Production", &[Role::Production, Role::Mixed][..]),
+        ("Tests", &[Role::Test, Role::Snapshot, Role::Mixed]),
+        ("Other files", &[Role::Config, Role::Dependencies, Role::Docs, Role::Other]),
+    ] {
+        let files = report.files.iter().filter(|file| roles.contains(&file.role));
+        section(&mut out, title, files.map(file_line).collect());
+    }
+    section(&mut out, "Runs", report.run.summary());
+    checks(&mut out, report);
+    let _ = writeln!(out, "\n{}", verdict_line(report));
+    out
+}
+
+fn diagnostic(finding: &Finding) -> String {
+    let level = if finding.blocks() { Level::ERROR.with_name("block") } else { Level::WARNING };
+    let title = level.primary_title(one_line(&finding.message)).id(finding.rule.as_str());
+    let mut group = Group::with_title(title);
+    if !finding.path.is_empty() {
+        let mut origin = Origin::path(one_line(&finding.path));
+        if let Some(line) = finding.line {
+            origin = origin.line(line as usize);
+        }
+        if let Some(column) = finding.column {
+            origin = origin.char_column(column as usize);
+        }
+        group = group.element(origin);
+    }
+    let excerpts = [("- ", &finding.before), ("+ ", &finding.after)];
+    let code: Vec<String> = excerpts.iter().filter_map(|(sign, code)| Some(excerpt(sign, code.as_deref()?))).collect();
+    if !code.is_empty() {
+        let snippet: Snippet<'_, annotate_snippets::Annotation<'_>> = Snippet::source(code.join("\n"));
+        group = group.element(snippet.fold(false).line_numbering(false));
+    }
+    let proof = if finding.confirmed_by.is_empty() { "evidence" } else { "proved" };
+    let overridden = finding.overridden.as_ref().map(|it| format!("by {}: {}", it.by, it.reason));
+    for (label, text) in [
+        (proof, finding.evidence.as_ref()),
+        ("reproduce", finding.reproduce.as_ref()),
+        ("fix", Some(&finding.remedy)),
+        ("overridden", overridden.as_ref()),
+        ("id", Some(&finding.id)),
+    ] {
+        if let Some(text) = text.filter(|text| !text.is_empty()) {
+            group = group.element(Level::NOTE.with_name(label).message(printable(text)));
+        }
+    }
+    Renderer::styled().render(&[group])
+}
+
+fn excerpt(sign: &str, code: &str) -> String {
+    let code = printable(code);
+    let mut lines: Vec<String> = code.lines().take(MAX_EXCERPT_LINES).map(|line| format!("{sign}{line}")).collect();
+    let hidden = code.lines().count().saturating_sub(MAX_EXCERPT_LINES);
+    if hidden > 0 {
+        lines.push(format!("{sign}… {}", count(hidden, "more line")));
+    }
+    lines.join("\n")
+}
+
+fn one_line(text: &str) -> String {
+    printable(text).replace('\n', " ")
+}
+
+fn behaviour_change(change: &BehaviourChange) -> String {
+    let line = change.line.map(|line| format!(":{line}")).unwrap_or_default();
+    let code = [excerpt("  - ", &change.before), excerpt("  + ", &change.after)];
+    let code: Vec<&str> = code.iter().map(String::as_str).filter(|code| !code.is_empty()).collect();
+    format!("{}{line}  {}: {}\n{}", change.path, change.test, change.because, code.join("\n"))
+}
+
+fn file_line(file: &FileSummary) -> String {
+    let from = file.renamed_from.as_ref().map(|path| format!(" (was {path})")).unwrap_or_default();
+    let mixed = if file.role == Role::Mixed { " (code and tests)" } else { "" };
+    format!("{}{from}{mixed}  +{} -{}", one_line(&file.path), file.added, file.removed)
+}
+
+fn section(out: &mut String, title: &str, entries: Vec<String>) {
+    if entries.is_empty() {
+        return;
+    }
+    let _ = writeln!(out, "{BOLD}{title}{BOLD:#}");
+    for entry in entries.iter().take(MAX_LISTED) {
+        for line in printable(entry).lines() {
+            let _ = writeln!(out, "  {line}");
+        }
+    }
+    if entries.len() > MAX_LISTED {
+        let _ = writeln!(out, "  {DIM}… and {} more; `--format json` has all{DIM:#}", entries.len() - MAX_LISTED);
+    }
+}
+
+fn checks(out: &mut String, report: &Report) {
+    let _ = writeln!(out, "{BOLD}Checks{BOLD:#}");
+    for result in &report.checks {
+        let style = match result.status {
+            Status::Passed => GREEN,
+            Status::Failed => RED,
+            Status::Undecided => YELLOW,
+            Status::Skipped => DIM,
+        };
+        let reason = printable(&result.reason).replace('\n', "\n                      ");
+        let _ = writeln!(out, "  {:<9} {style}{:<9}{style:#} {reason}", result.name.name(), result.status.name());
+    }
+}
+
+fn verdict_line(report: &Report) -> String {
+    let (style, word) = match report.verdict {
+        Verdict::Pass => (GREEN, "PASS"),
+        Verdict::Block => (RED, "BLOCKED"),
+        Verdict::Undecided => (YELLOW, "UNDECIDED"),
+    };
+    let shown = report.findings.iter().filter(|finding| finding.severity > Severity::Note).count();
+    let tallies = [
+        (report.findings.iter().filter(|finding| finding.blocks()).count(), "blocking finding"),
+        (report.findings_of(Severity::Warn).count(), "warning"),
+        (report.behaviour_changes.len(), "behaviour change"),
+        (report.checks.iter().filter(|result| result.status == Status::Undecided).count(), "undecided check"),
+    ];
+    let mut parts: Vec<String> = tallies.iter().filter(|(n, _)| *n > 0).map(|&(n, noun)| count(n, noun)).collect();
+    if shown > MAX_FINDINGS {
+        parts.push(format!("the first {MAX_FINDINGS} findings shown"));
+    }
+    if report.files.is_empty() && !report.base.is_empty() {
+        parts.push("the head does not differ from the base".to_owned());
+    }
+    if !report.is_final {
+        parts.push("not final".to_owned());
+    }
+    let separator = if parts.is_empty() { "" } else { ": " };
+    format!("{style}{word}{style:#}{separator}{}", parts.join(", "))
+}
