@@ -1,6 +1,6 @@
 //! The policy's named commands: build, type check, lint, format.
 
-use crate::pipeline::Context;
+use super::session::Session;
 use crate::verdict::Report;
 
-pub fn check(_context: &Context<'_>, _report: &mut Report) {}
+pub fn check(_session: &Session<'_>, _report: &mut Report) {}

@@ -1,0 +1,148 @@
+//! Test runners: each finds its projects, starts them, and reads their per-test results.
+
+use std::path::PathBuf;
+
+use super::builds::Build;
+use super::diagnosis;
+use super::layout::Layout;
+use super::project::Project;
+use super::results::{Broken, Ending, SuiteRun, TestResult};
+use super::sandbox::{Exit, Job};
+use super::session::Session;
+use super::workspace::Workspace;
+use crate::config::run::RunnerKind;
+use crate::error::Result;
+use crate::verdict::Check;
+
+pub static DETECTORS: &[fn(&Layout<'_>) -> Vec<Project>] = &[];
+
+/// Which tests to run. A runner may run more than it is asked to, but never fewer.
+#[derive(Debug, Clone, Default)]
+pub enum Selection {
+    /// The project's own choice.
+    #[default]
+    All,
+    /// Those in these files, given from the repository's root. One that holds no tests, or is absent, is ignored.
+    Files(Vec<String>),
+    /// Like `Files`, even if the project's own list of files leaves them out. For hidden tests.
+    Added(Vec<String>),
+    /// These, from an earlier run on any tree.
+    Tests(Vec<TestResult>),
+}
+
+#[derive(Debug, Clone)]
+pub struct Order {
+    pub check: Check,
+    pub selection: Selection,
+    /// Plant a failing test with this name.
+    pub canary: Option<String>,
+    /// The changed files. A canary near them costs no extra build.
+    pub near: Vec<String>,
+    /// Run skipped tests too, where the runner can.
+    pub overrides_skips: bool,
+    /// A limit below the policy's.
+    pub timeout: Option<std::time::Duration>,
+}
+
+impl Order {
+    pub fn new(check: Check, selection: Selection) -> Self {
+        Self { check, selection, canary: None, near: Vec::new(), overrides_skips: false, timeout: None }
+    }
+
+    /// The name is random, so that nothing can be written to expect it.
+    pub fn with_canary(self, near: &[String]) -> Self {
+        let name = std::iter::repeat_with(fastrand::lowercase).take(14).collect();
+        Self { canary: Some(name), near: near.to_vec(), ..self }
+    }
+
+    /// The job that starts the project's runner for this order.
+    fn job(&self, project: &Project, usual: &[&str]) -> Job {
+        Job { timeout: self.timeout, ..project.job(self.check, usual) }
+    }
+
+    /// The files that hold the selected tests. `None` for all.
+    pub fn files(&self) -> Option<Vec<&str>> {
+        let mut files: Vec<&str> = match &self.selection {
+            Selection::All => return None,
+            Selection::Files(files) | Selection::Added(files) => files.iter().map(String::as_str).collect(),
+            Selection::Tests(tests) => tests.iter().map(|test| test.path.as_str()).collect(),
+        };
+        files.sort_unstable();
+        files.dedup();
+        Some(files)
+    }
+}
+
+pub trait Runner {
+    /// It can be called again on the same workspace, so it removes its canary.
+    fn run(&self, workspace: &Workspace, project: &Project, order: &Order) -> Result<SuiteRun>;
+
+    /// The command with which a user runs one test, or the whole suite, from the project's folder.
+    fn reproduce(&self, project: &Project, test: Option<&TestResult>) -> String;
+
+    /// The files and folders whose times change when the runner or a dependency is installed anew.
+    fn installed_at(&self, session: &Session<'_>, project: &Project) -> Result<Vec<PathBuf>>;
+
+    /// The build folder that is worth keeping warm.
+    fn build(&self, _session: &Session<'_>, _project: &Project) -> Result<Option<Build>> {
+        Ok(None)
+    }
+
+    /// What the project asks for in `layout`, as text to compare, if both sides must share one installation of it.
+    fn shared_dependencies(&self, _layout: &Layout<'_>, _project: &Project) -> String {
+        String::new()
+    }
+
+    /// Why what is installed is not what the head asks for, and what to do about it.
+    fn stale_dependencies(&self, _session: &Session<'_>, _project: &Project) -> Result<Option<String>> {
+        Ok(None)
+    }
+}
+
+pub fn of(kind: RunnerKind) -> &'static dyn Runner {
+    match kind {
+        _ => &Pending,
+    }
+}
+
+struct Pending;
+
+impl Runner for Pending {
+    fn run(&self, _: &Workspace, project: &Project, _: &Order) -> Result<SuiteRun> {
+        Ok(SuiteRun::unable(format!("{} is not in this build", project.runner.name())))
+    }
+
+    fn reproduce(&self, _: &Project, _: Option<&TestResult>) -> String {
+        String::new()
+    }
+
+    fn installed_at(&self, _: &Session<'_>, _: &Project) -> Result<Vec<PathBuf>> {
+        Ok(Vec::new())
+    }
+}
+
+/// Runs the project's build command, if it has one, and then its tests.
+pub fn run(workspace: &Workspace, project: &Project, order: &Order) -> Result<SuiteRun> {
+    let started = std::time::Instant::now();
+    if !workspace.has(&project.root) {
+        return Ok(SuiteRun::default());
+    }
+    if let Some(script) = &project.build {
+        let job = Job::shell(order.check, "build", script).folder(&project.root).merge_output();
+        let finished = workspace.run(&job)?;
+        match finished.exit {
+            Exit::Code(0) => {}
+            Exit::Stopped(cap) => return Ok(SuiteRun { ending: Ending::Stopped(cap), ..SuiteRun::default() }),
+            Exit::Code(_) => {
+                let cause = diagnosis::of_output(workspace, &project.root, &finished.stdout);
+                let (path, line) = (cause.path.clone().unwrap_or_default(), cause.line);
+                let broken = vec![Broken { path, line, failure: diagnosis::unbuildable(cause) }];
+                return Ok(SuiteRun { broken, ..SuiteRun::default() });
+            }
+        }
+    }
+    let mut run = of(project.runner).run(workspace, project, order)?;
+    run.make_ids_unique();
+    run.millis = started.elapsed().as_millis() as u64;
+    Ok(run)
+}

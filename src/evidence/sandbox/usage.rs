@@ -1,0 +1,94 @@
+//! Measures a command's processes, memory and disk from outside.
+//!
+//! Resource limits cannot do this job: root ignores the one on processes, and those on address space break
+//! Node and Go. Where there is no /proc, no process is found and those two caps do not apply.
+
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
+
+/// A process and its descendants.
+pub struct Family {
+    root: u32,
+    members: HashMap<u32, Process>,
+    strangers: HashSet<u32>,
+}
+
+#[derive(Clone, Copy)]
+struct Process {
+    parent: u32,
+    threads: u64,
+    resident_pages: u64,
+}
+
+impl Family {
+    pub fn of(root: u32) -> Self {
+        Self { root, members: HashMap::new(), strangers: HashSet::new() }
+    }
+
+    pub fn refresh(&mut self) {
+        let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+        let listed: HashSet<u32> = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
+        self.strangers.retain(|id| listed.contains(id));
+        let candidates = listed.difference(&self.strangers).filter_map(|&id| Some((id, read_process(id)?)));
+        let (mut members, mut others): (HashMap<_, _>, HashMap<_, _>) =
+            candidates.partition(|(id, _)| *id == self.root || self.members.contains_key(id));
+        loop {
+            let children: Vec<_> = others.extract_if(|_, process| members.contains_key(&process.parent)).collect();
+            if children.is_empty() {
+                break;
+            }
+            members.extend(children);
+        }
+        // One whose parent vanished during the scan may be ours, so it is looked at again.
+        let has_known_parent = |it: &Process| it.parent == 0 || self.strangers.contains(&it.parent);
+        let strangers: Vec<u32> = others.iter().filter(|(_, it)| has_known_parent(it)).map(|(id, _)| *id).collect();
+        self.strangers.extend(strangers);
+        self.members = members;
+    }
+
+    pub fn ids(&self) -> impl Iterator<Item = u32> {
+        self.members.keys().copied()
+    }
+
+    pub fn threads(&self) -> u64 {
+        self.members.values().map(|process| process.threads).sum()
+    }
+
+    /// Forked workers share pages, so an excess is confirmed with the slower, proportional measure.
+    pub fn memory_exceeds(&self, bytes: u64) -> bool {
+        let resident = |process: &Process| process.resident_pages * page_size();
+        self.members.values().map(resident).sum::<u64>() > bytes
+            && self.members.iter().map(|(id, it)| proportional_bytes(*id).unwrap_or(resident(it))).sum::<u64>() > bytes
+    }
+}
+
+fn read_process(id: u32) -> Option<Process> {
+    let stat = std::fs::read(format!("/proc/{id}/stat")).ok()?;
+    let stat = String::from_utf8_lossy(&stat);
+    // The fields follow the program's name, which can hold anything.
+    let fields: Vec<&str> = stat.rsplit_once(')')?.1.split_ascii_whitespace().take(22).collect();
+    let number = |index: usize| fields.get(index)?.parse::<u64>().ok();
+    Some(Process { parent: u32::try_from(number(1)?).ok()?, threads: number(17)?, resident_pages: number(21)? })
+}
+
+fn proportional_bytes(id: u32) -> Option<u64> {
+    let rollup = std::fs::read_to_string(format!("/proc/{id}/smaps_rollup")).ok()?;
+    let kilobytes = rollup.lines().find_map(|line| line.strip_prefix("Pss:"))?.split_whitespace().next()?;
+    Some(kilobytes.parse::<u64>().ok()? << 10)
+}
+
+fn page_size() -> u64 {
+    rustix::param::page_size() as u64
+}
+
+/// The bytes that a folder takes on disk. Each entry counts as a block at least, so empty files are not free.
+pub fn size_of(folder: &Path) -> u64 {
+    use walkdir::os::unix::MetadataExt;
+    let entries = walkdir::WalkDir::new(folder).into_iter().flatten();
+    entries.filter_map(|entry| entry.metadata().ok()).map(|metadata| (metadata.blocks() * 512).max(4096)).sum()
+}
+
+/// The free bytes of the file system that holds `folder`.
+pub fn free_space(folder: &Path) -> u64 {
+    rustix::fs::statvfs(folder).map_or(0, |stats| stats.f_bavail.saturating_mul(stats.f_frsize))
+}
