@@ -21,6 +21,7 @@ mod evidence;
 mod facts;
 #[cfg(feature = "github")]
 mod github;
+mod guidance;
 mod pipeline;
 mod reconcile;
 mod report;

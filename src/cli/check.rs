@@ -1,17 +1,30 @@
 //! `patchgate check`.
 
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use super::{SourceArgs, output};
-use crate::error::Result;
-use crate::report::Format;
+use crate::change::patch::{apply, journal};
+use crate::change::{Head, Source, open};
+use crate::error::{Explain, Result};
+use crate::guidance::rounds;
+use crate::report::{Format, agent, count};
 use crate::request::{Request, mutation::MutationOptions, run::RunOptions, task::TaskOptions};
-use crate::verdict::Check;
+use crate::verdict::{Check, Report, Verdict};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
     #[command(flatten)]
     source: SourceArgs,
+    /// Judge a unified diff against the base, which then defaults to HEAD; `-` reads it from stdin
+    #[arg(long, value_name = "FILE", conflicts_with = "head")]
+    patch: Option<PathBuf>,
+    /// If the patch passes, apply it to the working tree, whole or not at all
+    #[arg(long, requires = "patch", conflicts_with = "head")]
+    apply: bool,
+    /// The second half of --apply, which runs as a process of its own.
+    #[arg(long, hide = true)]
+    finish_apply: bool,
     /// Only read the change; execute nothing from it
     #[arg(long)]
     no_run: bool,
@@ -30,10 +43,65 @@ pub struct Args {
     /// How to print the report
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     format: Format,
+    /// The most tokens that `--format agent` prints
+    #[arg(long, value_name = "N", default_value_t = agent::DEFAULT_TOKENS, value_parser = clap::value_parser!(u32).range(300..))]
+    max_tokens: u32,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let Args { source, no_run, only, skip, run, mutation, task, format } = args;
-    let request = Request { source: source.into(), no_run, only, skip, run, mutation, task };
-    output::deliver(&crate::pipeline::check(&request)?, format)
+    let Args { source, patch, apply, finish_apply, no_run, only, skip, run, mutation, mut task, format, max_tokens } =
+        args;
+    let mut source = Source::from(source);
+    if finish_apply {
+        return journal::finish(&open::repository(&source.repo)?).map(|()| ExitCode::SUCCESS);
+    }
+    let piped = patch.as_deref().filter(|&path| path == "-" || is_pipe(path)).map(spool).transpose()?;
+    let patch = piped.as_ref().map(|file| file.path().to_owned()).or(patch);
+    if let Some(file) = &patch {
+        source.head = Head::Patch(file.clone());
+    }
+    task.with_context = format == Format::Agent;
+    task.with_diffs = format == Format::Html;
+    let request = Request { source, no_run, only, skip, run, mutation, task };
+    let report = judge(&request)?;
+    match format {
+        Format::Agent => output::print(&agent::render_within(&report, max_tokens))?,
+        _ => drop(output::deliver(&report, format)?),
+    }
+    match patch.filter(|_| apply) {
+        Some(file) if report.verdict == Verdict::Pass => {
+            let repo = open::repository(&request.source.repo)?;
+            let lock = journal::lock(&repo)?;
+            let plan = apply::plan(&repo, request.source.base.as_deref(), &file, &report.head_tree)?;
+            tracing::info!("Applied the patch: {} changed.", count(plan.commit(&repo, lock)?, "file"));
+        }
+        Some(_) => tracing::info!("Nothing was applied, since the patch did not pass."),
+        None => {}
+    }
+    Ok(report.verdict.exit_code())
+}
+
+/// The verdict, as one round of the work on its branch.
+pub fn judge(request: &Request) -> Result<Report> {
+    let mut report = crate::pipeline::check(request)?;
+    rounds::remember_locally(request, &mut report);
+    Ok(report)
+}
+
+fn is_pipe(path: &Path) -> bool {
+    path.metadata().is_ok_and(|found| !found.is_file() && !found.is_dir())
+}
+
+/// A pipe can be read only once, and `--apply` reads the patch twice.
+fn spool(path: &Path) -> Result<tempfile::NamedTempFile> {
+    let copy = || {
+        let mut file = tempfile::NamedTempFile::new()?;
+        if path == "-" {
+            std::io::copy(&mut std::io::stdin(), &mut file)?;
+        } else {
+            std::io::copy(&mut std::fs::File::open(path)?, &mut file)?;
+        }
+        std::io::Result::Ok(file)
+    };
+    copy().explain("read the patch", "Save it to a file, and name that.")
 }

@@ -1,12 +1,192 @@
-//! `patchgate mcp`.
+//! `patchgate mcp`: the gate as tools for a coding agent, over stdio.
 
+use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::Arc;
 
-use crate::error::{Error, Result};
+use rmcp::handler::server::wrapper::Parameters;
+use rmcp::service::RequestContext;
+use rmcp::{RoleServer, ServerHandler, ServiceExt, tool, tool_handler, tool_router};
+use schemars::JsonSchema;
+use serde::Deserialize;
 
-#[derive(Debug, clap::Args)]
-pub struct Args {}
+use crate::change::{Head, Source};
+use crate::error::{Error, Explain, Result};
+use crate::report::{agent, printable};
+use crate::request::{Request, run::Cancel, task::valid_glob};
+use crate::verdict::Check;
 
-pub fn run(_args: Args) -> Result<ExitCode> {
-    Err(Error::new("`mcp` is not in this build", "Use another command."))
+#[derive(Debug, Clone, clap::Args)]
+pub struct Args {
+    /// The repository
+    #[arg(long, value_name = "DIR", default_value = ".")]
+    repo: PathBuf,
+    /// What the work will be merged into [default: the default branch]
+    #[arg(long, value_name = "REV")]
+    base: Option<String>,
+    /// Paths that the task should stay within; give it once for each pattern
+    #[arg(long, value_name = "GLOB", value_parser = valid_glob)]
+    scope: Vec<String>,
+}
+
+/// The repository, the base and the scope are the user's to choose, so no tool takes them.
+#[derive(Clone)]
+struct Server {
+    args: Args,
+    /// Two runs at once would only slow each other down.
+    turn: Arc<std::sync::Mutex<()>>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct CheckInput {
+    /// Also run the tests, the base's tests on the new code, and the repository's commands.
+    #[serde(default)]
+    run: bool,
+    /// A unified diff against the base, to judge instead of the working tree. It is not applied.
+    patch: Option<String>,
+    /// The description that you intend to give the pull request. Its claims are compared with the evidence.
+    description: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct ImpactInput {
+    /// Only the functions in this file or folder, from the repository's root.
+    path: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct ExplainInput {
+    /// The name that a finding gives in square brackets, such as `test-skipped`.
+    rule: String,
+}
+
+/// Stops the tests once nobody waits for the answer.
+struct CancelOnDrop(Cancel);
+
+impl Drop for CancelOnDrop {
+    fn drop(&mut self) {
+        self.0.cancel();
+    }
+}
+
+type Reply = std::result::Result<String, String>;
+
+#[tool_router]
+impl Server {
+    #[tool(
+        description = "Judge the working tree, or a patch, as the merge gate will. Gives the verdict, the first root \
+            cause and what an honest fix is. Use it before you say that a task is done, and after each fix. Do not \
+            use it to run one test or to read a rule. Cost: under a second; with `run`, a few runs of the test suite. \
+            At most 1,500 tokens of output.",
+        annotations(read_only_hint = true, open_world_hint = false)
+    )]
+    async fn check(&self, Parameters(input): Parameters<CheckInput>, call: RequestContext<RoleServer>) -> Reply {
+        let mut request = self.request();
+        let cancel = CancelOnDrop(Cancel::default());
+        (request.no_run, request.run.cancel) = (!input.run, Some(cancel.0.clone()));
+        (request.task.description, request.task.with_context) = (input.description, true);
+        let verdict = self.in_turn(move || {
+            let patch = input.patch.map(|text| saved(&text)).transpose()?;
+            if let Some(file) = &patch {
+                request.source.head = Head::Patch(file.path().to_owned());
+            }
+            super::check::judge(&request).map(|report| agent::render(&report))
+        });
+        call.ct.run_until_cancelled(verdict).await.unwrap_or_else(|| Err("The check was cancelled.".to_owned()))
+    }
+
+    #[tool(
+        description = "List the callers and tests of each function that the working tree changes, and those that no \
+            test reaches. Use it after an edit, to choose which tests to run or write. Do not use it for a verdict, \
+            or for code that you have not changed. Cost: about a second, and it runs nothing. At most 1,500 tokens \
+            of output.",
+        annotations(read_only_hint = true, open_world_hint = false)
+    )]
+    async fn impact(&self, Parameters(input): Parameters<ImpactInput>) -> Reply {
+        let mut request = Request { only: vec![Check::Policy], ..self.request() };
+        request.task.with_impact = true;
+        let within = crate::change::path::join("", &input.path.unwrap_or_default());
+        self.in_turn(move || crate::pipeline::check(&request).map(|report| agent::render_impact(&report, &within)))
+            .await
+    }
+
+    #[tool(
+        description = "Give one rule's manual page: what it detects, why, the fix and examples. Use it when the fix \
+            that `check` gave is not enough. Do not use it to learn the state of the repository, which it does not \
+            read. Cost: instant, and a few hundred tokens.",
+        annotations(read_only_hint = true, open_world_hint = false)
+    )]
+    fn explain(&self, Parameters(input): Parameters<ExplainInput>) -> Reply {
+        let page = crate::rule::named(&input.rule)
+            .map(|rule| rule.page.lines().filter(|it| !it.contains("/patchgate override")));
+        page.map(|lines| lines.collect::<Vec<_>>().join("\n")).ok_or_else(|| {
+            let nearest = crate::config::nearest(&input.rule, crate::rule::all().map(|rule| rule.name));
+            format!("There is no such rule. Did you mean `{}`?", nearest.unwrap_or_default())
+        })
+    }
+}
+
+#[tool_handler(
+    name = "patchgate",
+    instructions = "This repository's merge gate. Call `check` before you say that a task is done."
+)]
+impl ServerHandler for Server {}
+
+impl Server {
+    fn request(&self) -> Request {
+        let source = Source { repo: self.args.repo.clone(), base: self.args.base.clone(), ..Source::default() };
+        let mut request = Request { source, no_run: true, skip: vec![Check::Holdout], ..Request::default() };
+        request.task.scope.clone_from(&self.args.scope);
+        request
+    }
+
+    async fn in_turn(&self, work: impl FnOnce() -> Result<String> + Send + 'static) -> Reply {
+        let turn = Arc::clone(&self.turn);
+        let done = tokio::task::spawn_blocking(move || {
+            let _turn = turn.lock();
+            work()
+        });
+        let outcome = done.await.explain("finish", "Run `patchgate check` in a shell to see why.").flatten();
+        outcome.map_err(|Error { cause, remedy }| printable(&format!("Could not check: {cause}. {remedy}")))
+    }
+}
+
+fn saved(patch: &str) -> Result<tempfile::NamedTempFile> {
+    let save = || tempfile::NamedTempFile::new().and_then(|file| std::fs::write(&file, patch).map(|()| file));
+    save().explain("save the patch", "Check that the temporary folder can be written.")
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    let remedy = "Start `patchgate mcp` from an MCP client; docs/agents.md shows how.";
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().explain("start", remedy)?;
+    let server = Server { args, turn: Arc::default() };
+    let turn = Arc::clone(&server.turn);
+    let serve = async {
+        let session = server.serve(rmcp::transport::stdio()).await.explain("begin an MCP session", remedy)?;
+        session.waiting().await.explain("continue the MCP session", remedy).map(drop)
+    };
+    let outcome = runtime.block_on(async {
+        tokio::select! {
+            outcome = serve => outcome,
+            _ = tokio::signal::ctrl_c() => Ok(()),
+            Some(()) = termination() => Ok(()),
+        }
+    });
+    // The read of stdin may never end, so only a cancelled run is waited for, to let it clean up.
+    runtime.shutdown_background();
+    drop(turn.lock());
+    outcome.map(|()| ExitCode::SUCCESS)
+}
+
+#[cfg(unix)]
+async fn termination() -> Option<()> {
+    tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate()).ok()?.recv().await
+}
+
+#[cfg(not(unix))]
+async fn termination() -> Option<()> {
+    None
 }

@@ -1,6 +1,147 @@
 //! The policy's named commands: build, type check, lint, format.
 
-use super::session::Session;
-use crate::verdict::Report;
+use std::collections::HashMap;
 
-pub fn check(_session: &Session<'_>, _report: &mut Report) {}
+use super::diagnosis;
+use super::layout::Layout;
+use super::sandbox::{Exit, Job};
+use super::session::Session;
+use super::workspace::Workspace;
+use crate::change::Side;
+use crate::checks::policy::COMMAND_FAILED;
+use crate::error::{Error, Result};
+use crate::report::count;
+use crate::verdict::run::{FailureClass, RootCause};
+use crate::verdict::{Check, Finding, Report, Severity};
+
+const NOT_FOUND: i32 = 127;
+
+pub fn check(session: &Session<'_>, report: &mut Report) {
+    let commands = &session.context.policy.repository.commands;
+    if commands.is_empty() || session.context.change.files.is_empty() {
+        return;
+    }
+    let mut trees = Trees { session, head: None, base: None };
+    let mut obstacles = Vec::new();
+    for (name, script) in commands {
+        match trees.judge(name, script) {
+            Ok(finding) => report.findings.extend(finding),
+            Err(error) => obstacles.push(super::explain(&error)),
+        }
+    }
+    let Some(reading) = report.result_of(Check::Policy).filter(|result| !result.incomplete) else { return };
+    match obstacles.into_iter().next() {
+        Some(obstacle) => report.undecided(Check::Policy, obstacle),
+        None => report
+            .completed(Check::Policy, format!("{}; ran {}", reading.reason, count(commands.len(), "named command"))),
+    }
+}
+
+/// The commands share one tree for each side, so that a build serves the linter after it.
+struct Trees<'s, 'a> {
+    session: &'s Session<'a>,
+    head: Option<Workspace>,
+    base: Option<Workspace>,
+}
+
+impl Trees<'_, '_> {
+    fn judge(&mut self, name: &str, script: &str) -> Result<Option<Finding>> {
+        let session = self.session;
+        let job = Job::shell(Check::Policy, name, script).merge_output();
+        let head = prepared(session, &mut self.head, "head", session.head()?)?;
+        let Some((code, output)) = failure(head, &job, name)? else { return Ok(None) };
+        let base = prepared(session, &mut self.base, "base", session.base()?)?;
+        let finding = |cause: RootCause, message: String| {
+            let mut finding = COMMAND_FAILED.finding(cause.path.unwrap_or_default(), message).symbol(name);
+            (finding.line, finding.reproduce) = (cause.line, Some(script.to_owned()));
+            Some(finding.evidence(cause.message).bound_to(session.context.change.ends.new_tree.to_string()))
+        };
+        let mut cause = diagnosis::of_output(head, "", &output);
+        let Some((_, mut on_base)) = failure(base, &job, name)? else {
+            cause.path = cause.path.or_else(|| output.lines().find_map(|line| file_named(head, line)));
+            return Ok(finding(cause, format!("the `{name}` command fails, and passes on the base")));
+        };
+        if code == NOT_FOUND || cause.class == FailureClass::Environment {
+            let remedy = "Install what it needs, or provide it with `run.setup`.";
+            return Err(Error::new(format!("the `{name}` command cannot run here: {}", cause.message), remedy));
+        }
+        for file in &session.context.change.files {
+            if let Some(old) = file.path_on(Side::Old).filter(|&old| old != file.path) {
+                on_base = on_base.replace(old, &file.path);
+            }
+        }
+        Ok(match from_first_new_error(head, &output, &on_base) {
+            Some(lines) => {
+                let text = lines.join("\n");
+                let (path, line) = diagnosis::place_in(head, "", &text).unzip();
+                let cause = RootCause {
+                    path: path.or_else(|| file_named(head, &text)),
+                    line,
+                    ..diagnosis::failure(&text, None).cause
+                };
+                finding(cause, format!("the `{name}` command has an error that the base does not have"))
+            }
+            None => finding(cause, format!("the `{name}` command fails, as it does on the base"))
+                .map(|finding| finding.severity(Severity::Warn)),
+        })
+    }
+}
+
+fn prepared<'w>(
+    session: &Session<'_>,
+    slot: &'w mut Option<Workspace>,
+    name: &str,
+    layout: &Layout<'_>,
+) -> Result<&'w Workspace> {
+    if let Some(workspace) = slot.take() {
+        return Ok(slot.insert(workspace));
+    }
+    let workspace = session.workspace(name, layout)?;
+    for project in session.projects().unwrap_or_default().iter().filter(|project| project.root.is_empty()) {
+        session.warm(&workspace, layout, project)?;
+    }
+    Ok(slot.insert(workspace))
+}
+
+/// The exit code and the output, if the command failed.
+fn failure(workspace: &Workspace, job: &Job, name: &str) -> Result<Option<(i32, String)>> {
+    let finished = workspace.run(job)?;
+    match finished.exit {
+        Exit::Code(0) => Ok(None),
+        Exit::Code(code) => Ok(Some((code, finished.output().replace(&format!("{}/", workspace.inside("")), "")))),
+        Exit::Stopped(cap) => Err(Error::new(
+            format!("the `{name}` command {}", cap.describe(workspace.caps())),
+            "Raise that cap, or make the command lighter.",
+        )),
+    }
+}
+
+/// Lines are compared without their numbers, since an old error moves when code is added above it.
+fn from_first_new_error<'o>(workspace: &Workspace, output: &'o str, on_base: &str) -> Option<Vec<&'o str>> {
+    let shape = |line: &str| -> Vec<String> {
+        let words = line.split(|it: char| !it.is_alphabetic()).filter(|word| !word.is_empty());
+        words.map(|word| word.trim_end_matches('s').to_owned()).collect()
+    };
+    let mut known: HashMap<Vec<String>, usize> = HashMap::new();
+    on_base.lines().for_each(|line| *known.entry(shape(line)).or_default() += 1);
+    let lines: Vec<&str> = output.lines().collect();
+    let first = lines.iter().enumerate().position(|(index, line)| {
+        if let Some(left) = known.get_mut(&shape(line)).filter(|left| **left > 0) {
+            *left -= 1;
+            return false;
+        }
+        let lower = line.trim().to_lowercase();
+        let is_warning = lower.contains("warning") || (index > 0 && lines[index - 1].starts_with("warning"));
+        let is_error = shape(&lower).first().is_some_and(|word| word == "error") || lower.contains("  error  ");
+        !is_warning && (is_error || file_named(workspace, line).is_some())
+    })?;
+    // Some tools put the place on a line of its own, under the error.
+    let start = first - usize::from(first > 0 && lines[first].trim_start().starts_with("-->"));
+    Some(lines.into_iter().skip(start).take(6).collect())
+}
+
+fn file_named(workspace: &Workspace, text: &str) -> Option<String> {
+    let words = text.split(|it: char| it.is_whitespace() || ":(),'\"`".contains(it));
+    let paths = words.filter(|word| word.contains('.') && word.ends_with(char::is_alphanumeric));
+    paths.filter_map(|word| workspace.relative("", word)).find(|path| workspace.has(path))
+}

@@ -7,6 +7,8 @@ use anstyle::{AnsiColor, Style};
 
 use super::{count, printable};
 use crate::change::Role;
+use crate::verdict::guidance::Round;
+use crate::verdict::run::RunSection;
 use crate::verdict::{BehaviourChange, FileSummary, Finding, Report, Severity, Status, Verdict};
 
 const BOLD: Style = Style::new().bold();
@@ -24,12 +26,14 @@ pub fn render(report: &Report) -> String {
     for finding in report.findings.iter().filter(|finding| finding.severity > Severity::Note).take(MAX_FINDINGS) {
         let _ = writeln!(out, "{}\n", diagnostic(finding));
     }
-    let notes = report.findings_of(Severity::Note).map(|it| format!("{}  {} [{}]", it.location(), it.message, it.rule));
+    let notes = report
+        .findings_of(Severity::Note)
+        .map(|it| format!("{}  {} [{}]", it.location(), it.message, it.rule).trim_start().to_owned());
     section(&mut out, "Notes", notes.collect());
     section(&mut out, "Behaviour changes to review", report.behaviour_changes.iter().map(behaviour_change).collect());
     section(&mut out, "Tables downstream", report.lineage.summary());
     section(&mut out, "Mutants", report.mutation.summary());
-    section(&mut out, "Guidance", report.guidance.summary());
+    section(&mut out, "Changed functions", report.guidance.impact_summary());
     for (title, roles) in [
         ("Production", &[Role::Production, Role::Mixed][..]),
         ("Tests", &[Role::Test, Role::Snapshot, Role::Mixed]),
@@ -38,7 +42,8 @@ pub fn render(report: &Report) -> String {
         let files = report.files.iter().filter(|file| roles.contains(&file.role));
         section(&mut out, title, files.map(file_line).collect());
     }
-    section(&mut out, "Runs", report.run.summary());
+    section(&mut out, "Runs", runs(&report.run));
+    section(&mut out, "Progress", report.guidance.round.as_ref().map(Round::summary).unwrap_or_default());
     checks(&mut out, report);
     let _ = writeln!(out, "\n{}", verdict_line(report));
     out
@@ -107,6 +112,24 @@ fn file_line(file: &FileSummary) -> String {
     format!("{}{from}{mixed}  +{} -{}", one_line(&file.path), file.added, file.removed)
 }
 
+/// New failures are findings, so only those that the base has too are listed here.
+pub(super) fn runs(run: &RunSection) -> Vec<String> {
+    let mut lines = run.summary();
+    for suite in &run.suites {
+        let root = if suite.root.is_empty() { String::new() } else { format!(" in {}", suite.root) };
+        let runner = serde_json::json!(suite.runner);
+        let tally = format!("{} passed, {} failed, {} skipped", suite.passed, suite.failed, suite.skipped);
+        lines.push(format!("{}{root}: {tally}", runner.as_str().unwrap_or("tests")));
+    }
+    lines.extend(run.hidden_tests.map(|hidden| format!("hidden tests: {} of {} failed", hidden.failed, hidden.total)));
+    for failure in run.failures.iter().filter(|failure| failure.fails_on_base) {
+        let cause = failure.cause.message.lines().next().unwrap_or_default();
+        let name = failure.test.as_ref().unwrap_or(&failure.test_path);
+        lines.push(format!("{name} fails on the base too ({}): {cause}", failure.cause.class.name()));
+    }
+    lines
+}
+
 fn section(out: &mut String, title: &str, entries: Vec<String>) {
     if entries.is_empty() {
         return;
@@ -142,23 +165,29 @@ fn verdict_line(report: &Report) -> String {
         Verdict::Block => (RED, "BLOCKED"),
         Verdict::Undecided => (YELLOW, "UNDECIDED"),
     };
+    let tally = tally(report);
     let shown = report.findings.iter().filter(|finding| finding.severity > Severity::Note).count();
+    let cut =
+        if shown > MAX_FINDINGS { format!("; the first {MAX_FINDINGS} findings are shown") } else { String::new() };
+    let separator = if tally.is_empty() { "" } else { ": " };
+    format!("{style}{word}{style:#}{separator}{tally}{cut}")
+}
+
+/// What a reader should know beside the verdict.
+pub(super) fn tally(report: &Report) -> String {
     let tallies = [
         (report.findings.iter().filter(|finding| finding.blocks()).count(), "blocking finding"),
+        (report.findings.iter().filter(|finding| finding.overridden.is_some()).count(), "overridden finding"),
         (report.findings_of(Severity::Warn).count(), "warning"),
         (report.behaviour_changes.len(), "behaviour change"),
         (report.checks.iter().filter(|result| result.status == Status::Undecided).count(), "undecided check"),
     ];
     let mut parts: Vec<String> = tallies.iter().filter(|(n, _)| *n > 0).map(|&(n, noun)| count(n, noun)).collect();
-    if shown > MAX_FINDINGS {
-        parts.push(format!("the first {MAX_FINDINGS} findings shown"));
-    }
     if report.files.is_empty() && !report.base.is_empty() {
         parts.push("the head does not differ from the base".to_owned());
     }
     if !report.is_final {
         parts.push("not final".to_owned());
     }
-    let separator = if parts.is_empty() { "" } else { ": " };
-    format!("{style}{word}{style:#}{separator}{}", parts.join(", "))
+    parts.join(", ")
 }

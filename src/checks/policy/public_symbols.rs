@@ -1,0 +1,38 @@
+//! Public functions, types and constants that are gone, or are declared differently.
+
+use super::{Edit, PUBLIC_SYMBOL_CHANGED, quoted};
+use crate::compare::SymbolChange;
+use crate::facts::{Symbol, SymbolKind};
+use crate::pipeline::Context;
+use crate::verdict::Finding;
+
+pub fn check(context: &Context<'_>, _: &[Edit<'_>]) -> Vec<Finding> {
+    let changes = context.comparison.symbol_changes();
+    let finding = |SymbolChange { path, old, new, .. }: &SymbolChange| {
+        let old = old.as_ref().filter(|old| old.is_public && !old.is_test_code)?;
+        let name = crate::guidance::full_name(old);
+        let about = |what: &str| {
+            let finding = PUBLIC_SYMBOL_CHANGED.finding(path, format!("the public `{name}` {what}"));
+            finding.symbol(&name).before(quoted(&old.signature))
+        };
+        let Some(new) = new else {
+            let is_same = |it: &Symbol| it.is_public && it.owner == old.owner && shape(it) == shape(old);
+            let has_moved = changes.iter().filter_map(|change| change.new.as_ref()).any(is_same);
+            return (!has_moved).then(|| about("is removed").line(*old.lines.start()));
+        };
+        let what = if !new.is_public {
+            "is no longer public"
+        } else if old.kind != SymbolKind::Value && shape(old) != shape(new) {
+            "has another signature"
+        } else {
+            return None;
+        };
+        Some(about(what).line(*new.lines.start()).after(quoted(&new.signature)))
+    };
+    changes.iter().filter_map(finding).collect()
+}
+
+/// The signature without what a formatter changes.
+fn shape(symbol: &Symbol) -> String {
+    symbol.signature.split_whitespace().collect::<String>().replace(",)", ")").replace('\'', "\"")
+}

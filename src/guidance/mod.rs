@@ -1,0 +1,32 @@
+//! What helps with the next attempt. None of it bears on the verdict.
+
+mod diffs;
+mod excerpts;
+mod impact;
+pub mod rounds;
+mod usage;
+
+use crate::facts::Symbol;
+use crate::pipeline::Context;
+use crate::verdict::Report;
+
+/// Takes a sealed report, whose first finding is the most important.
+pub fn add(context: &Context<'_>, report: &mut Report) {
+    let task = &context.request.task;
+    let changed = impact::changed_functions(context);
+    let is_thorough = !context.request.no_run || task.with_impact || task.with_context || task.with_diffs;
+    let sources = usage::Sources::read(context, &changed, is_thorough);
+    let usage = usage::Usage::new(context, &sources);
+    report.guidance.impact = impact::of(&usage, &changed);
+    if task.with_context {
+        report.guidance.context = excerpts::for_first_block(context, &usage, &changed, report);
+    }
+    if task.with_diffs {
+        report.guidance.diffs = diffs::of(context, report);
+    }
+}
+
+/// `Cart.total` for a method, `total` for a function.
+pub fn full_name(symbol: &Symbol) -> String {
+    symbol.owner.as_ref().map_or_else(|| symbol.name.clone(), |owner| format!("{owner}.{}", symbol.name))
+}
