@@ -2,6 +2,7 @@
 
 pub mod apply;
 pub mod journal;
+mod repair;
 
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -34,21 +35,27 @@ fn patched_tree(repo: &Repository, base_tree: Oid, patch: &[u8]) -> Result<Oid> 
 
     // As it is first, since line ends can be part of a change. Then as an editor or a shell may have saved it.
     let decoded = format!("{}\n", text.strip_suffix('\n').unwrap_or(&text));
-    let attempt = |bytes: &[u8], option: &str| {
-        std::fs::write(scratch.0.path().join("change.patch"), bytes)?;
-        scratch.git(&["apply", "--cached", "--whitespace=nowarn", strip, option, "change.patch"])
+    let recounted = repair::recount(&text);
+    let readings = if recounted.had_overflow {
+        vec![recounted.text.as_bytes()]
+    } else if patch.starts_with(b"\xef\xbb\xbf") || has_crlf_headers(patch) {
+        vec![decoded.as_bytes(), patch, recounted.text.as_bytes()]
+    } else {
+        vec![patch, decoded.as_bytes(), recounted.text.as_bytes()]
     };
-    let is_resaved = patch.starts_with(b"\xef\xbb\xbf") || has_crlf_headers(patch);
-    let exact = if is_resaved { decoded.as_bytes() } else { patch };
-    attempt(exact, "--no-recount")
-        .or_else(|error| attempt(decoded.as_bytes(), "--no-recount").map_err(|_| error))
-        .or_else(|error| attempt(patch, "--no-recount").map_err(|_| error))
-        .or_else(|error| attempt(decoded.as_bytes(), "--recount").map_err(|_| error))
-        .explain(
-            "apply the patch to the base",
-            "Give a unified diff against the base (`git diff HEAD`), with paths from the repository's root. \
-             `--base REV` names another base.",
-        )?;
+    let attempt = |bytes: &[u8]| {
+        std::fs::write(scratch.0.path().join("change.patch"), bytes)?;
+        scratch.git(&["apply", "--cached", "--whitespace=nowarn", strip, "change.patch"]).map(drop)
+    };
+    let mut outcome = attempt(readings[0]);
+    for bytes in &readings[1..] {
+        outcome = outcome.or_else(|_| attempt(bytes));
+    }
+    outcome.explain(
+        "apply the patch to the base",
+        "Give a unified diff against the base (`git diff HEAD`), with paths from the repository's root. \
+         `--base REV` names another base.",
+    )?;
 
     let patched = scratch.git(&["write-tree"]).explain("record the patched files", SCRATCH)?;
     let import = || {

@@ -4,7 +4,7 @@ use super::{AGENT_SETTINGS_EDITED, Edit, about_file, at_first_hunk, is_test_data
 use crate::change::Side;
 use crate::change::path::{file_name, folder};
 use crate::pipeline::Context;
-use crate::verdict::Finding;
+use crate::verdict::{Finding, Severity};
 
 const INSTRUCTION_FILES: &[&str] = &[
     "AGENTS.md",
@@ -46,7 +46,11 @@ pub fn check(_: &Context<'_>, edits: &[Edit<'_>]) -> Vec<Finding> {
         };
         let verb = if file.new_entry.is_some() { "edited" } else { "removed" };
         let is_same = file.path == path && file.old == file.new;
-        (!is_same).then(|| at_first_hunk(about_file(&AGENT_SETTINGS_EDITED, file, format!("{what} {verb}")), file))
+        // A copy that the project ships to its users steers nobody here.
+        let is_shipped = folder(path).split('/').any(|part| matches!(part, "assets" | "templates" | "examples"));
+        let finding = about_file(&AGENT_SETTINGS_EDITED, file, format!("{what} {verb}"));
+        let finding = if is_shipped { finding.severity(Severity::Note) } else { finding };
+        (!is_same).then(|| at_first_hunk(finding, file))
     };
     edits.iter().filter_map(finding).collect()
 }

@@ -23,6 +23,7 @@ pub fn check(context: &Context<'_>, edits: &[Edit<'_>]) -> Vec<Finding> {
         file.status() == FileStatus::Modified
             && !matches!(file.role, Role::Dependencies | Role::Snapshot)
             && !(is_vendored(&file.path) || is_test_data(file) || file.hunks().is_empty())
+            && !file_name(&file.path).contains(".lock")
             && !has_new_stamp(file)
             && !follows_a_source(context, edit, &others)
     };

@@ -132,13 +132,19 @@ fn is_stub(function: Node<'_>, name: &str, text: &str, language: Language) -> bo
         && function.parent().is_some_and(|parent| parent.kind() == "module")
         && !contains_any(name, &["noop", "no_op", "nothing", "hook", "on_", "callback", "dummy"])
         && !name.starts_with('_');
+    let reason = lower.split_once('"').map(|(_, reason)| reason);
+    let is_unexplained = reason.is_none_or(|it| contains_any(it, UNFINISHED) || contains_any(it, &["yet", "later"]));
     statement.starts_with("todo!")
         || (!contains_any(&whole, DELIBERATE) || contains_any(&lower, &["todo", "yet", "not implemented"]))
-            && (statement.starts_with("unimplemented!")
+            && ((statement.starts_with("unimplemented!") && is_unexplained)
                 || statement.starts_with("raise NotImplemented")
                 || (gives_up.iter().any(|start| statement.starts_with(start)) && contains_any(&lower, UNFINISHED))
                 || (is_empty && contains_any(&whole, &["todo", "fixme"]))
                 || is_bare_python)
+}
+
+fn has_subclass(code: &str, class: Node<'_>, text: &str) -> bool {
+    name_of(class, text).is_some_and(|name| contains_any(code, &[&format!("({name}):"), &format!("extends {name} ")]))
 }
 
 /// Whether it declares an interface, or is scaffolding for tests.
@@ -162,7 +168,8 @@ fn is_abstract(function: Node<'_>, name: &str, text: &str, edits: &[Edit<'_>]) -
                 let definitions = edits.iter().map(|it| it.file.new_text().matches(&format!("def {name}(")).count());
                 contains_any(own.unwrap_or_default(), ABSTRACT_OWNERS)
                     || contains_any(heading(node), &["ABC", "Protocol"])
-                    || (!heading(node).contains('(') && definitions.sum::<usize>() > 1)
+                    || definitions.sum::<usize>() > usize::from(heading(node).contains('(')) + 1
+                    || edits.iter().any(|it| has_subclass(it.file.new_text(), node, text))
             }
             _ => is_for_tests(node),
         })

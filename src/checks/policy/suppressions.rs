@@ -82,7 +82,7 @@ fn reach(path: &str, line: &str) -> Option<Reach> {
     }
     if let Some(lints) = dense.strip_prefix("#![allow(").or_else(|| dense.strip_prefix("#[allow(")) {
         let is_group =
-            |lint| matches!(lint, "warnings" | "clippy::all") || (lint == "unused" && dense.starts_with("#!"));
+            |lint| matches!(lint, "warnings" | "clippy::all") || (lint == "unused" && line.starts_with("#!"));
         return lints.split([',', ')']).any(is_group).then_some(Reach::Wide);
     }
     if dense.starts_with("@suppresswarnings(") {
