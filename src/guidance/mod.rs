@@ -8,12 +8,13 @@ mod usage;
 
 use crate::facts::Symbol;
 use crate::pipeline::Context;
-use crate::verdict::Report;
+use crate::verdict::{Check, Report};
 
 /// Takes a sealed report, whose first finding is the most important.
 pub fn add(context: &Context<'_>, report: &mut Report) {
     let task = &context.request.task;
-    let changed = impact::changed_functions(context);
+    let is_wanted = context.wants(Check::Policy) || task.with_impact || task.with_context;
+    let changed = if is_wanted { impact::changed_functions(context) } else { Vec::new() };
     let is_thorough = !context.request.no_run || task.with_impact || task.with_context || task.with_diffs;
     let sources = usage::Sources::read(context, &changed, is_thorough);
     let usage = usage::Usage::new(context, &sources);
