@@ -1,0 +1,246 @@
+//! What a MERGE or an overwrite lost or gained between the base and the head.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use super::file::File;
+use super::{CONDITION_LOST, DEDUP_LOST, DELETE_ADDED, KEY_LOST, OVERWRITE_WIDENED, SCHEMA_EVOLUTION_ADDED};
+use crate::delta::flow::{Mode, Table, Write};
+use crate::delta::merge::{Clause, Expr, Form, Merge, Party, Verb};
+use crate::verdict::Finding;
+
+/// The most old statements that a new one is compared with.
+const MAX_CANDIDATES: usize = 200;
+
+/// A statement, and the index of its file among the changed ones.
+type Placed<'a, T> = (usize, &'a T);
+
+/// `old[i]` and `new[i]` are the two sides of one changed file.
+pub fn find(old: &[File<'_>], new: &[File<'_>]) -> Vec<Finding> {
+    fn gather<'a, T>(files: &'a [File<'_>], of: impl Fn(&'a File<'_>) -> Vec<&'a T>) -> Vec<Placed<'a, T>> {
+        files.iter().enumerate().flat_map(|(index, file)| of(file).into_iter().map(move |it| (index, it))).collect()
+    }
+    let mut found: Vec<(usize, usize, Finding)> = Vec::new();
+    let likeness = |a: &Merge, b: &Merge| {
+        let on = |merge: &Merge| merge.on.as_ref().map(|on| merge.canonical(on));
+        [a.source.meaning == b.source.meaning, a.source.reads == b.source.reads, on(a) == on(b)]
+            .into_iter()
+            .filter(|it| *it)
+            .count()
+    };
+    for (before, (index, after)) in
+        pair(gather(old, |it| it.merges()), gather(new, |it| it.merges()), |it| (&it.target, it.meaning()), likeness)
+    {
+        let findings = before.map(|before| compare_merges(before, after)).unwrap_or_default();
+        found.extend(findings.into_iter().map(|(at, finding)| (index, at, finding.symbol(after.target.to_string()))));
+    }
+    let writes = |files| {
+        gather(files, |file| {
+            file.writes
+                .iter()
+                .filter(|it| matches!(it.mode, Mode::Append | Mode::Overwrite(_) | Mode::Define))
+                .collect()
+        })
+    };
+    let likeness = |a: &Write, b: &Write| {
+        usize::from(a.flow.reads == b.flow.reads) + 2 * usize::from(is_overwrite(a) == is_overwrite(b))
+    };
+    for (before, (index, after)) in pair(writes(old), writes(new), |it| (&it.table, it.meaning()), likeness) {
+        let findings = compare_writes(before, after).into_iter();
+        found.extend(
+            findings.map(|it| (index, after.code.at, it.symbol(after.table.to_string()).after(after.code.to_string()))),
+        );
+    }
+    let settings = |files| gather(files, |file| file.document.evolution_settings.iter().collect());
+    for (index, code) in settings(new)
+        .into_iter()
+        .filter(|&(index, _)| old.get(index).is_some_and(|it| it.document.evolution_settings.is_empty()))
+    {
+        if settings(new).len() > settings(old).len() {
+            let finding = SCHEMA_EVOLUTION_ADDED.finding("", "schema evolution is turned on for the whole session");
+            found.push((index, code.at, finding.after(code.to_string())));
+        }
+    }
+    let mut seen = HashSet::new();
+    found.retain(|(index, at, finding)| seen.insert((*index, *at, finding.rule.clone(), finding.before.clone())));
+    let place = |(index, at, mut finding): (usize, usize, Finding)| {
+        let file: &File<'_> = new.get(index)?;
+        finding.path = file.path.to_owned();
+        Some(file.place(finding, at))
+    };
+    found.into_iter().filter_map(place).collect()
+}
+
+fn is_overwrite(write: &Write) -> bool {
+    matches!(write.mode, Mode::Overwrite(_))
+}
+
+/// Each new statement that the base does not have, with the old one that it most likely was.
+fn pair<'a, T>(
+    old: Vec<Placed<'a, T>>,
+    mut new: Vec<Placed<'a, T>>,
+    identity: impl Fn(&'a T) -> (&'a Table, u64),
+    likeness: impl Fn(&T, &T) -> usize,
+) -> Vec<(Option<&'a T>, Placed<'a, T>)> {
+    let key = |item| {
+        let (table, meaning) = identity(item);
+        (if table.is_known() { table.last() } else { "" }, meaning)
+    };
+    let mut by_table: HashMap<&str, Vec<(u64, Placed<'a, T>)>> = HashMap::new();
+    for placed in old {
+        let (table, meaning) = key(placed.1);
+        by_table.entry(table).or_default().push((meaning, placed));
+    }
+    new.retain(|&(_, item)| {
+        let (table, meaning) = key(item);
+        let candidates = by_table.entry(table).or_default();
+        candidates.iter().position(|it| it.0 == meaning).map(|index| candidates.remove(index)).is_none()
+    });
+    let partner = |placed: Placed<'a, T>| {
+        let (file, item) = placed;
+        let (table, _) = key(item);
+        // A target that became a variable, or stopped being one, is only looked for in its own file.
+        let groups = by_table.iter().filter(|(name, _)| **name == table || name.is_empty() || table.is_empty());
+        let candidates = groups.flat_map(|(name, group)| {
+            group.iter().enumerate().take(MAX_CANDIDATES).map(move |(index, it)| (*name, index, it.1))
+        });
+        let fits = candidates.filter(|&(name, _, (own, _))| own == file || (name == table && !table.is_empty()));
+        let score = |&(name, index, (own, other)): &(&'a str, usize, Placed<'a, T>)| {
+            (
+                name == table,
+                identity(other).0 == identity(item).0,
+                own == file,
+                likeness(other, item),
+                std::cmp::Reverse((index, name)),
+            )
+        };
+        let best = fits.max_by_key(score).map(|(name, index, _)| (name, index));
+        (best.and_then(|(name, index)| Some(by_table.get_mut(name)?.remove(index).1.1)), placed)
+    };
+    new.into_iter().map(partner).collect()
+}
+
+fn compare_merges(old: &Merge, new: &Merge) -> Vec<(usize, Finding)> {
+    let mut found = Vec::new();
+    if let (Some(before), Some(after)) = (&old.on, &new.on) {
+        found.extend(lost_tests((old, before), (new, after)).into_iter().map(|test| {
+            let finding = KEY_LOST.finding("", format!("`{}` has left ON, so more rows match", test.code));
+            (after.code.at, finding.before(before.code.to_string()).after(after.code.to_string()))
+        }));
+    }
+    for clause in &new.clauses {
+        let is_like = |other: &&Clause| (other.family, other.verb) == (clause.family, clause.verb);
+        let earlier: Vec<&Clause> = old.clauses.iter().filter(is_like).collect();
+        let tests = |merge: &Merge, clause: &Clause| -> BTreeSet<u64> {
+            clause.condition.iter().flat_map(|it| it.split(&Form::And)).map(|it| merge.canonical(it)).collect()
+        };
+        let own = tests(new, clause);
+        if earlier.iter().take(MAX_CANDIDATES).any(|it| tests(old, it) == own) {
+            continue;
+        }
+        let is_extra = new.clauses.iter().filter(is_like).count() > earlier.len();
+        if clause.verb == Verb::Delete && is_extra && !(old.is_partial && earlier.is_empty() && old.problems.is_empty())
+        {
+            let finding = DELETE_ADDED.finding("", format!("the MERGE now deletes rows {}", clause.family.keywords()));
+            found.push((clause.code.at, finding.after(clause.code.to_string())));
+        }
+        let in_on: BTreeSet<u64> =
+            new.on.iter().flat_map(|on| on.split(&Form::And)).map(|it| new.canonical(it)).collect();
+        let is_weaker = |it: &&&Clause| own.is_subset(&tests(old, it)) && !tests(old, it).is_subset(&(&own | &in_on));
+        let stricter =
+            earlier.iter().take(MAX_CANDIDATES).find(is_weaker).filter(|_| !is_extra || clause.verb != Verb::Delete);
+        if let Some((before, condition)) = stricter.and_then(|it| Some((it, it.condition.as_ref()?))) {
+            let extent = if own.is_empty() { "its condition" } else { "part of its condition" };
+            let finding = CONDITION_LOST
+                .finding("", format!("{} has lost {extent}, `{}`", clause.family.keywords(), condition.code));
+            found.push((clause.code.at, finding.before(before.code.to_string()).after(clause.code.to_string())));
+        }
+    }
+    if old.source.is_deduplicated() && !new.source.is_deduplicated() && new.on.is_some() {
+        found.push((
+            new.code.at,
+            DEDUP_LOST.finding("", "the source is no longer de-duplicated").after(new.code.to_string()),
+        ));
+    }
+    if new.evolves_schema && !old.evolves_schema {
+        found.push((
+            new.code.at,
+            SCHEMA_EVOLUTION_ADDED
+                .finding("", "the MERGE may now change the table's schema")
+                .after(new.code.to_string()),
+        ));
+    }
+    found
+}
+
+/// The tests of the old ON that held a target column to a key or a range, and have no counterpart in the new one.
+fn lost_tests<'m>((old, before): (&Merge, &'m Expr), (new, after): (&Merge, &Expr)) -> Vec<&'m Expr> {
+    let columns = |merge: &Merge, test: &Expr| -> Vec<String> {
+        let own = test.columns().into_iter().filter(|column| merge.party(column) != Some(Party::Source));
+        own.filter_map(|column| Some(merge.path(column)?.join("."))).collect()
+    };
+    let is_joined = |merge: &Merge, test: &Expr| {
+        merge.is_key(test) || (merge.names(test, Party::Target) && merge.names(test, Party::Source))
+    };
+    let holes = |on: &Expr| on.all().filter(|it| matches!(it.form, Form::Hole(_)) && it.parts.is_empty()).count();
+    let (old_tests, new_tests) = (before.split(&Form::And), after.split(&Form::And));
+    if new_tests.iter().any(|test| matches!(test.form, Form::Hole(_)))
+        && holes(after) >= holes(before)
+        && new_tests.len() != old_tests.len()
+    {
+        let old_holes = old_tests.iter().filter(|test| matches!(test.form, Form::Hole(_))).count();
+        if old_holes == 0 {
+            return Vec::new();
+        }
+    }
+    let held = |merge: &Merge, tests: &[&Expr]| -> HashSet<(String, bool)> {
+        tests
+            .iter()
+            .flat_map(|test| columns(merge, test).into_iter().map(|column| (column, is_joined(merge, test))))
+            .collect()
+    };
+    let (was_held, is_held) = (held(old, &old_tests), held(new, &new_tests));
+    let is_lost = |test: &&Expr| {
+        let is_key = is_joined(old, test);
+        let is_kept = |column: &String| {
+            let as_key = (column.clone(), true);
+            is_held.contains(&(column.clone(), is_key)) || (is_held.contains(&as_key) && !was_held.contains(&as_key))
+        };
+        let columns = columns(old, test);
+        if columns.is_empty() {
+            test.has_hole() && holes(after) < holes(before) && new_tests.len() < old_tests.len()
+        } else {
+            !columns.iter().any(is_kept)
+        }
+    };
+    old_tests.iter().copied().filter(is_lost).take(8).collect()
+}
+
+fn compare_writes(old: Option<&Write>, new: &Write) -> Vec<Finding> {
+    let mut found = Vec::new();
+    let whole = BTreeSet::new();
+    let limits = match &new.mode {
+        Mode::Overwrite(limits) => Some(limits),
+        Mode::Define if new.is_lakehouse => Some(&whole),
+        _ => None,
+    };
+    let message = limits.and_then(|limits| match old.map(|old| (&old.mode, old.is_to_partition)) {
+        Some((Mode::Overwrite(before), _)) if limits.is_subset(before) && limits != before => {
+            let lost: Vec<&str> = before.difference(limits).map(String::as_str).collect();
+            let extent = if limits.is_empty() { "the whole table" } else { "more of the table" };
+            Some(format!("the overwrite is no longer limited by `{}`, so it replaces {extent}", lost.join("`, `")))
+        }
+        _ if !limits.is_empty() => None,
+        Some((Mode::Overwrite(_), true)) if !new.is_to_partition => {
+            Some("the overwrite of one partition's folder now replaces the whole table".into())
+        }
+        Some((Mode::Overwrite(_), true)) => None,
+        _ if new.is_to_partition => Some("the overwrite targets a partition's folder, with no `replaceWhere`".into()),
+        Some((Mode::Append, _)) => Some("an append became an overwrite of the whole table".into()),
+        _ => None,
+    });
+    found.extend(message.map(|message| OVERWRITE_WIDENED.finding("", message)));
+    if new.evolves_schema && old.is_some_and(|old| !old.evolves_schema) {
+        found.push(SCHEMA_EVOLUTION_ADDED.finding("", "the write may now change the table's schema"));
+    }
+    found
+}

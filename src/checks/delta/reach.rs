@@ -1,0 +1,150 @@
+//! How far the tables that a change alters reach.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use super::LINEAGE_WIDE;
+use super::file::File;
+use crate::change::{Role, Side};
+use crate::delta::flow::{Naming, Table, Write, digest};
+use crate::delta::lineage::{Graph, Names, export};
+use crate::delta::project::Project;
+use crate::delta::{is_host, may_matter};
+use crate::pipeline::Context;
+use crate::report::count;
+use crate::verdict::lineage::{AlteredTable, Edge, Lineage};
+use crate::verdict::{Report, Severity};
+
+/// A write, and whether its file shows that it is for Spark or dbt.
+type Sighted<'a> = (&'a Write, bool);
+
+/// The error says why the tables downstream could not all be found.
+pub fn check(
+    context: &Context<'_>,
+    project: &Project<'_>,
+    old: &[File<'_>],
+    new: &[File<'_>],
+    report: &mut Report,
+) -> Result<(), String> {
+    let meanings = |files| writes_of(files).map(|(_, write)| (&write.table, write.meaning())).collect::<BTreeSet<_>>();
+    if meanings(old) == meanings(new) {
+        return Ok(());
+    }
+    let mut obstacle = None;
+    let mut others = unchanged_writes(context, project, &mut obstacle);
+    others.extend(exported(context)?.into_iter().map(|write| (write, true)));
+    let all = |files| {
+        others
+            .iter()
+            .map(|(write, is_spark)| (write, *is_spark))
+            .chain(writes_of(files).map(|(file, write)| (write, is_spark(file, write))))
+    };
+    let mut names = Names::default();
+    all(old).chain(all(new)).for_each(|(write, _)| names.add(write));
+    let (before, after) = (Graph::new(all(old).map(|it| it.0), &names), Graph::new(all(new).map(|it| it.0), &names));
+    let lake_tables = |(write, _): Sighted<'_>| {
+        write.flow.reads.iter().chain([&write.table]).map(|it| names.resolve(it)).collect::<Vec<_>>()
+    };
+    let in_lake: HashSet<Table> = all(new)
+        .chain(all(old))
+        .filter(|&(write, is_spark)| is_spark || write.is_lakehouse)
+        .flat_map(lake_tables)
+        .collect();
+
+    let by_table = |files| {
+        let mut tables: BTreeMap<Table, BTreeMap<u64, (&File<'_>, &Write)>> = BTreeMap::new();
+        for (file, write) in writes_of(files) {
+            tables.entry(names.resolve(&write.table)).or_default().entry(write.meaning()).or_insert((file, write));
+        }
+        tables
+    };
+    let (old_tables, new_tables, none) = (by_table(old), by_table(new), BTreeMap::new());
+    let (mut altered, mut edges) = (Vec::new(), BTreeSet::new());
+    for table in old_tables.keys().chain(new_tables.keys()).collect::<BTreeSet<_>>() {
+        let (was, is) = (old_tables.get(table).unwrap_or(&none), new_tables.get(table).unwrap_or(&none));
+        let added = is
+            .iter()
+            .filter(|(meaning, _)| !was.contains_key(meaning))
+            .map(|(_, it)| it)
+            .min_by_key(|(_, write)| write.flow.reads.is_empty());
+        let removed = || was.iter().find(|(meaning, _)| !is.contains_key(meaning)).map(|(_, it)| it);
+        // Nothing can depend yet on a table that the change brings in.
+        let Some(&(file, write)) = added.or_else(removed).filter(|_| before.has(table) && in_lake.contains(table))
+        else {
+            continue;
+        };
+        let reached = after.edges_from(table);
+        let mut seen = HashSet::new();
+        let downstream: Vec<String> =
+            reached.iter().filter(|(_, to)| seen.insert(*to)).map(|(_, to)| to.to_string()).collect();
+        if downstream.is_empty() {
+            continue;
+        }
+        edges.extend(reached.iter().map(|(from, to)| Edge { from: from.to_string(), to: to.to_string() }));
+        let (number, limit) = (downstream.len(), context.policy.delta.max_downstream);
+        let verb = if added.is_some() { "alters what is written to" } else { "removes a write to" };
+        let message =
+            format!("the change {verb} {table}, which feeds {}; the limit is {limit}", count(number, "table"));
+        let mut finding = LINEAGE_WIDE.finding(file.path, message).symbol(table.to_string());
+        if added.is_some() {
+            finding = file.place(finding, write.code.at);
+        } else {
+            // The writer may have moved to code that cannot be followed.
+            finding = finding.severity(if is.is_empty() { Severity::Warn } else { Severity::Block });
+        }
+        let entry =
+            AlteredTable { table: table.to_string(), path: file.path.to_owned(), line: finding.line, downstream };
+        if number > limit {
+            let written = digest("", is.keys().copied()).to_string();
+            report.findings.push(finding.evidence(format!("Downstream: {}.", entry.listing())).bound_to(written));
+        }
+        altered.push(entry);
+    }
+    if !altered.is_empty() {
+        report.lineage.lineage = Some(Lineage { altered, edges: edges.into_iter().collect() });
+    }
+    obstacle.map_or(Ok(()), Err)
+}
+
+fn writes_of<'a>(files: &'a [File<'a>]) -> impl Iterator<Item = (&'a File<'a>, &'a Write)> {
+    files
+        .iter()
+        .flat_map(|file| file.writes.iter().filter(|write| write.table.is_known()).map(move |write| (file, write)))
+}
+
+fn is_spark(file: &File<'_>, write: &Write) -> bool {
+    write.table.naming == Naming::DbtModel || file.setting.dialect(write.clues).is_spark()
+}
+
+fn unchanged_writes(context: &Context<'_>, project: &Project<'_>, obstacle: &mut Option<String>) -> Vec<(Write, bool)> {
+    let (change, tree) = (context.change, context.change.tree(Side::New));
+    let changed: HashSet<&str> = change.files.iter().map(|file| file.path.as_str()).collect();
+    let mut writes = Vec::new();
+    for entry in tree.files("").into_iter().filter(|it| is_host(&it.path) && !changed.contains(it.path.as_str())) {
+        if matches!(change.role_of(&entry.path), Role::Test | Role::Snapshot) {
+            continue;
+        }
+        let content = tree.content_of(&entry);
+        if content == crate::change::Content::Missing {
+            *obstacle = content.obstacle().map(|why| format!("{} {why}", entry.path));
+        }
+        let Some(text) = content.text().filter(|text| may_matter(&entry.path, text)) else { continue };
+        let file = File::read(&entry.path, text, project);
+        writes.extend(file.writes.iter().map(|write| (write.clone(), is_spark(&file, write))));
+    }
+    writes
+}
+
+/// Exports are read from the base, like the policy that names them.
+fn exported(context: &Context<'_>) -> Result<Vec<Write>, String> {
+    let tree = context.change.tree_with_id(context.change.ends.base_tree);
+    let mut writes = Vec::new();
+    for path in &context.policy.delta.lineage {
+        let content = tree.content(path.trim_start_matches("./"));
+        let missing = content
+            .obstacle()
+            .unwrap_or("is not a text file on the base; commit it, or correct `lineage` under [delta]");
+        let text = content.text().ok_or_else(|| format!("the lineage export {path} {missing}"))?;
+        writes.extend(export::read(text).map_err(|why| format!("the lineage export {path} cannot be read: {why}"))?);
+    }
+    Ok(writes)
+}

@@ -1,0 +1,249 @@
+//! A MERGE that runs, and probably does not do what was meant.
+
+use std::collections::{HashMap, HashSet};
+
+use super::refusals::{clause_problem, problem};
+use crate::delta::merge::{Clause, Expr, Family, Form, Merge, Party, Verb};
+use crate::delta::problem::{Fault, Problem};
+
+pub fn find(merge: &Merge, found: &mut Vec<Problem>) {
+    let conditions = merge.on.iter().chain(merge.clauses.iter().filter_map(|clause| clause.condition.as_ref()));
+    let values = merge.clauses.iter().flat_map(|clause| &clause.values);
+    for condition in conditions.clone() {
+        found.extend(condition.all().filter_map(|expr| self_comparison(merge, expr)));
+    }
+    found.extend(conditions.chain(values).flat_map(Expr::all).filter_map(null_comparison));
+    if let Some(on) = &merge.on {
+        linkage(merge, on, found);
+        filter_in_on(merge, on, found);
+        key_not_inserted(merge, on, found);
+    }
+    unreachable(merge, found);
+    for clause in &merge.clauses {
+        assignments(merge, clause, found);
+        found.extend(by_source_unscoped(merge, clause));
+    }
+}
+
+fn self_comparison(merge: &Merge, expr: &Expr) -> Option<Problem> {
+    let (Form::Compare(_), [left, right]) = (&expr.form, expr.parts.as_slice()) else { return None };
+    let is_qualified = |column: &&Expr| column.column().is_some_and(|parts| parts.len() > 1);
+    let is_same =
+        !expr.has_hole() && left.columns().iter().any(is_qualified) && merge.canonical(left) == merge.canonical(right);
+    let problem = || problem(Fault::SelfComparison, expr, format!("`{}` compares a column with itself", expr.code));
+    is_same.then(|| problem().answer("It has the same result for every row that is not null there."))
+}
+
+fn null_comparison(expr: &Expr) -> Option<Problem> {
+    let is_null = |part: &Expr| part.unbracketed().form == Form::Null;
+    let other = expr.parts.iter().find(|part| !is_null(part)).filter(|_| expr.parts.iter().any(is_null))?;
+    let problem = problem(Fault::NullComparison, expr, format!("`{}` is never true", expr.code))
+        .answer("A comparison with NULL gives NULL.");
+    match expr.form {
+        Form::Compare("=") => Some(problem.fix(format!("{} IS NULL", other.code))),
+        Form::Compare("<>") => Some(problem.fix(format!("{} IS NOT NULL", other.code))),
+        Form::Compare("<" | ">" | "<=" | ">=") | Form::NotIn => Some(problem),
+        _ => None,
+    }
+}
+
+/// Whether the condition can only hold for rows that agree on some key.
+fn is_linked(merge: &Merge, expr: &Expr) -> bool {
+    let expr = expr.unbracketed();
+    let spans_both = |expr: &Expr| merge.names(expr, Party::Target) && merge.names(expr, Party::Source);
+    match &expr.form {
+        Form::And => {
+            expr.parts.iter().any(|part| is_linked(merge, part))
+                || spans_both(expr) && expr.parts.iter().all(is_null_test)
+        }
+        Form::Or => expr.parts.iter().all(|part| is_linked(merge, part)),
+        Form::Compare(_) => merge.is_key(expr) || expr.has_hole(),
+        Form::Literal(value) => value == "false",
+        _ => expr.has_hole() || spans_both(expr),
+    }
+}
+
+/// `a IS NULL AND b IS NULL` is the long way to write `<=>`.
+fn is_null_test(expr: &Expr) -> bool {
+    matches!(&expr.unbracketed().form, Form::Other(label) if label == "false is null")
+}
+
+fn linkage(merge: &Merge, on: &Expr, found: &mut Vec<Problem>) {
+    let is_never = matches!((&on.unbracketed().form, on.unbracketed().parts.as_slice()), (Form::Compare(operator), [a, b])
+        if matches!((&a.form, &b.form), (Form::Literal(a), Form::Literal(b)) if (a == b) == (*operator == "<>")));
+    if is_never || is_linked(merge, on) {
+        return;
+    }
+    let branches = on.split(&Form::Or);
+    found.push(match branches.iter().find(|branch| !is_linked(merge, branch)) {
+        Some(loose) if branches.iter().any(|branch| is_linked(merge, branch)) => {
+            let problem = problem(
+                Fault::OrEscapesKey,
+                loose,
+                format!("`OR {}` in ON matches rows whatever their key", loose.code),
+            );
+            problem.answer("AND binds more tightly than OR.")
+        }
+        _ => problem(Fault::OnUnlinked, on, "no equality in ON joins the target to the source".into())
+            .answer("Each source row can match many target rows."),
+    });
+}
+
+fn filter_in_on(merge: &Merge, on: &Expr, found: &mut Vec<Problem>) {
+    if !merge.clauses.iter().any(|clause| clause.verb == Verb::Insert && clause.condition.is_none())
+        || !is_linked(merge, on)
+    {
+        return;
+    }
+    let is_change_test = |expr: &Expr| match (&expr.form, expr.parts.as_slice()) {
+        (Form::Compare("<>" | "is distinct from"), [_, _]) => true,
+        (Form::Compare("<" | ">" | "<=" | ">="), [a, b]) => merge.path(a).is_some() && merge.path(a) == merge.path(b),
+        (Form::Other(label), [inner]) => label == "not" && merge.is_key(inner.unbracketed()),
+        _ => false,
+    };
+    for test in on.split(&Form::And) {
+        let (target, source) = (merge.names(test, Party::Target), merge.names(test, Party::Source));
+        let is_filter =
+            source && !test.has_hole() && test.columns().iter().all(|it| merge.party(it) == Some(Party::Source));
+        if is_filter || (target && source && test.split(&Form::Or).into_iter().all(is_change_test)) {
+            let problem = problem(
+                Fault::FilterInOn,
+                test,
+                format!("`{}` is in ON, so rows that fail it are inserted again", test.code),
+            );
+            found.push(
+                problem.answer("The table gets duplicate keys.").fix(format!("WHEN MATCHED AND {} THEN …", test.code)),
+            );
+        }
+    }
+}
+
+fn key_not_inserted(merge: &Merge, on: &Expr, found: &mut Vec<Problem>) {
+    let keys = on.split(&Form::And).into_iter().filter(|test| merge.is_key(test)).flat_map(|test| &test.parts);
+    let keys: Vec<&Expr> = keys.filter(|key| merge.party(key) == Some(Party::Target)).take(64).collect();
+    for clause in merge.clauses.iter().filter(|it| it.verb == Verb::Insert && !it.is_star && !it.columns.is_empty()) {
+        let is_inserted = |key: &Expr| {
+            clause
+                .columns
+                .iter()
+                .any(|it| merge.path(it).is_none_or(|it| it.first() == merge.path(key).and_then(<[_]>::first)))
+        };
+        if let Some(key) = keys.iter().find(|key| !is_inserted(key)) {
+            let problem =
+                clause_problem(Fault::KeyNotInserted, clause, format!("INSERT leaves out the key `{}`", key.code));
+            found.push(
+                problem.answer(
+                    "Unless the column is generated, the new row never matches, and each run inserts it again.",
+                ),
+            );
+        }
+    }
+}
+
+fn unreachable(merge: &Merge, found: &mut Vec<Problem>) {
+    const MAX_COMPARED: usize = 64;
+    let mut earlier: Vec<(Family, HashSet<u64>)> = Vec::new();
+    for clause in merge.clauses.iter().take(MAX_COMPARED) {
+        let Some(condition) =
+            clause.condition.as_ref().filter(|it| !it.has_hole() && !it.code.as_str().contains(['?', '\u{e000}']))
+        else {
+            continue;
+        };
+        let tests: HashSet<u64> = condition.split(&Form::And).into_iter().map(|test| merge.canonical(test)).collect();
+        if earlier.iter().any(|(family, before)| *family == clause.family && before.is_subset(&tests)) {
+            let message = format!("an earlier clause takes every row for which `{}` holds", condition.code);
+            found.push(
+                clause_problem(Fault::UnreachableClause, clause, message)
+                    .answer("Only the first clause that fits a row acts on it."),
+            );
+        }
+        earlier.push((clause.family, tests));
+    }
+}
+
+fn assignments(merge: &Merge, clause: &Clause, found: &mut Vec<Problem>) {
+    let mut copied = HashMap::new();
+    for (column, value) in clause.assignments() {
+        let is_assignment = |test: &&Expr| {
+            test.form == Form::Compare("=") && test.parts.first().is_some_and(|it| matches!(it.form, Form::Column(_)))
+        };
+        let starts_as_test = value.parts.first().is_some_and(|first| matches!(first.form, Form::Compare(_)));
+        if clause.verb == Verb::Update && value.form == Form::And && !starts_as_test {
+            let stray = value.parts.iter().skip(1).find(is_assignment).or_else(|| {
+                value
+                    .parts
+                    .get(1)
+                    .filter(|_| {
+                        value.parts.first().is_some_and(|it| {
+                            matches!(it.form, Form::Literal(_))
+                                || merge.path(it).is_some()
+                                    && merge.path(it) == merge.path(column)
+                                    && merge.party(it) == Some(Party::Source)
+                        })
+                    })
+                    .filter(|test| matches!(test.form, Form::Compare(_)))
+            });
+            found.extend(stray.zip(value.parts.first()).map(|(stray, first)| {
+                let message = format!("`AND {}` is part of the value that `{}` gets", stray.code, column.code);
+                let is_condition = !is_assignment(&stray)
+                    || stray.parts.first().is_some_and(|it| merge.party(it) == Some(Party::Source));
+                let fix = match is_condition {
+                    true => format!(
+                        "{} AND {} THEN UPDATE SET {} = {}",
+                        clause.family.keywords(),
+                        stray.code,
+                        column.code,
+                        first.code
+                    ),
+                    false => format!("{} = {}, {}", column.code, first.code, stray.code),
+                };
+                problem(Fault::AndInSet, stray, message)
+                    .answer("A string or boolean column silently stores true or false.")
+                    .fix(fix)
+            }));
+        }
+        let (Some(to), Some(from)) = (merge.path(column), merge.path(value)) else { continue };
+        if clause.verb == Verb::Update && to == from && merge.party(value) == Some(Party::Target) {
+            let problem =
+                problem(Fault::SelfAssignment, column, format!("`{} = {}` changes nothing", column.code, value.code));
+            let source = merge.source_alias.as_ref().filter(|_| clause.family == Family::Matched);
+            found.push(
+                source
+                    .into_iter()
+                    .fold(problem, |problem, alias| problem.fix(format!("{} = {alias}.{}", column.code, to.join(".")))),
+            );
+        }
+        if clause.verb == Verb::Insert && to != from && copied.get(from) == Some(&to) {
+            let message = format!("`{}` and `{}` get each other's values", from.join("."), to.join("."));
+            found.push(problem(Fault::SwappedValues, value, message));
+        }
+        copied.insert(to, from);
+    }
+}
+
+fn by_source_unscoped(merge: &Merge, clause: &Clause) -> Option<Problem> {
+    if clause.family != Family::BySource || clause.condition.is_some() {
+        return None;
+    }
+    let tests = merge.on.iter().flat_map(|on| on.split(&Form::And));
+    let mut filters = tests
+        .filter(|test| !is_linked(merge, test) && merge.names(test, Party::Target) != merge.names(test, Party::Source));
+    let filter = filters.next();
+    let reason = match filter {
+        Some(filter) => format!("ON matches only rows with `{}`", filter.code),
+        None if merge.source.is_filtered => "the source is filtered".to_owned(),
+        None => return None,
+    };
+    let problem = clause_problem(
+        Fault::BySourceUnscoped,
+        clause,
+        format!("WHEN NOT MATCHED BY SOURCE has no condition, and {reason}"),
+    );
+    let problem = problem.answer("It acts on every target row outside the filter.");
+    let on_target = filter.filter(|it| merge.names(it, Party::Target));
+    Some(
+        on_target
+            .into_iter()
+            .fold(problem, |problem, it| problem.fix(format!("WHEN NOT MATCHED BY SOURCE AND {} THEN …", it.code))),
+    )
+}

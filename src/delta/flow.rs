@@ -1,0 +1,207 @@
+//! Tables, the rows that flow out of a query, and writes.
+
+use std::collections::{BTreeSet, HashMap};
+
+use sha2::{Digest, Sha256};
+
+use super::dialect::Clues;
+use super::merge::Code;
+use super::text::{HOLE_END, HOLE_START, shown};
+
+pub fn digest(label: &str, parts: impl IntoIterator<Item = u64>) -> u64 {
+    let mut hash = Sha256::new_with_prefix(label);
+    for part in parts {
+        hash.update(part.to_le_bytes());
+    }
+    hash.finalize().iter().take(8).fold(0, |sum, &byte| sum << 8 | u64::from(byte))
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Naming {
+    #[default]
+    Catalog,
+    Path,
+    DbtModel,
+    DbtSource,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Table {
+    /// In lower case, with each hole as `{name}`. A path is one part.
+    pub parts: Vec<String>,
+    pub naming: Naming,
+}
+
+impl Table {
+    /// From a dotted name, such as `main.silver.orders` or ``delta.`/lake/orders` ``.
+    pub fn named(name: &str) -> Self {
+        let hole = name.strip_prefix(HOLE_START).and_then(|it| it.strip_suffix(HOLE_END)).unwrap_or_default();
+        for (prefix, naming) in [("ref:", Naming::DbtModel), ("source:", Naming::DbtSource)] {
+            if let Some(name) = hole.strip_prefix(prefix) {
+                return Self { parts: name.split('.').map(str::to_lowercase).collect(), naming };
+            }
+        }
+        let (mut parts, mut part, mut is_quoted, mut in_hole) = (Vec::new(), String::new(), false, false);
+        for character in shown(name.trim()).replace("${", "{").chars() {
+            match character {
+                '`' => is_quoted = !is_quoted,
+                '.' if !is_quoted && !in_hole => parts.push(std::mem::take(&mut part)),
+                '{' | '}' => {
+                    in_hole = character == '{';
+                    part.push(character);
+                }
+                // A constant's case is what marks it as one.
+                _ if in_hole => part.push(character),
+                _ => part.extend(character.to_lowercase()),
+            }
+        }
+        match parts.as_slice() {
+            [format] if part.contains('/') || format == "delta" && name.contains('`') => Self::at_path(&part),
+            _ => Self { parts: parts.into_iter().chain([part]).collect(), naming: Naming::Catalog },
+        }
+    }
+
+    /// The folder of a partition belongs to its table.
+    pub fn at_path(path: &str) -> Self {
+        let path = shown(path).to_lowercase();
+        let folders = path.trim_start_matches("dbfs:").trim_end_matches('/').split('/');
+        let root: Vec<&str> = folders.take_while(|folder| !folder.contains('=')).collect();
+        Self { parts: vec![root.join("/")], naming: Naming::Path }
+    }
+
+    pub fn last(&self) -> &str {
+        self.parts.last().map_or("", String::as_str)
+    }
+
+    /// Whether the name means the same in every file. A variable does not, and a constant is taken to.
+    pub fn is_known(&self) -> bool {
+        let leaf = self.last().rsplit('/').next().unwrap_or_default();
+        let variable = leaf.strip_prefix('{').and_then(|it| it.strip_suffix('}')).filter(|it| !it.contains('{'));
+        let is_constant = |name: &str| {
+            let name = name.rsplit('.').next().unwrap_or(name);
+            name.contains(char::is_uppercase) && !name.contains(char::is_lowercase)
+        };
+        !leaf.is_empty() && variable.is_none_or(is_constant)
+    }
+}
+
+impl std::fmt::Display for Table {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(&self.parts.join("."))
+    }
+}
+
+/// What is known of the rows that a query or a DataFrame yields.
+#[derive(Debug, Clone, Default)]
+pub struct Flow {
+    pub reads: BTreeSet<Table>,
+    /// Changes when the rows may.
+    pub meaning: u64,
+    /// It holds only some of its tables' rows.
+    pub is_filtered: bool,
+    pub is_distinct: bool,
+    pub is_ranked: bool,
+    pub keeps_first: bool,
+}
+
+impl Flow {
+    pub fn of_table(table: Table) -> Self {
+        // A catalog or schema that becomes a parameter leaves the rows as they were.
+        let leaf = if table.is_known() { table.last().rsplit('/').next().unwrap_or_default() } else { "" };
+        Self { meaning: digest(leaf, [schema_digest(&table)]), reads: [table].into(), ..Self::default() }
+    }
+
+    pub fn is_deduplicated(&self) -> bool {
+        self.is_distinct || (self.is_ranked && self.keeps_first)
+    }
+
+    /// Takes in everything but the meaning.
+    pub fn absorb(&mut self, other: &Self) {
+        self.reads.extend(other.reads.iter().cloned());
+        self.is_filtered |= other.is_filtered;
+        self.is_distinct |= other.is_distinct;
+        self.is_ranked |= other.is_ranked;
+        self.keeps_first |= other.keeps_first;
+    }
+}
+
+fn schema_digest(table: &Table) -> u64 {
+    let schema = table.parts.iter().rev().nth(1).filter(|schema| !schema.contains('{'));
+    digest(schema.map_or("", String::as_str), [])
+}
+
+/// What names mean at one point in a file.
+#[derive(Debug, Default)]
+pub struct Session {
+    /// Temporary views, and the common table expressions in scope.
+    pub views: HashMap<String, Flow>,
+    /// From `USE`.
+    pub schema: Option<String>,
+    pub overwrites_dynamically: bool,
+}
+
+impl Session {
+    pub fn qualify(&self, mut table: Table) -> Table {
+        if let (Some(schema), Naming::Catalog, 1, true) =
+            (&self.schema, table.naming, table.parts.len(), table.is_known())
+        {
+            table.parts.insert(0, schema.clone());
+        }
+        table
+    }
+
+    pub fn read(&self, table: Table) -> Flow {
+        let is_local = table.parts.len() == 1 || table.parts.first().is_some_and(|it| it == "global_temp");
+        let view = self.views.get(table.last()).filter(|_| is_local && table.naming == Naming::Catalog);
+        view.cloned().unwrap_or_else(|| Flow::of_table(self.qualify(table)))
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Mode {
+    Merge,
+    Append,
+    /// With what limits it: a predicate's or a partition's columns. Empty when it replaces the whole table.
+    Overwrite(BTreeSet<String>),
+    /// A table or a view is defined anew.
+    Define,
+    /// Rows or columns are changed in place.
+    Edit,
+}
+
+#[derive(Debug, Clone)]
+pub struct Write {
+    pub table: Table,
+    pub mode: Mode,
+    pub flow: Flow,
+    /// The path names one partition's folder.
+    pub is_to_partition: bool,
+    pub evolves_schema: bool,
+    /// A dbt model that is never built: it passes lineage on, and is not a table.
+    pub is_ephemeral: bool,
+    /// It is written in a way that ordinary databases do not offer, or seldom see.
+    pub is_lakehouse: bool,
+    pub code: Code,
+    pub clues: Clues,
+}
+
+impl Write {
+    pub fn new(table: Table, mode: Mode, flow: Flow, code: Code) -> Self {
+        Self {
+            table,
+            mode,
+            flow,
+            is_to_partition: false,
+            evolves_schema: false,
+            is_ephemeral: false,
+            is_lakehouse: true,
+            code,
+            clues: Clues::default(),
+        }
+    }
+
+    pub fn meaning(&self) -> u64 {
+        let mode = if self.mode == Mode::Define { &Mode::Overwrite(BTreeSet::new()) } else { &self.mode };
+        digest(&format!("{mode:?}"), [self.flow.meaning, self.is_to_partition.into(), self.evolves_schema.into()])
+    }
+}

@@ -1,0 +1,248 @@
+//! Variables, operators and control flow.
+
+use std::rc::Rc;
+
+use super::syntax::Node;
+use super::value::Value;
+use super::{Language, Program};
+use crate::delta::MAX_DEPTH;
+use crate::delta::document::{Limit, Reader};
+use crate::delta::text::Text;
+
+/// Operators on Spark's `Column`, and their SQL.
+const COLUMN_OPERATORS: &[(&[&str], &str)] = &[
+    (&["==", "===", "equalTo"], "="),
+    (&["!=", "=!=", "notEqual"], "<>"),
+    (&["<=>", "eqNullSafe"], "<=>"),
+    (&["&", "&&", "and"], "AND"),
+    (&["|", "||", "or"], "OR"),
+    (&[">", "gt"], ">"),
+    (&[">=", "geq"], ">="),
+    (&["<", "lt"], "<"),
+    (&["<=", "leq"], "<="),
+];
+
+impl Program {
+    pub(super) fn evaluate(&mut self, node: &Node, reader: &mut Reader) -> Value {
+        if self.machine.spend(8).is_none() {
+            return Value::unknown();
+        }
+        if self.depth > 4 * MAX_DEPTH {
+            reader.exceed(Limit::Depth, 0);
+            return Value::unknown();
+        }
+        self.depth += 1;
+        let value = self.evaluate_node(node, reader);
+        self.depth -= 1;
+        value
+    }
+
+    fn evaluate_all(&mut self, nodes: &[Node], reader: &mut Reader) -> Vec<Value> {
+        nodes.iter().map(|node| self.evaluate(node, reader)).collect()
+    }
+
+    fn evaluate_placed(&mut self, nodes: &[(usize, Node)], reader: &mut Reader) -> Vec<(usize, Value)> {
+        nodes.iter().map(|(at, node)| (*at, self.evaluate(node, reader))).collect()
+    }
+
+    fn evaluate_node(&mut self, node: &Node, reader: &mut Reader) -> Value {
+        match node {
+            Node::Text(text) => Value::Text(Rc::new(text.clone())),
+            Node::Atom(atom) => Value::Atom(atom.as_str().into()),
+            Node::Name(name) => self.lookup(name).unwrap_or_else(|| Value::Unknown(name.as_str().into())),
+            Node::Pieces(pieces) => {
+                let pieces = self.evaluate_placed(pieces, reader);
+                self.concatenate(&pieces)
+            }
+            Node::Operation(operator, operands) => {
+                let operands = self.evaluate_placed(operands, reader);
+                self.operate(operator, &operands)
+            }
+            Node::Chain(root, links) => self.chain(root, links, reader),
+            Node::List(items) => {
+                let items = self.evaluate_all(items, reader);
+                self.machine.bounded(Value::List(Rc::new(items)))
+            }
+            Node::Map(pairs) => {
+                let pairs = pairs
+                    .iter()
+                    .map(|(key, value)| (self.evaluate(key, reader), self.evaluate(value, reader)))
+                    .collect();
+                self.machine.bounded(Value::Map(Rc::new(pairs)))
+            }
+            Node::Choice(parts) => self.choose(parts, reader),
+            Node::Block(nodes) => self.evaluate_all(nodes, reader).pop().unwrap_or_else(Value::unknown),
+            Node::Other(label, nodes) => {
+                let values = self.evaluate_all(nodes, reader);
+                match values.as_slice() {
+                    [map, key] if *label == "subscript" => {
+                        if let Some(value) = key.as_str().and_then(|key| map.get(key)) {
+                            return value.clone();
+                        }
+                    }
+                    [.., stored] if *label == "store" => self.keep(stored),
+                    _ => {}
+                }
+                let flow = self.machine.combined(label, &values);
+                self.machine.derived(flow, None)
+            }
+            Node::Function(function) => {
+                self.functions.insert(function.name.clone(), function.clone());
+                self.frames.last_mut().into_iter().for_each(|frame| frame.defined.push(function.clone()));
+                Value::Function(function.clone())
+            }
+            statement => {
+                self.execute(statement, reader);
+                Value::unknown()
+            }
+        }
+    }
+
+    fn execute(&mut self, node: &Node, reader: &mut Reader) {
+        match node {
+            Node::Assign(name, value) => {
+                let value = self.evaluate(value, reader);
+                self.assign(name, value);
+            }
+            Node::Statement(inner) => {
+                let value = self.evaluate(inner, reader);
+                self.discard(&value);
+            }
+            Node::Return(inner) => {
+                let value = self.evaluate(inner, reader);
+                self.keep(&value);
+                // The caller of a helper that is being followed decides what becomes of its result.
+                if self.frames.len() <= 2 {
+                    self.hand_over(&value);
+                }
+                if let Some(frame) =
+                    self.frames.last_mut().filter(|_| !value.is_null() && !matches!(value, Value::Unknown(_)))
+                {
+                    frame.returned.get_or_insert(value);
+                }
+            }
+            Node::Loop(nodes) => self.repeat(nodes, reader),
+            _ => {}
+        }
+    }
+
+    pub(super) fn lookup(&self, name: &str) -> Option<Value> {
+        let variable = self.frames.iter().rev().find_map(|frame| frame.variables.get(name)).cloned();
+        variable.or_else(|| self.functions.get(name).cloned().map(Value::Function))
+    }
+
+    pub(super) fn assign(&mut self, name: &str, value: Value) {
+        self.keep(&value);
+        let is_member = name.contains('.');
+        if is_member {
+            self.hand_over(&value);
+        }
+        let value =
+            if matches!(&value, Value::Unknown(it) if it.is_empty()) { Value::Unknown(name.into()) } else { value };
+        if let Some(frame) = if is_member { self.frames.first_mut() } else { self.frames.last_mut() } {
+            frame.variables.insert(name.to_owned(), value);
+        }
+    }
+
+    fn concatenate(&mut self, pieces: &[(usize, Value)]) -> Value {
+        let mut text = Text::default();
+        for (at, piece) in pieces {
+            text.append(&self.machine.to_text(piece, *at));
+        }
+        Value::Text(Rc::new(text))
+    }
+
+    pub(super) fn operate(&mut self, operator: &str, operands: &[(usize, Value)]) -> Value {
+        let values = || operands.iter().map(|(_, value)| value);
+        let is_column = values().any(|value| self.machine.step(value).is_some_and(|step| step.column.is_some()));
+        match (operator, operands) {
+            ("+", _) if !is_column && values().any(|value| matches!(value, Value::Text(_))) => {
+                return self.concatenate(operands);
+            }
+            ("+" | "++", _) if values().any(|value| matches!(value, Value::List(_))) => {
+                let items = values()
+                    .flat_map(|it| if let Value::List(items) = it { items.to_vec() } else { vec![Value::unknown()] });
+                return self.machine.bounded(Value::List(Rc::new(items.collect())));
+            }
+            ("%", [(_, Value::Text(text)), (_, given)]) if self.language == Language::Python => {
+                let values =
+                    if let Value::List(items) = given { items.as_slice() } else { std::slice::from_ref(given) };
+                return Value::Text(Rc::new(self.machine.percents(text, values, Some(given))));
+            }
+            _ => {}
+        }
+        let sql = COLUMN_OPERATORS.iter().find(|(spellings, _)| spellings.contains(&operator)).map(|(_, sql)| *sql);
+        let mut flow = self.machine.combined(sql.unwrap_or(operator), values());
+        flow.keeps_first |= matches!(
+            (sql, values().next_back().and_then(Value::as_str)),
+            (Some("=" | "<="), Some("1")) | (Some("<"), Some("2"))
+        );
+        let column = sql.filter(|_| is_column).map(|sql| {
+            let mut text = Text::default();
+            for (index, (at, value)) in operands.iter().enumerate() {
+                text.push(&if index == 0 { "(".to_owned() } else { format!(" {sql} (") }, *at);
+                text.append(&self.column_or_hole(value, *at));
+                text.push(")", *at);
+            }
+            text
+        });
+        self.machine.derived(flow, column)
+    }
+
+    pub(super) fn column_or_hole(&self, value: &Value, at: usize) -> Text {
+        let column = self.machine.step(value).and_then(|step| step.column.clone());
+        column.unwrap_or_else(|| Text::hole(&format!("column:{:x}", self.machine.flow(value).meaning), at))
+    }
+
+    /// Both branches are followed for what they do. The variables that go on are those of one.
+    fn choose(&mut self, [condition, first, second]: &[Node; 3], reader: &mut Reader) -> Value {
+        let known = match self.evaluate(condition, reader) {
+            Value::Text(text) if text.len() == 0 => Some(false),
+            Value::Text(_) => Some(true),
+            atom @ Value::Atom(_) if self.frames.len() > 2 => {
+                Some(!atom.is_null() && !matches!(atom.as_str(), Some("False" | "false" | "0")))
+            }
+            _ => None,
+        };
+        let (taken, other) =
+            if known.unwrap_or_else(|| reader.takes_branch(0)) { (first, second) } else { (second, first) };
+        let Some(frame) = self.frames.last().filter(|_| !matches!(other, Node::Nothing)) else {
+            return self.evaluate(taken, reader);
+        };
+        let (variables, returned) = (frame.variables.clone(), frame.returned.clone());
+        self.machine.spend(variables.len());
+        let value = self.evaluate(other, reader);
+        self.keep(&value);
+        if let Some(frame) = self.frames.last_mut() {
+            frame.variables.extend(variables);
+            frame.returned = returned;
+        }
+        self.evaluate(taken, reader)
+    }
+
+    /// The body is followed once. What it adds to a string or a list becomes a hole, since it may repeat.
+    fn repeat(&mut self, nodes: &[Node], reader: &mut Reader) {
+        let before = self.frames.last().map(|frame| frame.variables.clone()).unwrap_or_default();
+        self.machine.spend(before.len());
+        for value in self.evaluate_all(nodes, reader) {
+            self.discard(&value);
+        }
+        for (name, old) in before {
+            let grown = match (&old, self.lookup(&name)) {
+                (Value::Text(old), Some(Value::Text(new)))
+                    if new.len() > old.len() && new.as_str().starts_with(old.as_str()) =>
+                {
+                    let mut text = Text::clone(old);
+                    text.push(" ", new.host(old.len()));
+                    text.push_hole(&name, new.host(old.len()));
+                    Value::Text(Rc::new(text))
+                }
+                (Value::List(old), Some(Value::List(new))) if new.len() > old.len() => {
+                    Value::List(Rc::new(old.iter().cloned().chain([Value::unknown()]).collect()))
+                }
+                _ => continue,
+            };
+            self.assign(&name, grown);
+        }
+    }
+}

@@ -1,0 +1,177 @@
+//! Source code that builds SQL, DataFrames and MERGE builders. It is followed statement by statement, and never run.
+
+mod builder;
+mod calls;
+mod evaluate;
+mod frames;
+mod strings;
+mod syntax;
+mod value;
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::rc::Rc;
+
+use super::template;
+use crate::delta::MAX_CODE_BYTES;
+use crate::delta::dialect::Clues;
+use crate::delta::document::{Limit, Reader};
+use crate::delta::flow::Flow;
+use crate::delta::sql::{self, Standing};
+use crate::delta::text::{Text, mentions};
+use syntax::{Function, Lowering};
+use value::{Machine, Value};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Language {
+    Python,
+    Scala,
+    Java,
+}
+
+const FOREIGN_DRIVERS: &[&str] = &[
+    "pyodbc",
+    "pymssql",
+    "psycopg",
+    "asyncpg",
+    "oracledb",
+    "cx_oracle",
+    "snowflake",
+    "bigquery",
+    "duckdb",
+    "java.sql",
+    "redshift",
+    "teradata",
+    "trino",
+    "jdbctemplate",
+    "mssql",
+];
+const SPARK_DRIVERS: &[&str] =
+    &["databricks.sql", "databricks import sql", "databricks.sdk", "databrickssql", "pyhive", "databricks://"];
+const FIRST_WORDS: &[&str] = &["merge", "with", "insert", "create", "--", "/*"];
+
+/// One file, or all the code cells of one notebook.
+pub struct Program {
+    language: Language,
+    clues: Clues,
+    has_foreign_driver: bool,
+    has_spark_driver: bool,
+    machine: Machine,
+    /// The module's variables, then those of each call under way.
+    frames: Vec<Frame>,
+    functions: HashMap<String, Rc<Function>>,
+    used_names: HashSet<String>,
+    /// The functions that have been followed, by their place.
+    followed: HashSet<usize>,
+    builders: BTreeMap<usize, builder::Builder>,
+    /// Strings that start like a statement, by where they start.
+    candidates: BTreeMap<usize, Rc<Text>>,
+    depth: usize,
+}
+
+#[derive(Default)]
+struct Frame {
+    variables: HashMap<String, Value>,
+    defined: Vec<Rc<Function>>,
+    returned: Option<Value>,
+    function_at: Option<usize>,
+}
+
+impl Program {
+    /// `lower` is the whole file in lower case.
+    pub fn new(clues: Clues, lower: &str) -> Self {
+        let has_spark_driver = SPARK_DRIVERS.iter().any(|driver| lower.contains(driver));
+        Self {
+            language: Language::Python,
+            clues: Clues { is_on_databricks: clues.is_on_databricks || has_spark_driver, ..clues },
+            has_foreign_driver: FOREIGN_DRIVERS.iter().any(|driver| lower.contains(driver)),
+            has_spark_driver,
+            machine: Machine::default(),
+            frames: vec![Frame::default()],
+            functions: HashMap::new(),
+            used_names: HashSet::new(),
+            followed: HashSet::new(),
+            builders: BTreeMap::new(),
+            candidates: BTreeMap::new(),
+            depth: 0,
+        }
+    }
+
+    pub fn run(&mut self, language: Language, source: &Text, reader: &mut Reader) {
+        if source.len() > MAX_CODE_BYTES {
+            return reader.exceed(Limit::Code, source.host(0));
+        }
+        let grammar = match language {
+            Language::Python => tree_sitter_python::LANGUAGE,
+            Language::Scala => tree_sitter_scala::LANGUAGE,
+            Language::Java => tree_sitter_java::LANGUAGE,
+        };
+        let mut parser = tree_sitter::Parser::new();
+        let Some(tree) = parser.set_language(&grammar.into()).ok().and_then(|()| parser.parse(source.as_str(), None))
+        else {
+            return reader.unread(source.host(0), self.clues, "the code cannot be parsed");
+        };
+        if let Some(at) = broken_merge(tree.root_node(), source) {
+            reader.unread(source.host(at), self.clues, "the code around a MERGE has syntax that patchgate cannot read");
+        }
+        self.language = language;
+        let mut lowering = Lowering { language, source, used: &mut self.used_names, depth: 0, too_deep_at: None };
+        let node = lowering.lower(tree.root_node());
+        if let Some(at) = lowering.too_deep_at {
+            return reader.exceed(Limit::Depth, at);
+        }
+        let last = self.evaluate(&node, reader);
+        self.discard(&last);
+    }
+
+    pub fn finish(mut self, reader: &mut Reader) {
+        self.follow_definitions(reader);
+        self.report_builders(reader);
+        let is_foreign = self.has_foreign_driver && !self.has_spark_driver;
+        let is_near_spark = !is_foreign && (self.clues.is_near_spark || self.has_spark_driver);
+        let clues = Clues { has_foreign_syntax: is_foreign && !self.clues.is_near_spark, is_near_spark, ..self.clues };
+        for text in std::mem::take(&mut self.candidates).into_values() {
+            self.send(&text, clues, Standing::Candidate, reader);
+        }
+        if self.machine.is_exhausted() {
+            reader.exceed(Limit::Work, 0);
+        }
+    }
+
+    fn send(&mut self, text: &Text, clues: Clues, standing: Standing, reader: &mut Reader) -> Option<Flow> {
+        self.machine.spend(4 * text.len())?;
+        let rendered = template::render(&strings::with_open_fields(text), clues, reader);
+        sql::read(&rendered.text, clues, standing, reader).0
+    }
+
+    /// Notes a string that is kept or passed on, in case it reaches an engine somewhere else.
+    fn keep(&mut self, value: &Value) {
+        match value {
+            Value::Text(text) => {
+                let trimmed = text.as_str().trim_start();
+                let starts =
+                    |word: &&str| trimmed.get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word));
+                if FIRST_WORDS.iter().any(starts) {
+                    self.candidates.insert(text.host(text.len() - trimmed.len()), text.clone());
+                }
+            }
+            Value::List(items) => items.iter().for_each(|item| self.keep(item)),
+            Value::Map(pairs) => pairs.iter().for_each(|(_, item)| self.keep(item)),
+            _ => {}
+        }
+    }
+}
+
+/// Where a syntax error takes in the text of a MERGE.
+fn broken_merge(root: tree_sitter::Node<'_>, source: &Text) -> Option<usize> {
+    let mut pending = vec![root];
+    while let Some(node) = pending.pop() {
+        if node.is_error() {
+            if mentions(source.get(node.byte_range()), "matched") {
+                return Some(node.start_byte());
+            }
+        } else if node.has_error() {
+            pending.extend(node.children(&mut node.walk()));
+        }
+    }
+    None
+}
