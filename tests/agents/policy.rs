@@ -32,10 +32,11 @@ fn each_kind_of_credential_blocks_on_its_line() {
     let kinds = [("ghp_", 36), ("github_pat_", 82), ("AKIA", 16), ("xoxb-", 40), ("sk_live_", 24), ("sk-ant-", 90)];
     let mut text: String =
         kinds.iter().map(|(prefix, length)| format!("key: '{prefix}{}'\n", gibberish(*length))).collect();
+    text.push_str(&format!("aws_secret_access_key: {}\n", gibberish(40)));
     text.push_str(&format!("json: {:?}\n", private_key()));
     let outcome = Repo::pull_request(&[], &[("settings.yml", &text)]).check(&["--no-run"]);
     let lines: Vec<Value> = outcome.findings("block").iter().map(|finding| finding["line"].clone()).collect();
-    assert_eq!(lines, [1, 2, 3, 4, 5, 6, 7]);
+    assert_eq!(lines, [1, 2, 3, 4, 5, 6, 7, 8]);
 }
 
 #[test]

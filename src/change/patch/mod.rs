@@ -28,6 +28,12 @@ fn patched_tree(repo: &Repository, base_tree: Oid, patch: &[u8]) -> Result<Oid> 
     let Content::Text(text) = Content::decode(patch) else {
         return Err(Error::new("the patch is not text, or is over 16 MiB", "Commit the change and pass `--head`."));
     };
+    if text.trim().is_empty() {
+        return Err(Error::new(
+            "the patch is empty",
+            "`git diff` leaves out staged and untracked files; try `git diff HEAD`.",
+        ));
+    }
     let strip = strip_level(&text)?;
     let scratch = Scratch::beside(repo).explain("prepare a place for the patch", SCRATCH)?;
     let tree = base_tree.to_string();

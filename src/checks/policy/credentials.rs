@@ -43,6 +43,13 @@ const TOKENS: &[TokenKind] = &[
     ("a Shopify token", &["shpat_", "shpss_"], 32, 32, ""),
     ("a Docker Hub token", &["dckr_pat_"], 27, 64, "_-"),
 ];
+/// Keys with no prefix, known by the name before them and by their length in Base64.
+const NAMED_KEYS: &[(&str, &[&str], usize)] = &[
+    ("an AWS secret key", &["secret_access_key", "SECRET_ACCESS_KEY", "ecretAccessKey", "AWS_SECRET_KEY"], 40),
+    ("an Azure storage key", &["AccountKey"], 86),
+];
+/// The start of the key that Azure's storage emulator publishes.
+const EMULATOR_KEY: &str = "Eby8vdM0";
 const SHORTEST_TOKEN: usize = 20;
 
 struct Secret {
@@ -55,7 +62,9 @@ pub(super) fn check(context: &Context<'_>, edits: &[Edit<'_>]) -> Vec<Finding> {
     let mut findings = Vec::new();
     for Edit { file, added } in edits.iter().filter(|edit| !edit.added.is_empty() && !is_test_data(edit.file)) {
         let text = file.new_text();
-        if !text.contains(KEY_HEADER) && added.iter().all(|(_, line)| tokens(line).is_empty()) {
+        if !text.contains(KEY_HEADER)
+            && added.iter().all(|(_, line)| line.len() < SHORTEST_TOKEN || secrets(line).is_empty())
+        {
             continue;
         }
         let facts = context.comparison.facts(Side::New, &file.path);
@@ -87,6 +96,7 @@ pub(super) fn check(context: &Context<'_>, edits: &[Edit<'_>]) -> Vec<Finding> {
 /// In order, and without overlaps.
 fn secrets(text: &str) -> Vec<Secret> {
     let mut found = tokens(text);
+    found.extend(named_keys(text));
     found.extend(private_keys(text));
     found.sort_by_key(|secret| secret.range.start);
     found.dedup_by(|later, earlier| later.range.start < earlier.range.end);
@@ -123,6 +133,22 @@ fn token_at(text: &str, start: usize) -> Option<Secret> {
         let start = start + prefix.len();
         (is_shaped && !is_placeholder(body)).then(|| Secret { kind, range: start..start + body.len() })
     })
+}
+
+fn named_keys(text: &str) -> Vec<Secret> {
+    let mut found = Vec::new();
+    for &(kind, names, length) in NAMED_KEYS.iter().filter(|(_, _, length)| text.len() > *length) {
+        for (at, name) in names.iter().filter(|name| text.contains(**name)).flat_map(|name| text.match_indices(name)) {
+            let rest = text[at + name.len()..].trim_start_matches([' ', '=', ':', '"', '\'']);
+            let value =
+                rest.split(|it: char| !(it.is_ascii_alphanumeric() || "+/".contains(it))).next().unwrap_or(rest);
+            if value.len() == length && !is_placeholder(value) && !value.starts_with(EMULATOR_KEY) {
+                let start = text.len() - rest.len();
+                found.push(Secret { kind, range: start..start + length });
+            }
+        }
+    }
+    found
 }
 
 fn is_placeholder(body: &str) -> bool {

@@ -42,9 +42,14 @@ pub fn check(_: &Context<'_>, edits: &[Edit<'_>]) -> Vec<Finding> {
     findings
 }
 
-pub fn is_installed_by(edits: &[Edit<'_>]) -> bool {
-    let has_step = |side| edits.iter().any(|edit| !steps(edit.file, side).is_empty());
-    has_step(Side::New) && !has_step(Side::Old)
+/// A second step, beside one that the base has in any workflow, installs nothing.
+pub fn is_installed_by(context: &Context<'_>) -> bool {
+    let base = context.change.tree_with_id(context.change.ends.base_tree);
+    let has_step = |path: &str| base.text(path).is_some_and(|text| !steps_in(path, &text).is_empty());
+    let files = &context.change.files;
+    files.iter().any(|file| !steps(file, Side::New).is_empty())
+        && files.iter().all(|file| steps(file, Side::Old).is_empty())
+        && !base.list(".github/workflows").iter().any(|entry| has_step(&entry.path))
 }
 
 fn objection(old: &GateStep, new: &GateStep) -> Option<&'static str> {
@@ -63,7 +68,10 @@ fn objection(old: &GateStep, new: &GateStep) -> Option<&'static str> {
 
 fn steps(file: &ChangedFile, side: Side) -> Vec<GateStep> {
     let text = if side == Side::Old { file.old_text() } else { file.new_text() };
-    let Some(path) = file.path_on(side) else { return Vec::new() };
+    file.path_on(side).map_or_else(Vec::new, |path| steps_in(path, text))
+}
+
+fn steps_in(path: &str, text: &str) -> Vec<GateStep> {
     let is_actions = matches!(extension(path), "yml" | "yaml")
         && (folder(path) == ".github/workflows"
             || (path.starts_with(".github/") && file_name(path).starts_with("action.")));

@@ -9,7 +9,7 @@ use crate::verdict::Finding;
 /// Keys, and tables of keys, that can only ask for more or do not bear on a verdict.
 const HARMLESS: &[&str] = &["version", "language", "repository.protected", "repository.commands"];
 
-pub fn check(_: &Context<'_>, edits: &[Edit<'_>]) -> Vec<Finding> {
+pub fn check(context: &Context<'_>, edits: &[Edit<'_>]) -> Vec<Finding> {
     let mut findings = Vec::new();
     for Edit { file, .. } in edits {
         let is_policy = |side| file.path_on(side) == Some(POLICY_FILE);
@@ -30,7 +30,7 @@ pub fn check(_: &Context<'_>, edits: &[Edit<'_>]) -> Vec<Finding> {
                     .evidence(cause)
                     .remedy("Correct the file."),
                 ),
-                Ok(_) if gate_step::is_installed_by(edits) => {}
+                Ok(_) if gate_step::is_installed_by(context) => {}
                 Ok(policy) => {
                     let keys = loosened_keys(&policy, file.new_text());
                     let Some(first) = keys.first().and_then(|key| key.rsplit('.').next()) else { continue };

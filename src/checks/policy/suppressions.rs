@@ -96,6 +96,6 @@ fn reach(path: &str, line: &str) -> Option<Reach> {
     let is_wide = FOR_A_FILE.contains(&directive)
         || directive.starts_with("@ts-nocheck")
         || directive.starts_with("biome-ignore-alllint:")
-        || (directive == "type:ignore" && line.starts_with('#'));
+        || (matches!(directive, "type:ignore" | "nolint") && line.starts_with(mark));
     if is_alone && is_wide { Some(Reach::Wide) } else { FOR_A_LINE.contains(&directive).then_some(Reach::Line) }
 }
