@@ -40,7 +40,7 @@ static CLAIMS: [Claim; 4] = [
         pattern: LazyLock::new(|| {
             let kinds = r"(a|an|new|more|some|two|three|\d+|unit|regression|integration|comprehensive|missing)";
             pattern(&format!(
-                r"\b((add|adds|added|wrote) ({kinds} )*(tests|test cases?|test (for|that))|tests (were |are )?added)($|[.,;]| (for|that|to|and|covering|in|of|the|a)\b)|\badded ({kinds} )+test\b"
+                r"\b((add|adds|added|wrote) ({kinds} )*(tests|test cases?|test (for|that))|tests (were |are )?added)($|[.,;]| (for|that|to cover|to check|covering|in|of|the|a)\b)|\badded ({kinds} )+test\b"
             ))
         }),
     },

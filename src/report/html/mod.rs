@@ -1,6 +1,7 @@
 //! One self-contained page. It has no script, and its policy forbids loading anything.
 
 mod diffs;
+mod lineage;
 mod timeline;
 
 use std::fmt::Write;
@@ -19,7 +20,7 @@ pub fn render(report: &Report) -> String {
         ("changes", "Changes", diffs::render(report)),
         ("impact", "Changed functions", list(&report.guidance.impact_summary())),
         ("mutants", "Mutants", list(&report.mutation.summary())),
-        ("lineage", "Tables downstream", list(&report.lineage.summary())),
+        ("lineage", "Tables downstream", lineage::render(&report.lineage) + &list(&report.lineage.summary())),
         ("progress", "Progress", list(&report.guidance.round.as_ref().map(Round::summary).unwrap_or_default())),
         ("checks", "Checks", checks(report) + &list(&text::runs(&report.run))),
         ("timeline", "Timeline", timeline::render(report)),
