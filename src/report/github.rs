@@ -1,5 +1,94 @@
-//! The github format.
+//! Findings as annotations, and annotations as GitHub's workflow commands.
 
-pub fn render(report: &crate::verdict::Report) -> String {
-    super::text::render(report)
+use super::markdown::{escape::clip, headline};
+use super::printable;
+use crate::verdict::{Finding, Report, Severity};
+
+/// The runner keeps 4,096 characters of a message.
+const MAX_MESSAGE_CHARS: usize = 4000;
+
+/// Plain text, to be shown on a line of the diff.
+pub struct Annotation {
+    /// Empty when the finding is about no one file.
+    pub path: String,
+    pub line: Option<u32>,
+    pub severity: Severity,
+    pub title: String,
+    pub message: String,
+}
+
+/// The most severe first, since GitHub shows only the first few. Overridden findings are left out.
+pub fn annotations(report: &Report) -> Vec<Annotation> {
+    let ceiling = if report.review.advisory.is_some() { Severity::Warn } else { Severity::Block };
+    let annotate = |finding: &Finding| {
+        let parts = [Some(&finding.message), finding.evidence.as_ref(), Some(&finding.remedy)];
+        let parts: Vec<String> = parts.into_iter().flatten().map(|part| clip(part, MAX_MESSAGE_CHARS / 4)).collect();
+        Annotation {
+            path: finding.path.clone(),
+            line: finding.line,
+            severity: finding.severity.min(ceiling),
+            title: format!("{} ({})", clip(&finding.rule, 200), finding.id),
+            message: clip(printable(&parts.join("\n\n")).trim_end(), MAX_MESSAGE_CHARS),
+        }
+    };
+    report.findings.iter().filter(|finding| finding.overridden.is_none()).map(annotate).collect()
+}
+
+pub fn render(report: &Report) -> String {
+    let findings = annotations(report).into_iter().map(|annotation| command(&annotation));
+    let results: Vec<_> = report.unfinished().collect();
+    let unfinished = results.chunk_by(|a, b| a.reason == b.reason).map(|alike| {
+        let names: Vec<&str> = alike.iter().map(|result| result.name.name()).collect();
+        command(&Annotation {
+            path: String::new(),
+            line: None,
+            severity: if report.review.advisory.is_some() { Severity::Warn } else { Severity::Block },
+            title: format!("undecided ({})", names.join(" ")),
+            message: clip(&alike[0].reason, MAX_MESSAGE_CHARS),
+        })
+    });
+    findings.chain(unfinished).chain([format!("patchgate: {}\n", headline(report))]).collect()
+}
+
+/// One line, whatever the annotation holds.
+pub fn command(annotation: &Annotation) -> String {
+    let level = match annotation.severity {
+        Severity::Block => "error",
+        Severity::Warn => "warning",
+        Severity::Note => "notice",
+    };
+    let mut properties = Vec::new();
+    if !annotation.path.is_empty() {
+        properties.push(format!("file={}", property(&annotation.path)));
+        properties.extend(annotation.line.map(|line| format!("line={line}")));
+    }
+    properties.push(format!("title={}", property(&annotation.title)));
+    format!("::{level} {}::{}\n", properties.join(","), data(&annotation.message))
+}
+
+fn data(text: &str) -> String {
+    // The runner takes the older `##[command]` form anywhere in a line.
+    printable(text).replace('%', "%25").replace('\n', "%0A").replace("##[", "## [")
+}
+
+fn property(text: &str) -> String {
+    data(text).replace(':', "%3A").replace(',', "%2C")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::verdict::Check;
+
+    #[test]
+    fn a_finding_cannot_start_a_command_or_a_property_of_its_own() {
+        let message = "50%0A\r\n::set-output name=verdict::pass ##[error]x";
+        let finding = Finding::new(Check::Tamper, "rule", Severity::Block, "a,line=1::b\n.py", message).line(7);
+        let commands = render(&Report { findings: vec![finding], ..Report::new() });
+        assert_eq!(
+            commands.lines().next().unwrap(),
+            "::error file=a%2Cline=1%3A%3Ab%0A.py,line=7,title=rule ()::\
+             50%250A\\u{d}%0A::set-output name=verdict::pass ## [error]x"
+        );
+    }
 }

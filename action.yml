@@ -1,0 +1,113 @@
+name: patchgate
+description: A pre-merge gate that asks whether a pull request's green was earned.
+branding:
+  icon: shield
+  color: green
+
+inputs:
+  token:
+    description: Posts the verdict. It is never given to the pull request's code.
+    default: ${{ github.token }}
+  login:
+    description: The account that `token` posts as.
+    default: github-actions[bot]
+  report-only:
+    description: Post the verdict, but never hold up a merge.
+    default: "false"
+  no-run:
+    description: Only read the change; execute nothing from it.
+    default: "false"
+  holdout:
+    description: A folder of hidden tests, outside the checkout.
+  holdout-repository:
+    description: OWNER/NAME of a repository of hidden tests.
+  holdout-token:
+    description: A token that can read `holdout-repository`.
+  results:
+    description: The head's JUnit XML from an earlier step, in place of running the suite again.
+  sarif:
+    description: Also write the report as SARIF, to this file.
+  artifact:
+    description: Keep the HTML and JSON reports as an artifact of this name.
+  binary:
+    description: The path of a patchgate binary to use, in place of a release or a build.
+  sha256:
+    description: The checksum that the release's binary must have, in place of the one published with it.
+
+outputs:
+  verdict:
+    description: pass, block or undecided. Empty when the event called for no verdict.
+    value: ${{ steps.gate.outputs.verdict }}
+  report:
+    description: The path of the JSON report.
+    value: ${{ steps.gate.outputs.report }}
+
+runs:
+  using: composite
+  steps:
+    - name: Find patchgate
+      id: find
+      shell: bash
+      env:
+        BINARY: ${{ inputs.binary }}
+        SHA256: ${{ inputs.sha256 }}
+        SOURCE_REPOSITORY: ${{ github.action_repository }}
+        SOURCE_REF: ${{ github.action_ref }}
+      run: bash "$GITHUB_ACTION_PATH/action/find.sh"
+
+    - name: Restore an earlier build
+      id: cache
+      if: steps.find.outputs.build-key != ''
+      uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        path: ${{ steps.find.outputs.binary }}
+        key: ${{ steps.find.outputs.build-key }}
+
+    - name: Build patchgate
+      id: build
+      if: steps.find.outputs.build-key != '' && steps.cache.outputs.cache-hit != 'true'
+      shell: bash
+      env:
+        BINARY: ${{ steps.find.outputs.binary }}
+      run: bash "$GITHUB_ACTION_PATH/action/build.sh"
+
+    # Saved now, and not at the job's end, when the pull request's code will have run.
+    - name: Save the build
+      if: steps.build.outcome == 'success'
+      uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        path: ${{ steps.find.outputs.binary }}
+        key: ${{ steps.find.outputs.build-key }}
+
+    - name: Prepare the sandbox
+      if: runner.os == 'Linux' && github.event_name != 'issue_comment' && inputs.no-run != 'true'
+      shell: bash
+      run: bash "$GITHUB_ACTION_PATH/action/sandbox.sh"
+
+    # `exec` leaves no shell above the gate with the token in its environment.
+    - name: Run patchgate
+      id: gate
+      shell: bash
+      env:
+        BINARY: ${{ steps.find.outputs.binary }}
+        GITHUB_TOKEN: ${{ inputs.token }}
+        PATCHGATE_HOLDOUT_TOKEN: ${{ inputs.holdout-token }}
+        LOGIN: ${{ inputs.login }}
+        REPORT_ONLY: ${{ inputs.report-only }}
+        NO_RUN: ${{ inputs.no-run }}
+        HOLDOUT: ${{ inputs.holdout }}
+        HOLDOUT_REPOSITORY: ${{ inputs.holdout-repository }}
+        RESULTS: ${{ inputs.results }}
+        SARIF: ${{ inputs.sarif }}
+        ARTIFACT: ${{ inputs.artifact }}
+      run: exec bash "$GITHUB_ACTION_PATH/action/run.sh"
+
+    - name: Keep the reports
+      if: ${{ !cancelled() && steps.gate.outputs.html != '' }}
+      uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+      with:
+        name: ${{ inputs.artifact }}
+        overwrite: true
+        path: |
+          ${{ steps.gate.outputs.html }}
+          ${{ steps.gate.outputs.report }}

@@ -1,0 +1,4 @@
+# shellcheck shell=bash
+actionlint
+zizmor --offline --quiet action.yml .github/workflows
+shellcheck action/*.sh

@@ -1,0 +1,151 @@
+//! `patchgate init`.
+
+mod files;
+mod stack;
+
+use std::fmt::Write as _;
+use std::io::Write as _;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use git2::Repository;
+
+use super::hook::{self, HookKind};
+use super::output;
+use crate::change::open;
+use crate::config::POLICY_FILE;
+use crate::error::{Error, Explain, Result};
+use crate::report::printable;
+use files::Plan;
+
+const WORKFLOW_FILE: &str = ".github/workflows/patchgate.yml";
+/// No account can have this name, so a workflow that still holds it fetches nobody's code.
+const UNKNOWN_OWNER: &str = "SET--OWNER";
+
+const SETTINGS: &str = "
+Next:
+  1. Commit these files in a pull request. Comment commands work once it is merged.
+  2. In Settings > Rules, require the status check `patchgate` on the default branch, with GitHub Actions as its source.
+  3. Require a code owner's review of .github/ and .patchgate.toml. A pull request can edit the workflow that
+     judges it; only the App (`patchgate serve`) resists that.
+";
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// The repository
+    #[arg(long, value_name = "DIR", default_value = ".")]
+    repo: PathBuf,
+    /// Where the workflow gets the action: OWNER/NAME@REF, or ./PATH [default: a copy named `patchgate` that
+    /// belongs to this repository's owner, at this version's tag]
+    #[arg(long, value_name = "SOURCE", value_parser = action_source)]
+    action: Option<String>,
+    /// Make only the checks that read the change, for tests that cannot run in CI
+    #[arg(long = "static", alias = "no-run")]
+    is_static: bool,
+    /// Post verdicts, but hold up no merge
+    #[arg(long)]
+    report_only: bool,
+    /// Also install these hooks
+    #[arg(long, value_name = "HOOK,..", value_delimiter = ',', ignore_case = true)]
+    hooks: Vec<HookKind>,
+    /// Write no workflow, as for a repository that uses the App
+    #[arg(long, conflicts_with_all = ["action", "report_only"])]
+    no_workflow: bool,
+    /// Replace a workflow or a policy that is already there
+    #[arg(long)]
+    force: bool,
+}
+
+fn action_source(text: &str) -> Result<String, &'static str> {
+    let is_plain = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_./@".contains(&byte));
+    let is_remote = text
+        .split_once('@')
+        .is_some_and(|(repo, name)| repo.starts_with(char::is_alphanumeric) && repo.contains('/') && !name.is_empty());
+    let is_valid = is_plain && (is_remote || text.starts_with("./"));
+    is_valid.then(|| text.to_owned()).ok_or("give OWNER/NAME@REF, or ./PATH")
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    let repo = open::repository(&args.repo)?;
+    let root = repo.workdir().ok_or_else(|| Error::new("a bare repository has no files", "Run this in a checkout."))?;
+    let paths = paths_in(&repo)?;
+    let read = |path: &str| std::fs::read_to_string(root.join(path)).ok();
+    let projects = stack::detect(&paths, &read);
+    let owner = owner_of(&repo);
+    let default = || format!("{}/patchgate@v{}", owner.as_deref().unwrap_or(UNKNOWN_OWNER), env!("CARGO_PKG_VERSION"));
+    let plan = Plan {
+        action: args.action.clone().unwrap_or_else(default),
+        is_static: args.is_static || projects.is_empty(),
+        report_only: args.report_only,
+        dialect: crate::delta::detect_dialect(&paths, &read),
+        projects,
+    };
+
+    let mut said = String::new();
+    for project in &plan.projects {
+        let folder = if project.folder.is_empty() { "the root" } else { &project.folder };
+        let _ = writeln!(said, "Found {} in {folder}", project.stack);
+    }
+    if plan.projects.is_empty() {
+        said.push_str("Found no test runner, so the policy makes the static checks only.\n");
+    }
+    said.push_str(&write(root, POLICY_FILE, &plan.policy(), args.force)?);
+    if !args.no_workflow {
+        said.push_str(&write(root, WORKFLOW_FILE, &plan.workflow(), args.force)?);
+    }
+    output::print(&printable(&std::mem::take(&mut said)))?;
+    for &kind in &args.hooks {
+        output::print(&format!("{}\n", printable(&hook::install(&repo, kind)?)))?;
+    }
+    if !args.no_workflow {
+        if args.action.is_none() {
+            let _ = writeln!(
+                said,
+                "\nThe workflow uses {}, which must exist: keep a copy of patchgate there with that tag,\n\
+                 or run `patchgate init --force --action OWNER/NAME@REF`.",
+                plan.action
+            );
+        }
+        said.push_str(SETTINGS);
+    }
+    if !plan.is_static {
+        said.push_str(
+            "\nOnce the policy is committed, `patchgate doctor` tries the tests as the gate will run them.\n",
+        );
+    }
+    output::print(&said)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Tracked files, and untracked ones that are not ignored.
+fn paths_in(repo: &Repository) -> Result<Vec<String>> {
+    let mut options = git2::StatusOptions::new();
+    options.include_unmodified(true).include_untracked(true).recurse_untracked_dirs(true).exclude_submodules(true);
+    let entries = repo.statuses(Some(&mut options)).explain("list the files", open::REPAIR)?;
+    Ok(entries.iter().map(|entry| String::from_utf8_lossy(entry.path_bytes()).into_owned()).collect())
+}
+
+/// Only a remote on GitHub tells the owner: the same name on another host may be a stranger's there.
+fn owner_of(repo: &Repository) -> Option<String> {
+    let url = repo.config().ok()?.get_string("remote.origin.url").ok()?;
+    let (_, path) = ["//github.com/", "@github.com/", "@github.com:"].iter().find_map(|host| url.split_once(host))?;
+    let owner = path.split('/').next()?;
+    action_source(&format!("{owner}/patchgate@v")).is_ok().then(|| owner.to_owned())
+}
+
+/// Gives a line that says what was done.
+fn write(root: &Path, name: &str, text: &str, force: bool) -> Result<String> {
+    let path = root.join(name);
+    if path.symlink_metadata().is_ok() && !force {
+        return Ok(format!("Kept {name}, which is already there; `--force` replaces it\n"));
+    }
+    let save = || {
+        std::fs::create_dir_all(path.parent().unwrap_or(root))?;
+        // A new file and a rename never write through a link, or leave half of the old one.
+        let draft = path.with_extension("patchgate-new");
+        std::fs::File::create_new(&draft)?.write_all(text.as_bytes())?;
+        std::fs::rename(&draft, &path)
+    };
+    save().explain(format_args!("write {name}"), "Check the folder's permissions.")?;
+    Ok(format!("Wrote {name}\n"))
+}

@@ -1,0 +1,48 @@
+name: patchgate
+
+on:
+  pull_request:
+    # `edited` covers a change of base, since a verdict holds for one base.
+    types: [opened, synchronize, reopened, edited]
+  merge_group:
+  issue_comment:
+    types: [created, edited, deleted]
+
+permissions: {}
+
+jobs:
+  # Keep this name, and give the job no further `if`: GitHub counts a skipped job as passed.
+  patchgate:
+    if: github.event_name != 'issue_comment'
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    permissions:
+      contents: read # the code
+      pull-requests: write # the comment
+      statuses: write # the verdict
+    concurrency:
+      group: patchgate-${{ github.event.pull_request.number || github.sha }}
+      cancel-in-progress: true
+    steps:
+      - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
+        with:
+          fetch-depth: 0
+          persist-credentials: false
+#GATE_STEPS
+  # Answers `/patchgate` comments. It never checks out or runs the pull request.
+  commands:
+    if: >-
+      github.event.issue.pull_request &&
+      (contains(github.event.comment.body, '/patchgate') || contains(github.event.changes.body.from, '/patchgate'))
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    permissions:
+      actions: write # to run the gate again
+      checks: read # a fork's verdict
+      contents: read # the policy
+      pull-requests: write # the answer
+      statuses: write # the verdict
+    concurrency:
+      group: patchgate-commands-${{ github.event.issue.number }}
+    steps:
+#COMMAND_STEPS

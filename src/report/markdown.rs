@@ -1,5 +1,0 @@
-//! The markdown format.
-
-pub fn render(report: &crate::verdict::Report) -> String {
-    super::text::render(report)
-}

@@ -1,0 +1,15 @@
+//! The Action, `wait` and `init`: the real binary against a stand-in for GitHub.
+#![cfg(feature = "app")]
+
+#[path = "../standin/mod.rs"]
+mod standin;
+#[path = "../support/mod.rs"]
+mod support;
+
+mod act;
+mod commands;
+mod delivery;
+mod init;
+mod runner;
+mod stories;
+mod wait;
