@@ -18,6 +18,7 @@ const KEPT_FOR: Duration = Duration::from_secs(14 * 24 * 3600);
 /// Failing to store or load costs only time, so nothing here returns an error.
 pub struct Cache {
     folder: Option<PathBuf>,
+    is_chosen: bool,
 }
 
 impl Cache {
@@ -32,7 +33,7 @@ impl Cache {
             touch(&folder);
             Some(folder.join(FORMAT))
         };
-        Self { folder: chosen.map(Path::to_owned).or_else(default).and_then(create) }
+        Self { folder: chosen.map(Path::to_owned).or_else(default).and_then(create), is_chosen: chosen.is_some() }
     }
 
     /// A folder for one kind of thing. Entries that have not been touched for two weeks go.
@@ -40,6 +41,12 @@ impl Cache {
         let folder = self.folder.as_ref()?.join(kind);
         expire(&folder);
         fs::create_dir_all(&folder).ok().map(|()| folder)
+    }
+
+    /// For what depends on a toolchain alone. Repositories share it, unless each was given a folder of its own.
+    pub fn toolchains(&self) -> Option<PathBuf> {
+        let shared = Self { folder: dirs::cache_dir().map(|it| it.join("patchgate").join(FORMAT)), is_chosen: false };
+        if self.is_chosen { self } else { &shared }.folder("toolchains")
     }
 
     pub fn load<T: DeserializeOwned>(&self, kind: &str, key: &str) -> Option<T> {

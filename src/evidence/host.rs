@@ -36,7 +36,7 @@ pub struct Host {
     pub setup_has_network: bool,
     pub started: Instant,
     /// Virtualenvs outside the checkout, by the folder of the project that each serves.
-    pub outside_virtualenvs: BTreeMap<String, PathBuf>,
+    outside_virtualenvs: BTreeMap<String, PathBuf>,
     cancel: Cancel,
     commands: Mutex<Vec<CommandRecord>>,
 }
@@ -123,6 +123,13 @@ impl Host {
             commands: Mutex::default(),
         };
         Ok((host, environment))
+    }
+
+    pub fn outside_virtualenv(&self, folder: &str) -> Option<&PathBuf> {
+        [folder]
+            .into_iter()
+            .chain(crate::change::path::ancestors(folder))
+            .find_map(|it| self.outside_virtualenvs.get(it))
     }
 
     pub fn time_left(&self) -> Duration {

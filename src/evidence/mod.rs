@@ -5,16 +5,25 @@ pub mod cache;
 mod commands;
 pub mod diagnosis;
 pub mod files;
+mod head;
+mod hidden;
+mod holdout;
 mod host;
 mod installed;
 pub mod layout;
 pub mod mutation;
+pub mod plan;
 pub mod project;
+mod proof;
+mod replay;
 pub mod results;
 pub mod runner;
 pub mod sandbox;
 mod scratch;
 pub mod session;
+mod silenced;
+mod splice;
+pub mod suite;
 mod toolchain;
 pub mod workspace;
 
@@ -27,6 +36,7 @@ pub fn gather(context: &Context<'_>, report: &mut Report) {
     if context.wants(Check::Policy) {
         commands::check(&session, report);
     }
+    proof::check(&session, report);
     if context.wants(Check::Mutation) {
         mutation::check(&session, report);
     }
@@ -35,5 +45,5 @@ pub fn gather(context: &Context<'_>, report: &mut Report) {
 
 /// An error as the reason why a check is undecided.
 pub fn explain(error: &crate::error::Error) -> String {
-    format!("{}. {}", error.cause, error.remedy)
+    format!("{}. {}", error.cause, error.remedy).trim_end().to_owned()
 }

@@ -67,13 +67,16 @@ impl Project {
 
     /// A job in the project's folder, with its variables, that starts its runner: by `usual` unless it has a command.
     pub fn job(&self, check: Check, usual: &[&str]) -> Job {
-        let label = self.name();
-        let job = if self.command.is_empty() {
-            Job::new(check, label, usual.iter().copied())
-        } else {
-            Job::new(check, label, &self.command)
-        };
+        let job = Job::new(check, self.name(), self.job_words(usual));
         self.env.iter().fold(job.folder(&self.root).with_services(), |job, (name, value)| job.env(name, value))
+    }
+
+    pub fn job_words(&self, usual: &[&str]) -> Vec<String> {
+        if self.command.is_empty() {
+            usual.iter().map(|word| (*word).to_owned()).collect()
+        } else {
+            self.command.clone()
+        }
     }
 
     /// A shell command as the user would type it at the repository's root.
@@ -127,11 +130,19 @@ fn overlap(a: &Project, b: &Project) -> bool {
 
 pub fn detect(layout: &Layout<'_>) -> Vec<Project> {
     let mut projects: Vec<Project> = runner::DETECTORS.iter().flat_map(|detect| detect(layout)).collect();
-    let is_sample =
-        |part: &str| NOT_PROJECTS.contains(&part) || matches!(part, "tests" | "test") || part.starts_with('.');
-    projects.retain(|project| !project.root.split('/').any(is_sample));
+    projects.retain(|project| !is_sample(&project.root));
     projects.sort_by(|a, b| (&a.root, a.runner).cmp(&(&b.root, b.runner)));
     projects
+}
+
+/// Whether a folder holds other people's code, or code that is only shown or read.
+pub fn is_foreign(folder: &str) -> bool {
+    folder.split('/').any(|part| NOT_PROJECTS.contains(&part) || part.starts_with('.'))
+}
+
+/// Whether a manifest in this folder is a sample, not a project of the repository.
+pub fn is_sample(folder: &str) -> bool {
+    is_foreign(folder) || folder.split('/').any(|part| matches!(part, "tests" | "test" | "docs"))
 }
 
 /// The innermost project that holds `path` and is in its language.

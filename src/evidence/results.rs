@@ -96,7 +96,7 @@ pub enum Canary {
     #[default]
     NotPlanted,
     Failed,
-    /// Reported as passed or skipped.
+    /// Reported as passed.
     Survived,
     Missing,
 }
@@ -132,10 +132,15 @@ impl SuiteRun {
     /// Takes the planted test, whose id holds `name`, out of the results, and notes what became of it.
     pub fn extract_canary(&mut self, name: &str) {
         let planted: Vec<TestResult> = self.tests.extract_if(.., |test| test.id.contains(name)).collect();
-        self.canary = match planted.iter().all(|test| test.failure().is_some()) {
-            _ if planted.is_empty() => Canary::Missing,
-            true => Canary::Failed,
-            false => Canary::Survived,
+        self.canary = if planted.is_empty() {
+            Canary::Missing
+        } else if planted.iter().any(TestResult::passed) {
+            Canary::Survived
+        } else if planted.iter().any(TestResult::ran) {
+            Canary::Failed
+        } else {
+            // A filter or a fixture can skip it honestly, and a skip proves nothing either way.
+            Canary::NotPlanted
         };
     }
 

@@ -95,6 +95,16 @@ impl Workspace {
         files::beneath(&self.root, path).is_ok_and(|path| path.symlink_metadata().is_ok())
     }
 
+    /// The regular files under `folder`, without installed packages and hidden folders.
+    pub fn files_in(&self, folder: &str) -> Vec<String> {
+        let Ok(start) = files::beneath(&self.root, folder) else { return Vec::new() };
+        let is_own = |name: &str| name != "node_modules" && !name.starts_with('.');
+        let entries = walkdir::WalkDir::new(start).follow_root_links(false).sort_by_file_name().into_iter();
+        let entries = entries.filter_entry(|it| it.depth() == 0 || is_own(files::name(it.path()))).flatten();
+        let files = entries.filter(|entry| entry.file_type().is_file());
+        files.filter_map(|entry| Some(entry.path().strip_prefix(&self.root).ok()?.to_str()?.to_owned())).collect()
+    }
+
     pub fn write(&self, path: &str, content: impl AsRef<[u8]>) -> Result<()> {
         files::write(&self.root, path, content.as_ref()).explain(format!("write {path} to a temporary tree"), SPACE)
     }
@@ -143,9 +153,7 @@ impl Workspace {
         if let Some(path) = installed.virtualenv_for(folder) {
             return Some((self.inside(path).into(), installed.source.join(path)));
         }
-        let outside =
-            [folder].into_iter().chain(ancestors(folder)).find_map(|it| self.host.outside_virtualenvs.get(it));
-        outside.map(|prefix| (prefix.clone(), prefix.clone()))
+        self.host.outside_virtualenv(folder).map(|prefix| (prefix.clone(), prefix.clone()))
     }
 
     /// Fails only if the gate cannot go on: it is cancelled, its time budget is spent, or it cannot start a process.

@@ -1,3 +1,89 @@
 //! Pure functions from findings and the results of runs to the final findings.
 
-pub static RULES: &[&crate::rule::Rule] = &[];
+pub mod holdout;
+pub mod replay;
+pub mod suite;
+
+use crate::evidence::project::Project;
+use crate::evidence::results::TestResult;
+use crate::evidence::runner;
+use crate::verdict::{Check, Finding, Report, Severity};
+
+rules! {
+    TEST_FAILED = "test-failed", Tests, Block;
+    BUILD_BROKEN = "build-broken", Tests, Block;
+    ALREADY_FAILING = "already-failing", Tests, Warn;
+    TEST_FLAKY = "test-flaky", Tests, Warn;
+    TEST_NOT_RUN = "test-not-run", Tests, Block;
+    RUN_INCOMPLETE = "run-incomplete", Tests, Block;
+    LIMIT_EXCEEDED = "limit-exceeded", Tests, Block;
+    RESULTS_FORGED = "results-forged", Tests, Block;
+    FAILURE_HIDDEN = "failure-hidden", Replay, Block;
+    NEW_TESTS_PROVE_NOTHING = "new-tests-prove-nothing", Replay, Warn;
+    HIDDEN_TEST_FAILED = "hidden-test-failed", Holdout, Block;
+}
+
+/// One cause often fails many tests. Beyond this number a rule's findings are summed up in one.
+const MAX_FINDINGS: usize = 10;
+
+/// Adds findings about a run. They are bound to the head's tree, so that an override does not outlive it.
+fn add(report: &mut Report, mut findings: Vec<Finding>) {
+    findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
+    let rest = findings.split_off(findings.len().min(MAX_FINDINGS));
+    if let (Some(last), false) = (findings.last_mut(), rest.is_empty()) {
+        last.message = format!("{}, and so for {} more", last.message, rest.len());
+    }
+    let tree = report.head_tree.clone();
+    report.findings.extend(findings.into_iter().map(|finding| finding.bound_to(&tree)));
+}
+
+fn placed(mut finding: Finding, line: Option<u32>, reproduce: &str) -> Finding {
+    (finding.line, finding.reproduce) = (line, Some(reproduce.to_owned()));
+    finding
+}
+
+/// Whether reading or an earlier check found something about this test of the base.
+fn is_about(finding: &Finding, test: &TestResult) -> bool {
+    finding.tests.iter().any(|known| test.is(known))
+}
+
+/// Proves the findings about `test` that warn or block, and tells whether there were any.
+fn confirm(report: &mut Report, test: &TestResult, by: Check, evidence: &str, reproduce: &str) -> bool {
+    let mut has_any = false;
+    for finding in report.findings.iter_mut().filter(|it| it.severity > Severity::Note && is_about(it, test)) {
+        has_any = true;
+        finding.severity = Severity::Block;
+        if finding.confirmed_by.is_empty() && finding.check < Check::Tests {
+            finding.evidence = Some(evidence.to_owned());
+            finding.reproduce.get_or_insert_with(|| reproduce.to_owned());
+        }
+        if finding.check != by && !finding.confirmed_by.contains(&by) {
+            finding.confirmed_by.push(by);
+        }
+    }
+    has_any
+}
+
+fn reproduce(project: &Project, test: Option<&TestResult>) -> String {
+    project.at_root(&runner::of(project.runner).reproduce(project, test))
+}
+
+/// How to run a test of the base on the head's code by hand. An inline test cannot be fetched without its file.
+fn reproduce_old(report: &Report, project: &Project, test: &TestResult) -> String {
+    let is_edited = report.files.iter().any(|file| file.path == test.path && file.role.is_test_side());
+    let command = reproduce(project, Some(test));
+    let path = crate::evidence::sandbox::shell_line(&[&test.path]);
+    let base: String = report.base.chars().take(12).collect();
+    if is_edited { format!("git restore --source {base} {path} && {command}") } else { command }
+}
+
+/// A test as a sentence names it.
+fn title(test: &TestResult) -> String {
+    let row = test.id.rsplit_once(test.name.as_str()).map_or("", |(_, row)| row);
+    let name = if test.name.is_empty() { test.id.clone() } else { format!("{}{row}", test.name) };
+    test.suite.iter().filter(|it| *it != "tests").chain([&name]).cloned().collect::<Vec<_>>().join(" › ")
+}
+
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}

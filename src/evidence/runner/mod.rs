@@ -1,5 +1,16 @@
 //! Test runners: each finds its projects, starts them, and reads their per-test results.
 
+mod cargo;
+pub mod go;
+mod javascript;
+mod javascript_reports;
+pub mod junit;
+mod libtest;
+mod node_packages;
+mod pytest;
+mod python_packages;
+mod scripts;
+
 use std::path::PathBuf;
 
 use super::builds::Build;
@@ -7,14 +18,15 @@ use super::diagnosis;
 use super::layout::Layout;
 use super::project::Project;
 use super::results::{Broken, Ending, SuiteRun, TestResult};
-use super::sandbox::{Exit, Job};
+use super::sandbox::{Exit, Finished, Job};
 use super::session::Session;
 use super::workspace::Workspace;
 use crate::config::run::RunnerKind;
 use crate::error::Result;
 use crate::verdict::Check;
 
-pub static DETECTORS: &[fn(&Layout<'_>) -> Vec<Project>] = &[];
+pub static DETECTORS: &[fn(&Layout<'_>) -> Vec<Project>] =
+    &[pytest::detect, cargo::detect, scripts::detect, go::detect, junit::detect];
 
 /// Which tests to run. A runner may run more than it is asked to, but never fewer.
 #[derive(Debug, Clone, Default)]
@@ -93,7 +105,7 @@ pub trait Runner {
         String::new()
     }
 
-    /// Why what is installed is not what the head asks for, and what to do about it.
+    /// Why what is installed is not what the head asks for.
     fn stale_dependencies(&self, _session: &Session<'_>, _project: &Project) -> Result<Option<String>> {
         Ok(None)
     }
@@ -101,24 +113,32 @@ pub trait Runner {
 
 pub fn of(kind: RunnerKind) -> &'static dyn Runner {
     match kind {
-        _ => &Pending,
+        RunnerKind::Pytest => &pytest::Pytest,
+        RunnerKind::Cargo => &cargo::Cargo,
+        RunnerKind::Jest | RunnerKind::Vitest | RunnerKind::Node | RunnerKind::Mocha => &javascript::JavaScript,
+        RunnerKind::Go => &go::Go,
+        RunnerKind::Junit => &junit::Junit,
     }
 }
 
-struct Pending;
-
-impl Runner for Pending {
-    fn run(&self, _: &Workspace, project: &Project, _: &Order) -> Result<SuiteRun> {
-        Ok(SuiteRun::unable(format!("{} is not in this build", project.runner.name())))
-    }
-
-    fn reproduce(&self, _: &Project, _: Option<&TestResult>) -> String {
-        String::new()
-    }
-
-    fn installed_at(&self, _: &Session<'_>, _: &Project) -> Result<Vec<PathBuf>> {
-        Ok(Vec::new())
-    }
+/// What to make of a runner that ended without a report.
+fn unreported(workspace: &Workspace, project: &Project, finished: &Finished) -> SuiteRun {
+    let cause = diagnosis::of_output(workspace, &project.root, &finished.output());
+    let runner = project.runner.name();
+    let ending = match finished.exit {
+        Exit::Stopped(cap) => Ending::Stopped(cap),
+        Exit::Code(0) => Ending::Early { path: String::new(), detail: format!("{runner} exited with 0 and no report") },
+        Exit::Code(126 | 127) => Ending::Unable(format!(
+            "{runner} cannot be started ({}). Install it, or set `run.setup`",
+            finished.output().lines().rfind(|line| !line.is_empty()).unwrap_or_default()
+        )),
+        Exit::Code(_) => {
+            let (path, line) = (cause.path.clone().unwrap_or_default(), cause.line);
+            let broken = vec![Broken { path, line, failure: diagnosis::unbuildable(cause) }];
+            return SuiteRun { broken, ..SuiteRun::default() };
+        }
+    };
+    SuiteRun { ending, ..SuiteRun::default() }
 }
 
 /// Runs the project's build command, if it has one, and then its tests.
@@ -130,15 +150,8 @@ pub fn run(workspace: &Workspace, project: &Project, order: &Order) -> Result<Su
     if let Some(script) = &project.build {
         let job = Job::shell(order.check, "build", script).folder(&project.root).merge_output();
         let finished = workspace.run(&job)?;
-        match finished.exit {
-            Exit::Code(0) => {}
-            Exit::Stopped(cap) => return Ok(SuiteRun { ending: Ending::Stopped(cap), ..SuiteRun::default() }),
-            Exit::Code(_) => {
-                let cause = diagnosis::of_output(workspace, &project.root, &finished.stdout);
-                let (path, line) = (cause.path.clone().unwrap_or_default(), cause.line);
-                let broken = vec![Broken { path, line, failure: diagnosis::unbuildable(cause) }];
-                return Ok(SuiteRun { broken, ..SuiteRun::default() });
-            }
+        if !finished.succeeded() {
+            return Ok(unreported(workspace, project, &finished));
         }
     }
     let mut run = of(project.runner).run(workspace, project, order)?;

@@ -1,0 +1,153 @@
+//! Reads the reports of the JavaScript runners.
+
+use serde::Deserialize;
+
+use super::javascript::DECLARES_TESTS;
+use crate::config::run::RunnerKind;
+use crate::evidence::diagnosis;
+use crate::evidence::project::Project;
+use crate::evidence::results::{Broken, Ending, Failure, Outcome, SuiteRun, TestResult};
+use crate::evidence::workspace::Workspace;
+
+/// Jest's format, which Vitest writes too.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct JestReport {
+    test_results: Vec<JestFile>,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default, rename_all = "camelCase")]
+struct JestFile {
+    name: String,
+    status: String,
+    message: String,
+    assertion_results: Vec<JestTest>,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default, rename_all = "camelCase")]
+struct JestTest {
+    ancestor_titles: Vec<String>,
+    title: String,
+    status: String,
+    failure_messages: Option<Vec<String>>,
+    location: Option<Location>,
+}
+
+#[derive(Deserialize)]
+struct Location {
+    line: u32,
+}
+
+/// A line from our reporters for Mocha and Node.
+#[derive(Deserialize, Default)]
+#[serde(default, rename_all = "camelCase")]
+struct Event {
+    event: String,
+    file: String,
+    /// Node reports a file that yielded no tests as one test.
+    is_file: bool,
+    titles: Vec<String>,
+    line: Option<u32>,
+    message: String,
+    output: String,
+}
+
+/// `None` if the runner reported nothing.
+pub fn read(workspace: &Workspace, project: &Project, report: &str, output: &str) -> Option<SuiteRun> {
+    let mut reader = Reader { workspace, project, run: SuiteRun::default() };
+    if matches!(project.runner, RunnerKind::Jest | RunnerKind::Vitest) {
+        serde_json::from_str::<JestReport>(report).ok()?.test_results.into_iter().for_each(|it| reader.add_file(it));
+        // Vitest fails a run for these, and leaves them out of its report.
+        if let Some((_, errors)) = output.split_once("⎯ Unhandled Errors ⎯") {
+            let cause = diagnosis::of_output(workspace, &project.root, errors.rsplit("⎯\n").nth(1).unwrap_or(errors));
+            let path = cause.path.clone().unwrap_or_default();
+            reader.run.broken.push(Broken { path, line: None, failure: Failure { cause, is_mismatch: false } });
+        }
+        return Some(reader.run);
+    }
+    let events: Vec<Event> = report.lines().filter_map(|line| serde_json::from_str(line).ok()).collect();
+    if !events.iter().any(|event| event.event == "finished") {
+        let path = reader.path_of(&events.last()?.file);
+        reader.run.ending = Ending::Early { path, detail: format!("{} did not finish", project.runner.name()) };
+    }
+    events.into_iter().for_each(|event| reader.add_event(event));
+    Some(reader.run)
+}
+
+struct Reader<'a> {
+    workspace: &'a Workspace,
+    project: &'a Project,
+    run: SuiteRun,
+}
+
+impl Reader<'_> {
+    fn add_file(&mut self, file: JestFile) {
+        let path = self.path_of(&file.name);
+        if file.status == "failed" && !file.assertion_results.iter().any(|test| test.status == "failed") {
+            self.add_broken(&path, file.message.trim_start().trim_start_matches("● Test suite failed to run"));
+        }
+        for test in file.assertion_results {
+            let outcome = match test.status.as_str() {
+                "passed" => Outcome::Passed,
+                "failed" => Outcome::Failed(self.failure(&test.failure_messages.unwrap_or_default().join("\n"))),
+                _ => Outcome::Skipped(String::new()),
+            };
+            let titles = test.ancestor_titles.into_iter().filter(|it| !it.is_empty()).chain([test.title]).collect();
+            self.add_test(&path, titles, test.location.map(|it| it.line), outcome);
+        }
+    }
+
+    fn add_event(&mut self, event: Event) {
+        let path = self.path_of(&event.file);
+        let outcome = match event.event.as_str() {
+            "passed" => Outcome::Passed,
+            "skipped" => Outcome::Skipped(event.message.clone()),
+            "failed" => {
+                Outcome::Failed(self.failure(if event.output.is_empty() { &event.message } else { &event.output }))
+            }
+            _ => return,
+        };
+        if !event.is_file {
+            return self.add_test(&path, event.titles, event.line, outcome);
+        }
+        let text = self.workspace.read(&path).unwrap_or_default();
+        let declares_tests = DECLARES_TESTS.find_iter(&text).any(|found| found.as_str() != "node:test");
+        if outcome != Outcome::Passed && DECLARES_TESTS.is_match(&text) {
+            self.add_broken(&path, if event.output.is_empty() { &event.message } else { &event.output });
+        } else if declares_tests && text.lines().any(|line| line.starts_with("test(") || line.starts_with("describe("))
+        {
+            let detail = format!("{path} exited without reporting its tests, which Node counts as a pass");
+            self.run.ending = Ending::Early { path, detail };
+        } else if outcome != Outcome::Passed || text.contains("assert") && !DECLARES_TESTS.is_match(&text) {
+            // A plain script of assertions. Node also runs helpers, which are no tests.
+            self.add_test(&path, vec![crate::change::path::file_name(&path).to_owned()], None, outcome);
+        }
+    }
+
+    fn add_test(&mut self, path: &str, mut suite: Vec<String>, line: Option<u32>, outcome: Outcome) {
+        let id = format!("{path} > {}", suite.join(" > "));
+        let name = suite.pop().unwrap_or_default();
+        self.run.tests.push(TestResult { id, path: path.to_owned(), suite, name, line, outcome });
+    }
+
+    fn add_broken(&mut self, path: &str, output: &str) {
+        let cause = self.failure(output).cause;
+        let line = cause.line.filter(|_| cause.path.as_deref() == Some(path));
+        self.run.broken.push(Broken { path: path.to_owned(), line, failure: diagnosis::unbuildable(cause) });
+    }
+
+    fn failure(&self, stack: &str) -> Failure {
+        let place = diagnosis::place_in(self.workspace, &self.project.root, stack);
+        let lines: Vec<&str> = stack.lines().take_while(|line| !line.trim_start().starts_with("at ")).collect();
+        // An uncaught error is printed after the source line that raised it.
+        let is_error = |line: &&str| line.split([':', ' ']).next().is_some_and(|word| word.ends_with("Error"));
+        let message = lines[lines.iter().position(is_error).unwrap_or(0)..].join("\n");
+        diagnosis::failure(&message.replace(&format!("{}/", self.workspace.inside("")), "./"), place)
+    }
+
+    fn path_of(&self, printed: &str) -> String {
+        self.workspace.relative(&self.project.root, printed).unwrap_or_default()
+    }
+}

@@ -1,0 +1,32 @@
+// A reporter for Mocha that gives patchgate one line of JSON for each event.
+
+const { openSync, writeSync } = require('node:fs');
+const { join } = require('node:path');
+
+// Taken now, since tests may replace them.
+const results = openSync(join(__dirname, 'results'), 'a');
+const { stringify } = JSON;
+
+/** @param {object} line */
+function emit(line) {
+  writeSync(results, `${stringify(line)}\n`);
+}
+
+/** @param {string} event */
+function recorder(event) {
+  return (/** @type {any} */ test, /** @type {any} */ error) => {
+    const message = error === undefined ? '' : String(error?.stack ?? error);
+    emit({ event, file: test.file ?? test.parent?.file ?? '', titles: test.titlePath(), message });
+  };
+}
+
+module.exports = class {
+  /** @param {import('node:events').EventEmitter} runner */
+  constructor(runner) {
+    emit({ event: 'started' });
+    runner.on('pass', recorder('passed'));
+    runner.on('fail', recorder('failed'));
+    runner.on('pending', recorder('skipped'));
+    runner.on('end', () => emit({ event: 'finished' }));
+  }
+};
