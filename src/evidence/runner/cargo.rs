@@ -126,7 +126,7 @@ fn target_folder(project: &Project) -> String {
 }
 
 /// Overrides the settings that would hide cargo's output or move its builds.
-fn quiet(job: Job, target: &str) -> Job {
+pub fn quiet(job: Job, target: &str) -> Job {
     let terminal = [("COLOR", "never"), ("QUIET", "false"), ("VERBOSE", "false")];
     let job = terminal.into_iter().fold(job, |job, (name, value)| job.env(format!("CARGO_TERM_{name}"), value));
     job.env("CARGO_TARGET_DIR", target)

@@ -95,7 +95,7 @@ impl Runner for Go {
     }
 }
 
-fn with_cache(job: Job, workspace: &Workspace, project: &Project) -> Job {
+pub fn with_cache(job: Job, workspace: &Workspace, project: &Project) -> Job {
     job.env("GOCACHE", workspace.inside(&join(&project.root, BUILD_CACHE)))
 }
 

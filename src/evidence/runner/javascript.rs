@@ -58,7 +58,7 @@ pub fn split_files(args: &[String]) -> (Vec<String>, Vec<String>) {
     (options, files)
 }
 
-fn usual(kind: RunnerKind) -> Vec<&'static str> {
+pub fn usual(kind: RunnerKind) -> Vec<&'static str> {
     if kind == RunnerKind::Node { vec!["node", "--test"] } else { vec![kind.name()] }
 }
 

@@ -1,13 +1,13 @@
 //! Test runners: each finds its projects, starts them, and reads their per-test results.
 
-mod cargo;
+pub mod cargo;
 pub mod go;
-mod javascript;
+pub mod javascript;
 mod javascript_reports;
 pub mod junit;
 mod libtest;
 mod node_packages;
-mod pytest;
+pub mod pytest;
 mod python_packages;
 mod scripts;
 

@@ -31,6 +31,8 @@ pub fn stale(session: &Session<'_>, project: &Project) -> Result<Option<String>>
     for (manifest, name, range) in declared(head, project).difference(&declared(base, project)) {
         match ancestors(manifest).find_map(|at| version_at(&join(at, &format!("node_modules/{name}")))) {
             _ if range.contains([':', '/']) => {}
+            // Most tools for development have no part in the tests, and an import tells if one has.
+            None if super::scripts::manifest(head, folder(manifest))["dependencies"][name].is_null() => {}
             None => return Ok(Some(format!("the head asks for {name} {range}, which is not installed"))),
             Some(has) if !satisfies(&has, range) => {
                 return Ok(Some(format!("the head asks for {name} {range}, and {has} is installed")));

@@ -141,7 +141,7 @@ impl Runner for Pytest {
 const PLANTED: &str = "\"collected\"";
 
 /// A `src` layout comes first, so that a copy which was installed without `-e` is not the one tested.
-fn import_path(workspace: &Workspace, project: &Project) -> String {
+pub fn import_path(workspace: &Workspace, project: &Project) -> String {
     let source = join(&project.root, "src");
     let is_package = |folder: &Path| workspace.has(&format!("{source}/{}/__init__.py", files::name(folder)));
     let has_packages = !workspace.has(&join(&source, "__init__.py"))

@@ -98,7 +98,11 @@ fn commands(scripts: &Value, name: &str, depth: usize) -> Vec<String> {
         }
         let variables: String = before.iter().filter(|it| is_assignment(it)).map(|it| format!("{it} ")).collect();
         let extra = part.split_once(" -- ").map(|(_, extra)| format!(" {extra}")).unwrap_or_default();
-        let inner = called.iter().filter(|it| *it != name).flat_map(|name| commands(scripts, name, depth + 1));
+        let only_checks = |script: &str| ["type", "lint"].iter().any(|word| script.contains(word));
+        let inner = called
+            .iter()
+            .filter(|it| *it != name && !only_checks(it))
+            .flat_map(|name| commands(scripts, name, depth + 1));
         found.extend(inner.map(|command| format!("{variables}{command}{extra}")));
     }
     found
@@ -114,7 +118,7 @@ fn runner_in(layout: &Layout<'_>, root: &str, command: &str) -> Option<Project> 
         words.iter().position(|it| it.starts_with(['|', '>']) || it.starts_with("2>")).unwrap_or(words.len()),
     );
     let kind_of = |word: &String| match file_name(word).trim_end_matches(".js") {
-        "jest" => Some(RunnerKind::Jest),
+        "jest" | "react-scripts" | "kcd-scripts" | "craco" => Some(RunnerKind::Jest),
         "vitest" => Some(RunnerKind::Vitest),
         "mocha" | "_mocha" => Some(RunnerKind::Mocha),
         _ => None,
@@ -131,6 +135,9 @@ fn runner_in(layout: &Layout<'_>, root: &str, command: &str) -> Option<Project> 
     let mut project = Project::new(root, kind);
     let variables = words[..start].iter().filter(|word| is_assignment(word)).filter_map(|word| word.split_once('='));
     project.env = variables.map(|(name, value)| (name.to_owned(), value.replace("$NODE_OPTIONS", ""))).collect();
+    // These pass their arguments on to Jest.
+    let is_through_script = kind == RunnerKind::Jest && !words[at].contains("jest");
+    let at = if is_through_script { words.get(at + 1).filter(|it| *it == "test").map(|_| at + 1)? } else { at };
     if kind == RunnerKind::Node {
         project.command = vec![words[at].clone(), "--test".to_owned()];
     } else if start != at {
