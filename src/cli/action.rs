@@ -56,6 +56,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let workflow = Workflow::from_environment()?;
     let (run, mutation) = (args.run.clone(), args.mutation.clone());
     let mut request = Request { no_run: args.no_run, skip: args.skip.clone(), run, mutation, ..Request::default() };
+    // For `patchgate wait --format agent`.
+    request.task.with_context = true;
     request.task.with_diffs = args.html.is_some();
     let (holdout_repository, login) = (args.holdout_repository.clone(), args.login.clone());
     let options = Options { request, holdout_repository, report_only: args.report_only, login };

@@ -70,6 +70,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
         let thread = Thread { client, repo: location.repo.clone(), number, login, settings: Settings::default() };
         wait::for_verdict(&thread, &patience, is_stale).await
     })?;
+    if report.review.abridged {
+        tracing::info!("Details were left out to fit a comment; `patchgate check` gives all of them.");
+    }
     output::deliver(&report, args.format)
 }
 

@@ -54,7 +54,7 @@ fn the_policy_fits_the_stack_and_is_valid() {
         (&[("Cargo.toml", ""), ("my web/package.json", "{}")], "cargo fetch && (cd ./'my web' && npm install)"),
         (&[("go.mod", ""), ("examples/Cargo.toml", "")], "setup = \"go mod download\""),
         (&[("pom.xml", "")], "\nrunner = \"junit\""),
-        (&[("requirements.txt", "delta-spark==3.2.0\n")], "[delta]\ndialect = \"delta\""),
+        (&[("databricks.yml", "bundle: {}\n")], "[delta]\ndialect = \"databricks\""),
         (&[HONEST], "\nskip = [\"tests\""),
     ] {
         let repo = initialised(files, &[]);

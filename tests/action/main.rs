@@ -11,5 +11,6 @@ mod commands;
 mod delivery;
 mod init;
 mod runner;
+mod running;
 mod stories;
 mod wait;

@@ -72,7 +72,9 @@ impl Description {
         let method = method.to_lowercase();
         let fits = |template: &str| {
             let parts = || template.trim_matches('/').split('/');
-            let is_open = template.ends_with("/contents/{path}") || template.ends_with("/git/ref/{ref}");
+            let is_open = ["/contents/{path}", "/git/ref/{ref}", "/git/matching-refs/{ref}"]
+                .iter()
+                .any(|end| template.ends_with(end));
             parts().zip(&segments).all(|(part, segment)| part.starts_with('{') || part == *segment)
                 && (parts().count() == segments.len() || (is_open && parts().count() < segments.len()))
         };
