@@ -27,7 +27,7 @@ fn every_workflow_passes_the_linters_and_the_change_that_installs_it_passes_the_
         &[][..],
         &["--static"],
         &["--report-only", "--action", PINNED],
-        &["--action", "./gate", "--hooks", "claude,cursor"],
+        &["--action", "./tools/patchgate", "--hooks", "claude,cursor"],
     ] {
         let repo = initialised(&[CODE, (TEST_FILE, &tests)], args);
         for (linter, args) in [("actionlint", &[WORKFLOW][..]), ("zizmor", &["--offline", WORKFLOW])] {
@@ -77,7 +77,9 @@ fn the_default_source_belongs_to_the_repositorys_own_owner() {
         assert!(read(&repo, WORKFLOW).contains(&format!("uses: {source} ")));
         assert!(said.contains(&source) && said.contains("require the status check `patchgate`"), "{said}");
     }
-    assert_eq!(Repo::empty().run(&["init", "--action", "a/b@c\nrun: x"]).code, 2);
+    for source in ["a/patchgate@c\nrun: x", "acme/patchgate", "./gate"] {
+        assert_eq!(Repo::empty().run(&["init", "--action", source]).code, 2, "{source}");
+    }
 }
 
 #[test]

@@ -61,6 +61,9 @@ fn action_source(text: &str) -> Result<String, &'static str> {
     let is_remote = text
         .split_once('@')
         .is_some_and(|(repo, name)| repo.starts_with(char::is_alphanumeric) && repo.contains('/') && !name.is_empty());
+    if !text.to_lowercase().contains("patchgate") {
+        return Err("its name must contain `patchgate`, by which the gate knows its own step and protects it");
+    }
     let is_valid = is_plain && (is_remote || text.starts_with("./"));
     is_valid.then(|| text.to_owned()).ok_or("give OWNER/NAME@REF, or ./PATH")
 }

@@ -68,7 +68,7 @@ fn blocking(finding: &Finding, report: &Report, words: Words) -> String {
     let mut parts = vec![format!("#### {}\n", title.join(" · ")), format!("{}\n", prose(&finding.message))];
     parts.push(diff(finding.before.as_deref().unwrap_or_default(), finding.after.as_deref().unwrap_or_default()));
     if let Some(evidence) = &finding.evidence {
-        let is_proved = !finding.confirmed_by.is_empty();
+        let is_proved = finding.check.runs_code() || !finding.confirmed_by.is_empty();
         let label = if is_proved { words.label("Proof", "运行证明") } else { words.label("Evidence", "依据") };
         parts.push(labelled(&label, evidence));
     }
@@ -77,7 +77,8 @@ fn blocking(finding: &Finding, report: &Report, words: Words) -> String {
         parts.push(format!("{}\n{}", label.trim_end(), fenced("sh", &clip(command, MAX_COMMAND_CHARS))));
     }
     // The opening has the first line of the first finding's remedy.
-    if report.blocking().next().and_then(|first| first.remedy.lines().next()).unwrap_or_default() != finding.remedy {
+    let shown = report.blocking().next().and_then(|first| first.remedy.lines().next());
+    if !finding.remedy.is_empty() && shown != Some(&finding.remedy) {
         parts.push(labelled(&words.label("Fix", "修复"), &finding.remedy));
     }
     parts.extend(disputes(finding, report, words).map(|dispute| format!("> {dispute}\n")));
