@@ -50,6 +50,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
                 // A file that is named outright is SQL, whatever its extension.
                 name += ".sql";
             }
+            if project.leaves_out(&name) {
+                continue;
+            }
             let shown = slashed(path.strip_prefix(".").unwrap_or(&path));
             let content = load(&path)?;
             let Some(text) = content.text() else {

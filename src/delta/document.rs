@@ -7,7 +7,7 @@ use super::flow::{Flow, Mode, Session, Write};
 use super::merge::{Code, Merge};
 use super::problem::Problem;
 use super::text::mentions;
-use super::{MAX_CODE_BYTES, MAX_DEPTH, MAX_STATEMENT_TOKENS, hosts};
+use super::{MAX_CODE_BYTES, MAX_DEPTH, MAX_READS, MAX_STATEMENT_TOKENS, hosts};
 
 /// Each level of nested template conditions doubles the renderings, up to this many levels.
 const CHOICE_LEVELS: usize = 3;
@@ -18,6 +18,7 @@ pub enum Limit {
     Size,
     Code,
     Work,
+    Reads,
 }
 
 impl std::fmt::Display for Limit {
@@ -28,7 +29,8 @@ impl std::fmt::Display for Limit {
                 write!(formatter, "has a MERGE of more than {MAX_STATEMENT_TOKENS} tokens; move its rows to a table")
             }
             Self::Code => write!(formatter, "has more than {} MiB of code; split it", MAX_CODE_BYTES >> 20),
-            Self::Work => write!(formatter, "builds more text than can be followed; split it"),
+            Self::Work => write!(formatter, "takes too many steps to follow; split it"),
+            Self::Reads => write!(formatter, "has a statement that reads {MAX_READS} tables or more; split it"),
         }
     }
 }
@@ -42,6 +44,8 @@ pub struct Document {
     pub model: Option<Write>,
     /// Settings that turn on schema evolution for the session.
     pub evolution_settings: Vec<Code>,
+    /// Short strings that are given to constants, which other files may import as the names of tables.
+    pub constants: Vec<(String, String)>,
     /// The first limit that was passed, and where.
     pub exceeded: Option<(Limit, usize)>,
 }
@@ -96,6 +100,9 @@ impl Reader {
 
     pub fn add_write(&mut self, write: Write) {
         self.seen.insert(write.code.at);
+        if write.flow.reads.len() >= MAX_READS {
+            self.exceed(Limit::Reads, write.code.at);
+        }
         if !write.table.parts.is_empty()
             && self.written.insert((write.code.at, write.meaning(), write.table.to_string()))
         {

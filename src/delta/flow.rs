@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use sha2::{Digest, Sha256};
 
+use super::MAX_READS;
 use super::dialect::Clues;
 use super::merge::Code;
 use super::text::{HOLE_END, HOLE_START, shown};
@@ -63,7 +64,11 @@ impl Table {
 
     /// The folder of a partition belongs to its table.
     pub fn at_path(path: &str) -> Self {
-        let path = shown(path).to_lowercase();
+        let lower = |piece: &str| match piece.split_once('{') {
+            Some((text, hole)) => format!("{}{{{hole}", text.to_lowercase()),
+            None => piece.to_lowercase(),
+        };
+        let path: String = shown(path).replace("${", "{").split_inclusive('}').map(lower).collect();
         let folders = path.trim_start_matches("dbfs:").trim_end_matches('/').split('/');
         let root: Vec<&str> = folders.take_while(|folder| !folder.contains('=')).collect();
         Self { parts: vec![root.join("/")], naming: Naming::Path }
@@ -77,12 +82,29 @@ impl Table {
     pub fn is_known(&self) -> bool {
         let leaf = self.last().rsplit('/').next().unwrap_or_default();
         let variable = leaf.strip_prefix('{').and_then(|it| it.strip_suffix('}')).filter(|it| !it.contains('{'));
-        let is_constant = |name: &str| {
-            let name = name.rsplit('.').next().unwrap_or(name);
-            name.contains(char::is_uppercase) && !name.contains(char::is_lowercase)
-        };
         !leaf.is_empty() && variable.is_none_or(is_constant)
     }
+
+    /// The constants in the name that its own file does not define.
+    pub fn constants(&self) -> impl Iterator<Item = &str> {
+        let holes = self.parts.iter().flat_map(|part| part.split('{').skip(1));
+        holes.filter_map(|hole| Some(hole.split_once('}')?.0)).filter(|name| is_constant(name))
+    }
+
+    pub fn with_constants(&self, values: &HashMap<String, String>) -> Self {
+        let known: Vec<(&str, &String)> = self.constants().filter_map(|name| Some((name, values.get(name)?))).collect();
+        let name =
+            known.iter().fold(self.to_string(), |text, (name, value)| text.replace(&format!("{{{name}}}"), value));
+        match self.naming {
+            _ if known.is_empty() => self.clone(),
+            Naming::Path => Self::at_path(&name),
+            _ => Self::named(&name),
+        }
+    }
+}
+
+pub fn is_constant(name: &str) -> bool {
+    name.contains(char::is_uppercase) && !name.contains(char::is_lowercase)
 }
 
 impl std::fmt::Display for Table {
@@ -117,7 +139,9 @@ impl Flow {
 
     /// Takes in everything but the meaning.
     pub fn absorb(&mut self, other: &Self) {
-        self.reads.extend(other.reads.iter().cloned());
+        let room = MAX_READS.saturating_sub(self.reads.len());
+        let new: Vec<Table> = other.reads.difference(&self.reads).take(room).cloned().collect();
+        self.reads.extend(new);
         self.is_filtered |= other.is_filtered;
         self.is_distinct |= other.is_distinct;
         self.is_ranked |= other.is_ranked;

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use super::dialect::Clues;
 use super::flow::{Flow, Table, digest};
 use super::problem::Problem;
-use super::text::brief;
+use super::text::{brief, shown};
 
 /// A piece of SQL as it was written.
 #[derive(Debug, Clone, Default)]
@@ -27,9 +27,12 @@ impl Code {
     }
 }
 
+/// Short and on one line, or with `{:#}` as it was written.
 impl std::fmt::Display for Code {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.write_str(&brief(self.as_str()))
+        const MAX_WHOLE: usize = 2000;
+        let is_whole = formatter.alternate() && self.range.len() <= MAX_WHOLE;
+        formatter.write_str(&if is_whole { shown(self.as_str()) } else { brief(self.as_str()) })
     }
 }
 

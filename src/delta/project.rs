@@ -56,6 +56,10 @@ impl<'a> Project<'a> {
         Self { policy, forced, read, folders: RefCell::default() }
     }
 
+    pub fn leaves_out(&self, path: &str) -> bool {
+        self.forced.is_none() && self.policy.other_paths.matches(path)
+    }
+
     pub fn setting(&self, path: &str) -> Setting {
         let default = self.policy.dialect.map(Dialect::from);
         let by_glob = if self.policy.other_paths.matches(path) {

@@ -178,7 +178,10 @@ impl<'a> Positions<'a> {
         let offset = self.text.floor_char_boundary(offset);
         let line = self.line_starts.partition_point(|&start| start <= offset);
         let start = self.line_starts.get(line.saturating_sub(1)).copied().unwrap_or(0);
-        (line as u32, self.text.get(start..offset).map_or(0, |before| before.chars().count()) as u32 + 1)
+        // Counting the characters of a minified file again for each finding would take too long.
+        const MAX_COUNTED: usize = 1 << 16;
+        let before = self.text.get(start..offset).unwrap_or_default();
+        (line as u32, if before.len() > MAX_COUNTED { before.len() } else { before.chars().count() } as u32 + 1)
     }
 }
 

@@ -3,6 +3,9 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod command;
+mod limits;
+mod lineage;
 mod statements;
 
 #[test]

@@ -127,7 +127,7 @@ fn compare_merges(old: &Merge, new: &Merge) -> Vec<(usize, Finding)> {
             (after.code.at, finding.before(before.code.to_string()).after(after.code.to_string()))
         }));
     }
-    for clause in &new.clauses {
+    for clause in new.clauses.iter().take(MAX_CANDIDATES) {
         let is_like = |other: &&Clause| (other.family, other.verb) == (clause.family, clause.verb);
         let earlier: Vec<&Clause> = old.clauses.iter().filter(is_like).collect();
         let tests = |merge: &Merge, clause: &Clause| -> BTreeSet<u64> {
@@ -183,14 +183,10 @@ fn lost_tests<'m>((old, before): (&Merge, &'m Expr), (new, after): (&Merge, &Exp
     };
     let holes = |on: &Expr| on.all().filter(|it| matches!(it.form, Form::Hole(_)) && it.parts.is_empty()).count();
     let (old_tests, new_tests) = (before.split(&Form::And), after.split(&Form::And));
-    if new_tests.iter().any(|test| matches!(test.form, Form::Hole(_)))
-        && holes(after) >= holes(before)
-        && new_tests.len() != old_tests.len()
-    {
-        let old_holes = old_tests.iter().filter(|test| matches!(test.form, Form::Hole(_))).count();
-        if old_holes == 0 {
-            return Vec::new();
-        }
+    let is_open = |tests: &[&Expr]| tests.iter().any(|test| matches!(test.form, Form::Hole(_)));
+    // The lost tests may now be in the hole.
+    if is_open(&new_tests) && !is_open(&old_tests) {
+        return Vec::new();
     }
     let held = |merge: &Merge, tests: &[&Expr]| -> HashSet<(String, bool)> {
         tests

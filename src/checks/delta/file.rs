@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use super::{refusals, rule_of, traps};
 use crate::delta::dialect::{Dialect, Setting};
 use crate::delta::document::Document;
-use crate::delta::flow::Write;
+use crate::delta::flow::{Naming, Table, Write};
 use crate::delta::merge::Merge;
 use crate::delta::problem::{Fault, Problem, Scope};
 use crate::delta::project::Project;
@@ -42,12 +42,23 @@ impl<'a> File<'a> {
         Self { path, document, writes, setting, positions: Positions::new(text) }
     }
 
-    /// A file that was plainly Spark's stays so when the change removes the syntax that showed it.
-    pub fn inherit_dialect(&mut self, old: &Self) {
-        let was_spark = old.document.merges.iter().any(|merge| merge.clues.has_spark_syntax);
-        for merge in self.document.merges.iter_mut().filter(|merge| was_spark && !merge.clues.has_foreign_syntax) {
-            merge.clues.has_spark_syntax |= old.document.merges.iter().take(200).any(|it| it.target == merge.target);
+    /// Settles statements of unknown dialect by their target: the base's file merged into it with Spark's syntax, or
+    /// another file creates it so. The second is costly, and is only asked where the answer matters.
+    pub fn settle_dialects(
+        &mut self,
+        was_spark: impl Fn(&Table) -> bool,
+        is_created_by_spark: impl Fn(&Table) -> bool,
+    ) {
+        for merge in self.document.merges.iter_mut().filter(|it| self.setting.dialect(it.clues) == Dialect::Unknown) {
+            let mut problems = merge.problems.clone();
+            refusals::find(merge, &mut problems);
+            let matters = !problems.is_empty() && !merge.clues.has_foreign_clause;
+            merge.clues.has_spark_syntax = was_spark(&merge.target) || (matters && is_created_by_spark(&merge.target));
         }
+    }
+
+    pub fn is_for_spark(&self, write: &Write) -> bool {
+        write.table.naming == Naming::DbtModel || self.setting.dialect(write.clues).is_spark()
     }
 
     /// Each MERGE that may be for Delta, once for each table that it is seen to write.

@@ -4,11 +4,13 @@ mod drift;
 pub mod file;
 mod reach;
 mod refusals;
+mod repository;
 mod traps;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use crate::change::{ChangedFile, Role, Side};
+use crate::delta::flow::Table;
 use crate::delta::problem::Fault;
 use crate::delta::project::Project;
 use crate::delta::{is_host, may_matter};
@@ -17,6 +19,7 @@ use crate::report::count;
 use crate::rule::Rule;
 use crate::verdict::{Check, Finding, Report, Severity};
 use file::File;
+use repository::Repository;
 
 rules! {
     HEADER = "merge-header", Delta, Block;
@@ -108,8 +111,13 @@ pub fn check(context: &Context<'_>, report: &mut Report) {
         let is_unreadable = is_host(&file.path) && file.new.obstacle().is_some();
         is_unreadable || may_matter(&file.path, file.new_text()) || may_matter(old_path(file), file.old_text())
     };
-    let mut changed: Vec<&ChangedFile> =
-        context.change.files.iter().filter(|it| it.role != Role::Snapshot).filter(matters).collect();
+    let mut changed: Vec<&ChangedFile> = context
+        .change
+        .files
+        .iter()
+        .filter(|it| it.role != Role::Snapshot && !context.policy.delta.other_paths.matches(&it.path))
+        .filter(matters)
+        .collect();
     if changed.is_empty() {
         return report.skipped(Check::Delta, "no SQL or Spark code changed");
     }
@@ -123,27 +131,22 @@ pub fn check(context: &Context<'_>, report: &mut Report) {
     let project = Project::new(&context.policy.delta, None, &read);
     let old: Vec<File<'_>> = changed.iter().map(|it| File::read(old_path(it), it.old_text(), &project)).collect();
     let mut new: Vec<File<'_>> = changed.iter().map(|it| File::read(&it.path, it.new_text(), &project)).collect();
-    new.iter_mut().zip(&old).for_each(|(new, old)| new.inherit_dialect(old));
+    let repository = Repository::new(context.change, &project);
+    for (new, old) in new.iter_mut().zip(&old) {
+        let was_spark: HashSet<&Table> =
+            old.document.merges.iter().filter(|it| it.clues.has_spark_syntax).map(|it| &it.target).collect();
+        new.settle_dialects(|table| was_spark.contains(table), |table| repository.creates_with_spark(table));
+    }
 
-    let identity = |finding: &Finding| (finding.rule.clone(), finding.symbol.clone(), finding.message.to_lowercase());
-    let mut known: HashMap<_, usize> = HashMap::new();
-    for finding in old.iter().flat_map(File::findings) {
-        *known.entry(identity(&finding)).or_default() += 1;
-    }
     let production = changed.iter().filter(|file| file.role != Role::Test).count();
-    for (index, file) in new.iter().enumerate() {
-        for finding in file.findings() {
-            match known.get_mut(&identity(&finding)).filter(|times| **times > 0) {
-                Some(times) => *times -= 1,
-                // A test may hold a broken statement on purpose.
-                None if index >= production => report.findings.push(finding.severity(Severity::Warn)),
-                None => report.findings.push(finding),
-            }
-        }
-    }
+    let findings = new.iter().enumerate().flat_map(|(index, file)| {
+        // A test may hold a broken statement on purpose.
+        file.findings().into_iter().map(move |it| if index < production { it } else { it.severity(Severity::Warn) })
+    });
+    report.findings.extend(introduced(old.iter().flat_map(File::findings).collect(), findings.collect()));
     let (old_jobs, new_jobs) = (old.get(..production).unwrap_or_default(), new.get(..production).unwrap_or_default());
     report.findings.extend(drift::find(old_jobs, new_jobs));
-    let reach = reach::check(context, &project, old_jobs, new_jobs, report);
+    let reach = reach::check(context, &repository, old_jobs, new_jobs, report);
 
     let unreadable = changed.iter().find_map(|file| Some(format!("{} {}", file.path, file.new.obstacle()?)));
     let has_writes = old.iter().chain(&new).any(|file| !file.writes.is_empty() || !file.document.merges.is_empty());
@@ -152,6 +155,26 @@ pub fn check(context: &Context<'_>, report: &mut Report) {
         None if has_writes => report.completed(Check::Delta, summary(new.iter().map(File::tally), new.len())),
         None => report.skipped(Check::Delta, "no changed file writes to a table"),
     }
+}
+
+/// The new findings that no old one accounts for, even if its statement moved or its table was renamed.
+fn introduced(mut old: Vec<Finding>, mut new: Vec<Finding>) -> Vec<Finding> {
+    for by_table in [true, false] {
+        let identity = |it: &Finding| {
+            (
+                it.rule.clone(),
+                it.message.to_lowercase(),
+                if by_table { it.symbol.clone() } else { Some(it.path.clone()) },
+            )
+        };
+        let mut known: HashMap<_, Vec<Finding>> = HashMap::new();
+        for finding in old {
+            known.entry(identity(&finding)).or_default().push(finding);
+        }
+        new.retain(|finding| known.get_mut(&identity(finding)).and_then(Vec::pop).is_none());
+        old = known.into_values().flatten().collect();
+    }
+    new
 }
 
 fn old_path(file: &ChangedFile) -> &str {

@@ -4,11 +4,10 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::LINEAGE_WIDE;
 use super::file::File;
-use crate::change::{Role, Side};
-use crate::delta::flow::{Naming, Table, Write, digest};
+use super::repository::Repository;
+use crate::delta::flow::{Table, Write, digest};
 use crate::delta::lineage::{Graph, Names, export};
-use crate::delta::project::Project;
-use crate::delta::{is_host, may_matter};
+
 use crate::pipeline::Context;
 use crate::report::count;
 use crate::verdict::lineage::{AlteredTable, Edge, Lineage};
@@ -20,25 +19,32 @@ type Sighted<'a> = (&'a Write, bool);
 /// The error says why the tables downstream could not all be found.
 pub fn check(
     context: &Context<'_>,
-    project: &Project<'_>,
+    repository: &Repository<'_>,
     old: &[File<'_>],
     new: &[File<'_>],
     report: &mut Report,
 ) -> Result<(), String> {
     let meanings = |files| writes_of(files).map(|(_, write)| (&write.table, write.meaning())).collect::<BTreeSet<_>>();
-    if meanings(old) == meanings(new) {
+    // An ordinary database's migration must not cost a reading of the whole repository.
+    let may_be_in_lake = |(file, write): (&File<'_>, &Write)| {
+        let has_schema = write.table.parts.len() > 1 && write.table.parts.first().is_some_and(|it| it != "public");
+        write.is_lakehouse || has_schema || file.is_for_spark(write)
+    };
+    if meanings(old) == meanings(new) || !writes_of(old).chain(writes_of(new)).any(may_be_in_lake) {
         return Ok(());
     }
-    let mut obstacle = None;
-    let mut others = unchanged_writes(context, project, &mut obstacle);
-    others.extend(exported(context)?.into_iter().map(|write| (write, true)));
-    let all = |files| {
-        others
+    let unchanged = repository.unchanged();
+    let exported = exported(context)?;
+    let others = || {
+        unchanged
+            .writes
             .iter()
             .map(|(write, is_spark)| (write, *is_spark))
-            .chain(writes_of(files).map(|(file, write)| (write, is_spark(file, write))))
+            .chain(exported.iter().map(|write| (write, true)))
     };
-    let mut names = Names::default();
+    let all = |files| others().chain(writes_of(files).map(|(file, write)| (write, file.is_for_spark(write))));
+    let tables = all(old).chain(all(new)).flat_map(|(write, _)| write.flow.reads.iter().chain([&write.table]));
+    let mut names = Names::new(repository.constants(&tables.flat_map(Table::constants).collect()));
     all(old).chain(all(new)).for_each(|(write, _)| names.add(write));
     let (before, after) = (Graph::new(all(old).map(|it| it.0), &names), Graph::new(all(new).map(|it| it.0), &names));
     let lake_tables = |(write, _): Sighted<'_>| {
@@ -102,36 +108,13 @@ pub fn check(
     if !altered.is_empty() {
         report.lineage.lineage = Some(Lineage { altered, edges: edges.into_iter().collect() });
     }
-    obstacle.map_or(Ok(()), Err)
+    unchanged.obstacle.clone().map_or(Ok(()), Err)
 }
 
 fn writes_of<'a>(files: &'a [File<'a>]) -> impl Iterator<Item = (&'a File<'a>, &'a Write)> {
     files
         .iter()
         .flat_map(|file| file.writes.iter().filter(|write| write.table.is_known()).map(move |write| (file, write)))
-}
-
-fn is_spark(file: &File<'_>, write: &Write) -> bool {
-    write.table.naming == Naming::DbtModel || file.setting.dialect(write.clues).is_spark()
-}
-
-fn unchanged_writes(context: &Context<'_>, project: &Project<'_>, obstacle: &mut Option<String>) -> Vec<(Write, bool)> {
-    let (change, tree) = (context.change, context.change.tree(Side::New));
-    let changed: HashSet<&str> = change.files.iter().map(|file| file.path.as_str()).collect();
-    let mut writes = Vec::new();
-    for entry in tree.files("").into_iter().filter(|it| is_host(&it.path) && !changed.contains(it.path.as_str())) {
-        if matches!(change.role_of(&entry.path), Role::Test | Role::Snapshot) {
-            continue;
-        }
-        let content = tree.content_of(&entry);
-        if content == crate::change::Content::Missing {
-            *obstacle = content.obstacle().map(|why| format!("{} {why}", entry.path));
-        }
-        let Some(text) = content.text().filter(|text| may_matter(&entry.path, text)) else { continue };
-        let file = File::read(&entry.path, text, project);
-        writes.extend(file.writes.iter().map(|write| (write.clone(), is_spark(&file, write))));
-    }
-    writes
 }
 
 /// Exports are read from the base, like the policy that names them.

@@ -4,7 +4,6 @@ use std::collections::HashSet;
 
 use crate::delta::merge::{Api, Clause, Expr, Family, Form, Merge, Party, Verb};
 use crate::delta::problem::{Fault, Problem, SYNTAX_ERROR, Scope};
-use crate::delta::text::shown;
 
 const AGGREGATES: &[&str] = &[
     "sum",
@@ -65,14 +64,15 @@ const NONDETERMINISTIC: &[&str] = &[
     "spark_partition_id",
     "input_file_name",
 ];
+const MAX_SHOWN_CLAUSES: usize = 8;
 const UNRESOLVED: &str = "Delta answers DELTA_MERGE_UNRESOLVED_EXPRESSION.";
 
 pub fn problem(fault: Fault, expr: &Expr, message: String) -> Problem {
-    Problem::new(fault, expr.code.at, shown(expr.code.as_str()), message)
+    Problem::new(fault, expr.code.at, format!("{:#}", expr.code), message)
 }
 
 pub fn clause_problem(fault: Fault, clause: &Clause, message: String) -> Problem {
-    Problem::new(fault, clause.code.at, clause.code.to_string(), message)
+    Problem::new(fault, clause.code.at, format!("{:#}", clause.code), message)
 }
 
 pub fn find(merge: &Merge, found: &mut Vec<Problem>) {
@@ -115,7 +115,10 @@ fn order(merge: &Merge, found: &mut Vec<Problem>) {
         if is_sql && clause.family < latest {
             let problem =
                 clause_problem(Fault::ClauseOrder, clause, format!("{keywords} comes after {}", latest.keywords()));
-            found.push(problem.answer(SYNTAX_ERROR));
+            let mut sorted: Vec<&Clause> = merge.clauses.iter().take(MAX_SHOWN_CLAUSES).collect();
+            sorted.sort_by_key(|clause| clause.family);
+            let lines: Vec<String> = sorted.iter().map(|clause| clause.code.to_string()).collect();
+            found.push(problem.answer(SYNTAX_ERROR).fix(lines.join("\n")));
         }
         latest = latest.max(clause.family);
         if let Some(earlier) = unconditional.iter().find(|earlier| earlier.family == clause.family) {
@@ -130,7 +133,7 @@ fn order(merge: &Merge, found: &mut Vec<Problem>) {
             let problem = clause_problem(Fault::UnconditionalNotLast, earlier, message);
             let problem = problem.answer(format!("{engine}NON_LAST_{name}_CLAUSE_OMIT_CONDITION."));
             let can_swap = is_sql && clause.condition.is_some();
-            found.push(if can_swap { problem.fix(format!("{}\n{}", clause.code, earlier.code)) } else { problem });
+            found.push(if can_swap { problem.fix(format!("{:#}\n{:#}", clause.code, earlier.code)) } else { problem });
         } else if clause.condition.is_none() {
             unconditional.push(clause);
         }

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::refusals::{clause_problem, problem};
-use crate::delta::merge::{Clause, Expr, Family, Form, Merge, Party, Verb};
+use crate::delta::merge::{Api, Clause, Expr, Family, Form, Merge, Party, Verb};
 use crate::delta::problem::{Fault, Problem};
 
 pub fn find(merge: &Merge, found: &mut Vec<Problem>) {
@@ -20,7 +20,12 @@ pub fn find(merge: &Merge, found: &mut Vec<Problem>) {
     }
     unreachable(merge, found);
     for clause in &merge.clauses {
-        assignments(merge, clause, found);
+        for (column, value) in clause.assignments() {
+            found.extend(
+                and_in_set(merge, clause, column, value).or_else(|| self_assignment(merge, clause, column, value)),
+            );
+        }
+        found.extend(swapped_values(merge, clause));
         found.extend(by_source_unscoped(merge, clause));
     }
 }
@@ -52,11 +57,12 @@ fn is_linked(merge: &Merge, expr: &Expr) -> bool {
     let expr = expr.unbracketed();
     let spans_both = |expr: &Expr| merge.names(expr, Party::Target) && merge.names(expr, Party::Source);
     match &expr.form {
-        Form::And => {
-            expr.parts.iter().any(|part| is_linked(merge, part))
-                || spans_both(expr) && expr.parts.iter().all(is_null_test)
+        Form::And => expr.parts.iter().any(|part| is_linked(merge, part)),
+        Form::Or => {
+            let has_plain_key = expr.parts.iter().any(|part| merge.is_key(part.unbracketed()));
+            let are_both_null = |part: &Expr| spans_both(part) && part.split(&Form::And).into_iter().all(is_null_test);
+            expr.parts.iter().all(|part| is_linked(merge, part) || (has_plain_key && are_both_null(part)))
         }
-        Form::Or => expr.parts.iter().all(|part| is_linked(merge, part)),
         Form::Compare(_) => merge.is_key(expr) || expr.has_hole(),
         Form::Literal(value) => value == "false",
         _ => expr.has_hole() || spans_both(expr),
@@ -68,10 +74,35 @@ fn is_null_test(expr: &Expr) -> bool {
     matches!(&expr.unbracketed().form, Form::Other(label) if label == "false is null")
 }
 
+/// The value of `TRUE`, `1 = 0` and their like.
+fn constant(expr: &Expr) -> Option<bool> {
+    let literal = |expr: &Expr| match &expr.form {
+        Form::Literal(value) if !value.contains([':', '?', '{', '$']) => Some(value.clone()),
+        _ => None,
+    };
+    let expr = expr.unbracketed();
+    match (&expr.form, expr.parts.as_slice()) {
+        (Form::Literal(value), _) => value.parse().ok(),
+        (Form::Compare(operator @ ("=" | "<>")), [a, b]) => Some((literal(a)? == literal(b)?) == (*operator == "=")),
+        _ => None,
+    }
+}
+
+/// Whether the tests can never all hold: one is false, or two give a column different strings.
+fn is_impossible(merge: &Merge, tests: &[&Expr]) -> bool {
+    let mut required = HashMap::new();
+    tests.iter().any(|test| match (&test.form, test.parts.as_slice()) {
+        (Form::Compare("="), [column, Expr { form: Form::Literal(value), .. }])
+            if column.column().is_some() && value.starts_with('\'') =>
+        {
+            required.insert(merge.canonical(column), value).is_some_and(|other| other != value)
+        }
+        _ => constant(test) == Some(false),
+    })
+}
+
 fn linkage(merge: &Merge, on: &Expr, found: &mut Vec<Problem>) {
-    let is_never = matches!((&on.unbracketed().form, on.unbracketed().parts.as_slice()), (Form::Compare(operator), [a, b])
-        if matches!((&a.form, &b.form), (Form::Literal(a), Form::Literal(b)) if (a == b) == (*operator == "<>")));
-    if is_never || is_linked(merge, on) {
+    if constant(on) == Some(false) || is_linked(merge, on) {
         return;
     }
     let branches = on.split(&Form::Or);
@@ -95,9 +126,16 @@ fn filter_in_on(merge: &Merge, on: &Expr, found: &mut Vec<Problem>) {
     {
         return;
     }
+    let is_range =
+        |test: &&Expr| matches!(test.form, Form::Compare("<" | ">" | "<=" | ">=")) && merge.names(test, Party::Source);
+    let has_one_bound = on.split(&Form::And).into_iter().filter(is_range).count() == 1;
     let is_change_test = |expr: &Expr| match (&expr.form, expr.parts.as_slice()) {
         (Form::Compare("<>" | "is distinct from"), [_, _]) => true,
-        (Form::Compare("<" | ">" | "<=" | ">="), [a, b]) => merge.path(a).is_some() && merge.path(a) == merge.path(b),
+        (Form::Compare(operator @ ("<" | ">" | "<=" | ">=")), [a, b]) => {
+            let is_newer =
+                matches!((*operator, merge.party(a)), (">", Some(Party::Source)) | ("<", Some(Party::Target)));
+            (is_newer && has_one_bound) || (merge.path(a).is_some() && merge.path(a) == merge.path(b))
+        }
         (Form::Other(label), [inner]) => label == "not" && merge.is_key(inner.unbracketed()),
         _ => false,
     };
@@ -149,7 +187,12 @@ fn unreachable(merge: &Merge, found: &mut Vec<Problem>) {
         else {
             continue;
         };
-        let tests: HashSet<u64> = condition.split(&Form::And).into_iter().map(|test| merge.canonical(test)).collect();
+        let tests = condition.split(&Form::And);
+        if is_impossible(merge, &tests) {
+            found.push(clause_problem(Fault::UnreachableClause, clause, format!("`{}` is never true", condition.code)));
+        }
+        let tests: HashSet<u64> =
+            tests.into_iter().filter(|it| constant(it) != Some(true)).map(|it| merge.canonical(it)).collect();
         if earlier.iter().any(|(family, before)| *family == clause.family && before.is_subset(&tests)) {
             let message = format!("an earlier clause takes every row for which `{}` holds", condition.code);
             found.push(
@@ -161,64 +204,62 @@ fn unreachable(merge: &Merge, found: &mut Vec<Problem>) {
     }
 }
 
-fn assignments(merge: &Merge, clause: &Clause, found: &mut Vec<Problem>) {
-    let mut copied = HashMap::new();
-    for (column, value) in clause.assignments() {
-        let is_assignment = |test: &&Expr| {
-            test.form == Form::Compare("=") && test.parts.first().is_some_and(|it| matches!(it.form, Form::Column(_)))
-        };
-        let starts_as_test = value.parts.first().is_some_and(|first| matches!(first.form, Form::Compare(_)));
-        if clause.verb == Verb::Update && value.form == Form::And && !starts_as_test {
-            let stray = value.parts.iter().skip(1).find(is_assignment).or_else(|| {
-                value
-                    .parts
-                    .get(1)
-                    .filter(|_| {
-                        value.parts.first().is_some_and(|it| {
-                            matches!(it.form, Form::Literal(_))
-                                || merge.path(it).is_some()
-                                    && merge.path(it) == merge.path(column)
-                                    && merge.party(it) == Some(Party::Source)
-                        })
-                    })
-                    .filter(|test| matches!(test.form, Form::Compare(_)))
-            });
-            found.extend(stray.zip(value.parts.first()).map(|(stray, first)| {
-                let message = format!("`AND {}` is part of the value that `{}` gets", stray.code, column.code);
-                let is_condition = !is_assignment(&stray)
-                    || stray.parts.first().is_some_and(|it| merge.party(it) == Some(Party::Source));
-                let fix = match is_condition {
-                    true => format!(
-                        "{} AND {} THEN UPDATE SET {} = {}",
-                        clause.family.keywords(),
-                        stray.code,
-                        column.code,
-                        first.code
-                    ),
-                    false => format!("{} = {}, {}", column.code, first.code, stray.code),
-                };
-                problem(Fault::AndInSet, stray, message)
-                    .answer("A string or boolean column silently stores true or false.")
-                    .fix(fix)
-            }));
+/// In `a = x AND b = y`, the test that was probably not meant as part of the value.
+fn and_in_set(merge: &Merge, clause: &Clause, column: &Expr, value: &Expr) -> Option<Problem> {
+    let (first, rest) = value.parts.split_first().filter(|_| clause.verb == Verb::Update && value.form == Form::And)?;
+    let is_test = |expr: &Expr| match &expr.form {
+        Form::Other(label) => label.starts_with("true ") || label.starts_with("false "),
+        form => matches!(form, Form::Compare(_) | Form::NotIn),
+    };
+    let left = |test: &'_ Expr| {
+        test.parts
+            .first()
+            .filter(|_| test.form == Form::Compare("="))
+            .filter(|it| it.column().is_some())
+            .map(|it| merge.party(it))
+    };
+    let assigns_target = |test: &&Expr| left(test).is_some_and(|party| party != Some(Party::Source));
+    let is_copy = matches!(first.form, Form::Literal(_))
+        || (merge.party(first) == Some(Party::Source) && merge.path(first) == merge.path(column));
+    let stray = rest.iter().find(|test| !is_test(first) && (left(test).is_some() || (is_copy && is_test(test))))?;
+    let fix = if assigns_target(&stray) {
+        format!("{} = {}, {}", column.code, first.code, stray.code)
+    } else {
+        format!("{} AND {} THEN UPDATE SET {} = {}", clause.family.keywords(), stray.code, column.code, first.code)
+    };
+    let message = format!("`AND {}` is part of the value that `{}` gets", stray.code, column.code);
+    Some(
+        problem(Fault::AndInSet, stray, message)
+            .answer("A string or boolean column silently stores true or false.")
+            .fix(fix),
+    )
+}
+
+fn self_assignment(merge: &Merge, clause: &Clause, column: &Expr, value: &Expr) -> Option<Problem> {
+    let path = merge.path(column).filter(|path| clause.verb == Verb::Update && merge.path(value) == Some(path))?;
+    let problem =
+        problem(Fault::SelfAssignment, column, format!("`{} = {}` does not read the source", column.code, value.code));
+    match merge.source_alias.as_ref().filter(|_| clause.family == Family::Matched) {
+        _ if merge.party(value) == Some(Party::Source) || (merge.party(value).is_none() && merge.api != Api::Sql) => {
+            None
         }
-        let (Some(to), Some(from)) = (merge.path(column), merge.path(value)) else { continue };
-        if clause.verb == Verb::Update && to == from && merge.party(value) == Some(Party::Target) {
-            let problem =
-                problem(Fault::SelfAssignment, column, format!("`{} = {}` changes nothing", column.code, value.code));
-            let source = merge.source_alias.as_ref().filter(|_| clause.family == Family::Matched);
-            found.push(
-                source
-                    .into_iter()
-                    .fold(problem, |problem, alias| problem.fix(format!("{} = {alias}.{}", column.code, to.join(".")))),
-            );
-        }
-        if clause.verb == Verb::Insert && to != from && copied.get(from) == Some(&to) {
-            let message = format!("`{}` and `{}` get each other's values", from.join("."), to.join("."));
-            found.push(problem(Fault::SwappedValues, value, message));
-        }
-        copied.insert(to, from);
+        Some(alias) => Some(problem.fix(format!("{} = {alias}.{}", column.code, path.join(".")))),
+        None => (merge.party(value) == Some(Party::Target)).then_some(problem),
     }
+}
+
+/// A value that sits at another column's place, while that column gets something else.
+fn swapped_values(merge: &Merge, clause: &Clause) -> Option<Problem> {
+    let copies =
+        clause.assignments().filter_map(|(column, value)| Some((merge.path(column)?, merge.path(value)?, value)));
+    let moved: Vec<_> = copies.filter(|(to, from, _)| to != from && clause.verb == Verb::Insert).collect();
+    let (targets, origins): (HashSet<_>, HashSet<_>) = moved.iter().map(|&(to, from, _)| (to, from)).unzip();
+    let (to, _, value) = moved.iter().find(|(to, from, _)| targets.contains(from) && origins.contains(to))?;
+    Some(problem(
+        Fault::SwappedValues,
+        value,
+        format!("`{}` gets `{}`, while its own value goes elsewhere", to.join("."), value.code),
+    ))
 }
 
 fn by_source_unscoped(merge: &Merge, clause: &Clause) -> Option<Problem> {

@@ -193,7 +193,8 @@ impl Renderer {
     fn end_block(&mut self, at: usize) {
         if let Some(outer) = self.outer.pop() {
             self.blocks.append(&std::mem::replace(&mut self.rendered.text, outer));
-            self.blocks.push("\n;", at);
+            // The empty statement keeps a block of clauses apart from a MERGE in the block before it.
+            self.blocks.push("\n;;", at);
         }
     }
 }

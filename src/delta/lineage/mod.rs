@@ -2,7 +2,7 @@
 
 pub mod export;
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 
 use super::flow::{Naming, Table, Write};
 
@@ -12,6 +12,7 @@ pub struct Names {
     by_leaf: BTreeMap<String, BTreeSet<Table>>,
     /// One statement writes the first and reads the second, so they differ.
     distinct: BTreeSet<(Table, Table)>,
+    constants: HashMap<String, String>,
 }
 
 fn leaf(table: &Table) -> &str {
@@ -38,12 +39,18 @@ fn detail(table: &Table) -> (usize, usize) {
 }
 
 impl Names {
+    pub fn new(constants: HashMap<String, String>) -> Self {
+        Self { constants, ..Self::default() }
+    }
+
     pub fn add(&mut self, write: &Write) {
+        let target = write.table.with_constants(&self.constants);
         for table in write.flow.reads.iter().chain([&write.table]).filter(|table| table.is_known()) {
-            self.by_leaf.entry(leaf(table).to_owned()).or_default().insert(table.clone());
-            if table != &write.table && leaf(table) == leaf(&write.table) {
-                self.distinct.extend([(write.table.clone(), table.clone()), (table.clone(), write.table.clone())]);
+            let table = table.with_constants(&self.constants);
+            if table != target && leaf(&table) == leaf(&target) {
+                self.distinct.extend([(target.clone(), table.clone()), (table.clone(), target.clone())]);
             }
+            self.by_leaf.entry(leaf(&table).to_owned()).or_default().insert(table);
         }
     }
 
@@ -61,6 +68,7 @@ impl Names {
     /// The fullest spelling of the table. A short name that could be several tables stays apart from them all.
     pub fn resolve(&self, table: &Table) -> Table {
         const MAX_SPELLINGS: usize = 100;
+        let table = &table.with_constants(&self.constants);
         let others = self.by_leaf.get(leaf(table)).into_iter().flatten().take(MAX_SPELLINGS);
         let fuller: Vec<&Table> =
             others.filter(|it| detail(it) >= detail(table) && self.may_be_one(table, it)).collect();

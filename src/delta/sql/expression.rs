@@ -19,12 +19,16 @@ const COMPARISONS: &[(&str, &str)] = &[
 ];
 const ARITHMETIC: &[&str] = &["+", "-", "*", "/", "%", "div", "||", "&", "|", "^", "<<"];
 const PREDICATES: &[&str] = &["between", "in", "like", "ilike", "rlike", "regexp"];
+const NEARBY: usize = 300;
 const NOT: &[&str] = &["not", "!"];
 /// Words that end or continue an expression, and so do not start the next one.
 const STRUCTURE: &[&str] = &[
     "and", "or", "then", "when", "else", "end", "is", "in", "between", "like", "ilike", "rlike", "div", "as", "from",
     "where", "values", "update", "insert", "delete", "set", "on", "using", "matched", "merge", "into", "by",
 ];
+
+const NEVER_OPERATORS: &[&str] =
+    &["not", "case", "null", "true", "false", "date", "timestamp", "interval", "if", "unless", "both", "to", "select"];
 
 impl Parser<'_> {
     pub fn expression(&mut self) -> Parsed<Expr> {
@@ -57,13 +61,15 @@ impl Parser<'_> {
     pub fn sees_unknown_operator(&self) -> bool {
         let word = self.peek();
         let is_slip = |keyword: &&str| strsim::osa_distance(&word.name(), keyword) <= 1;
-        let is_operand = word.is_any(&["not", "case", "null", "true", "false", "date", "timestamp", "interval"]);
-        let uses = || self.tokens.iter().filter(|token| token.is(word.text)).take(2).count();
+        let nearby = || self.tokens.iter().skip(self.next.saturating_sub(NEARBY)).take(2 * NEARBY);
+        let uses = || nearby().filter(|token| token.is(word.text)).take(2).count();
         word.kind == Kind::Word
             && self.starts_operand(self.next)
             && self.starts_operand(self.next + 1)
-            && !self.ahead(1).is("(")
-            && !is_operand
+            && !self.ahead(1).is_any(&["(", ":", "not", "collate"])
+            && !self.ahead(2).is("=")
+            && !word.is_any(NEVER_OPERATORS)
+            && !self.is_unit(self.next)
             && !self.previous().is_any(STRUCTURE)
             && !["and", "or", "then", "when"].iter().any(is_slip)
             && uses() == 1
@@ -103,7 +109,7 @@ impl Parser<'_> {
         let has_operand = self.starts_operand(start + 1) || self.ahead(1).is_any(&["-", "+"]);
         let is_name = self.ahead(1).kind == Kind::Word
             && !self.is_boundary(start + 1)
-            && (self.is_boundary(start + 2) || self.ahead(2).is_any(&["=", ")", ","]));
+            && (self.is_boundary(start + 2) || self.ahead(2).is_any(&["=", ")", ",", "then"]));
         if !(self.peek().is("!") || (self.peek().is("not") && (has_operand || is_name))) {
             return self.predicate();
         }
@@ -122,7 +128,7 @@ impl Parser<'_> {
         }
         let is_negated = self.peek().is_any(NOT) && self.ahead(1).is_any(PREDICATES);
         self.next += usize::from(is_negated);
-        if !self.peek().is_any(PREDICATES) {
+        if !self.peek().is_any(PREDICATES) || (!is_negated && self.ahead(1).is_any(&[")", ","])) {
             return Ok(first);
         }
         let (mut label, mut parts) = (self.take().name(), vec![first]);

@@ -54,8 +54,8 @@ impl Parser<'_> {
             let inner = self.balanced()?;
             if !is_query && inner.first().is_none_or(|first| first.kind != Kind::Hole) {
                 self.next = open + 1;
-                let is_relation =
-                    self.name_end(self.next) == open + 1 + inner.len() || inner.iter().any(|it| it.is("join"));
+                let is_relation = (self.peek().is_name() && self.name_end(self.next) == open + 1 + inner.len())
+                    || inner.iter().any(|it| it.is("join"));
                 return self.stop(if is_relation { Why::UnknownSyntax } else { Why::Expected("a query") });
             }
             merge.source = query::flow(inner, session);
@@ -68,7 +68,11 @@ impl Parser<'_> {
         {
             return self.refuse(self.syntax_error(Fault::Header, self.next, "a query after `USING` needs brackets"));
         }
-        let is_call = self.token(self.name_end(self.next)).is("(") && !self.peek().is("identifier");
+        let arguments = Self { next: self.name_end(self.next), ..*self };
+        let is_call = self.peek().is_name()
+            && arguments.peek().is("(")
+            && !arguments.sees_query()
+            && !self.peek().is("identifier");
         if is_call || (self.peek().is_any(&["values", "stream"]) && !self.ahead(1).is("on") && !self.ahead(2).is("on"))
         {
             return self.stop(Why::UnknownSyntax);
@@ -150,7 +154,7 @@ impl Parser<'_> {
             self.descend()?;
             return self.alias(merge, None);
         }
-        if self.peek().is("(") {
+        if self.peek().is("(") && !self.sees_query() {
             let open = self.next;
             self.balanced()?;
             let message = format!("the alias `{}` has a column list", alias.spelling());

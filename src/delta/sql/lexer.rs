@@ -45,7 +45,7 @@ impl Token<'_> {
 
     /// As written, without backticks.
     pub fn spelling(&self) -> &str {
-        if self.kind == Kind::Quoted { self.text.trim_matches('`') } else { self.text }
+        if self.kind == Kind::Quoted { self.text.trim_matches(['`', '"']) } else { self.text }
     }
 
     /// As Spark compares names.
@@ -92,12 +92,14 @@ pub fn closing(tokens: &[Token<'_>], open: usize) -> Option<usize> {
 const LONG_SYMBOLS: &[&str] = &["<=>", "?::", "<>", "!=", "<=", ">=", "==", "!>", "!<", "||", "::", "->", "=>", "<<"];
 /// A placeholder that touches one of these is not part of a name.
 const KEYWORDS: &[&str] = &["merge", "into", "using", "on", "when", "matched", "then", "set", "and", "or", "delete"];
+/// `<name>` after one of these is a placeholder, since no operand ends there.
+const BEFORE_NAMES: &[&str] = &["into", "using", "on", "set", "and", ".", "(", ",", "="];
 const MAX_PLACEHOLDER: usize = 300;
 
 pub fn tokens(text: &str) -> Vec<Token<'_>> {
     let (mut tokens, mut start) = (Vec::<Token<'_>>::new(), 0);
     while let Some(rest) = text.get(start..).filter(|rest| !rest.is_empty()) {
-        let (kind, length) = next(rest, tokens.last().filter(|_| !rest.starts_with(' ')), start);
+        let (kind, length) = next(rest, tokens.last(), start);
         let length = rest.ceil_char_boundary(length.max(1));
         if let Some(kind) = kind {
             tokens.push(Token { kind, text: rest.get(..length).unwrap_or(rest), start });
@@ -119,7 +121,7 @@ fn next(rest: &str, previous: Option<&Token<'_>>, start: usize) -> (Option<Kind>
             enclosed(Some(Kind::String), quoted(raw, false).map(|length| length + 1))
         }
         [b'`', ..] => enclosed(Some(Kind::Quoted), quoted(rest.as_bytes(), false)),
-        [b'<', ..] if previous.is_some_and(|it| it.is_any(&["into", "using", "."])) && angled(rest) > 0 => {
+        [b'<', ..] if previous.is_some_and(|it| it.is_any(BEFORE_NAMES)) && angled(rest) > 0 => {
             (Some(Kind::Hole), angled(rest))
         }
         _ if rest.starts_with(|it: char| it.is_whitespace() || it == '\u{feff}') => (None, 1),
@@ -201,7 +203,8 @@ fn name(rest: &str) -> Option<(Option<Kind>, usize)> {
             break;
         }
     }
-    (end > 0).then_some((Some(kind), end))
+    let is_marked = |name: &str| name.len() > 4 && name.starts_with("__") && name.ends_with("__");
+    (end > 0).then_some((Some(if is_marked(rest.get(..end)?) { Kind::Hole } else { kind }), end))
 }
 
 /// A host's hole, `{name}`, `${name}`, `$name` or `%(name)s`.

@@ -8,15 +8,16 @@ mod operand;
 mod parser;
 mod query;
 mod statement;
+mod types;
 mod write;
 
+use super::MAX_STATEMENT_TOKENS;
 use super::dialect::Clues;
 use super::document::{Limit, Reader};
 use super::flow::{Flow, Session};
-use super::merge::{Expr, Merge};
+use super::merge::{Api, Code, Expr, Merge};
 use super::problem::{Fault, Problem, Scope};
 use super::text::{Text, mentions};
-use super::{MAX_STATEMENT_TOKENS, merge::Code};
 use lexer::{Kind, Token, find, reads, token_at};
 use parser::{Parser, Source, Why};
 
@@ -34,9 +35,17 @@ pub fn read(text: &Text, clues: Clues, standing: Standing, reader: &mut Reader) 
     let source = Source::new(text);
     let clues = clues.with_markers(text.as_str(), &tokens);
     let mut rows = None;
-    for statement in tokens.split(|token| token.is(";")).filter(|statement| !statement.is_empty()) {
-        let script = Script { source: &source, clues, standing };
-        rows = script.statement(statement, reader);
+    let script = Script { source: &source, clues, standing };
+    let mut follows_merge = false;
+    for statement in tokens.split(|token| token.is(";")) {
+        let merges = reader.document.merges.len();
+        if follows_merge && standing == Standing::Script && merge_starts(statement).is_empty() {
+            script.stranded_clause(statement, reader);
+        }
+        if !statement.is_empty() {
+            rows = script.statement(statement, reader);
+        }
+        follows_merge = reader.document.merges.len() > merges;
     }
     (rows, clues)
 }
@@ -54,9 +63,14 @@ pub enum Argument {
     Value,
 }
 
-pub fn argument(text: &Text, role: Argument, reader: &mut Reader) -> Result<Expr, Box<Problem>> {
+pub fn argument(text: &Text, role: Argument, api: Api, reader: &mut Reader) -> Result<Expr, Box<Problem>> {
     let mut tokens = lexer::tokens(text.as_str());
     let source = Source::new(text);
+    for token in
+        tokens.iter_mut().filter(|it| api == Api::DeltaRs && it.kind == Kind::String && it.text.starts_with('"'))
+    {
+        token.kind = Kind::Quoted;
+    }
     // Spark takes a name after an expression as its alias, and ignores it.
     let has_alias = matches!(tokens.as_slice(), [.., _, word, _] if word.is("as"));
     tokens.truncate(tokens.len() - if has_alias { 2 } else { 0 });
@@ -133,6 +147,20 @@ impl Script<'_> {
         None
     }
 
+    /// Blames the MERGE before these tokens if they hold a clause that its `;` cut off.
+    fn stranded_clause(&self, tokens: &[Token<'_>], reader: &mut Reader) {
+        let parser = Parser::new(self.source, tokens);
+        let clause = (0..tokens.len()).find(|&index| parser.is_clause(index) && parser.is_real_clause(index));
+        if let (Some(index), Some(merge)) = (clause, reader.document.merges.last_mut()) {
+            merge.is_partial = true;
+            merge.problems.push(
+                parser
+                    .syntax_error(Fault::Header, index, "a `;` ends the MERGE before this clause")
+                    .scope(Scope::EveryEngine),
+            );
+        }
+    }
+
     fn keep(&self, mut merge: Merge, tokens: &[Token<'_>], reader: &mut Reader) {
         merge.clues = self.clues;
         if self.standing == Standing::Candidate {
@@ -160,8 +188,8 @@ impl Script<'_> {
         }
         if let Some(index) = find(tokens, &["execute", "immediate"]) {
             let literal = token_at(tokens, index + 2);
-            if literal.kind == Kind::String && !mentions(literal.text, "immediate") {
-                let inner = self.source.text.part(literal.start + 1..literal.end() - 1).unescaped();
+            let inner = self.source.text.part(literal.start + 1..literal.end().saturating_sub(1)).unescaped();
+            if literal.kind == Kind::String && !mentions(inner.as_str(), "immediate") {
                 let doubled =
                     inner.rewritten(|rest, at| rest.starts_with("''").then(|| (2, Text::at("'", inner.host(at)))));
                 let is_whole =
@@ -189,13 +217,13 @@ fn is_with_list(tokens: &[Token<'_>], index: usize) -> bool {
 
 /// `merge` is also a function, a join hint and a fine name for a column.
 fn merge_starts(tokens: &[Token<'_>]) -> Vec<usize> {
-    let has_body = || tokens.iter().any(|token| token.is_any(&["using", "matched"]));
+    let has_body = tokens.iter().any(|token| token.is_any(&["using", "matched"]));
     let starts = |&index: &usize| {
         let (before, after) = (token_at(tokens, index.wrapping_sub(1)), token_at(tokens, index + 1));
         let is_named = after.is("into") || reads(tokens, index + 1, &["with", "schema"]);
         let may_start = index == 0 || before.is("begin") || (before.is(")") && is_with_list(tokens, 0));
-        let is_bare = may_start && !after.is_any(&["join", "from", ","]);
-        token_at(tokens, index).is("merge") && !before.is(".") && (is_named || (is_bare && has_body()))
+        let is_bare = may_start && !after.is_any(&["join", "from"]);
+        token_at(tokens, index).is("merge") && !before.is(".") && (is_named || (is_bare && has_body))
     };
     (0..tokens.len()).filter(starts).collect()
 }

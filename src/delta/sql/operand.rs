@@ -1,6 +1,6 @@
 //! Operands: names, literals, calls, CASE, brackets and subqueries.
 
-use super::lexer::{Kind, closing};
+use super::lexer::Kind;
 use super::parser::{AN_OPERAND, Parsed, Parser, Stop, Why};
 use super::query;
 use crate::delta::flow::Session;
@@ -8,8 +8,6 @@ use crate::delta::merge::{Expr, Form};
 use crate::delta::text::without_variable_names;
 
 const TYPED_LITERALS: &[&str] = &["date", "time", "timestamp", "timestamp_ltz", "timestamp_ntz", "x"];
-const UNITS: &[&str] =
-    &["year", "month", "week", "day", "hour", "minute", "second", "millisecond", "microsecond", "nanosecond"];
 const NILADIC: &[&str] =
     &["current_date", "current_timestamp", "current_time", "current_user", "session_user", "default"];
 const QUERY_TAILS: &[&str] = &["union", "except", "intersect", "minus", "order", "limit"];
@@ -63,7 +61,7 @@ impl Parser<'_> {
         if token.is_any(TYPED_LITERALS) && (after.kind == Kind::String || (after.is(":") && after.start > token.end()))
         {
             self.next += 1;
-            let literal = self.primary()?;
+            let literal = if self.eat_kind(Kind::String) { self.words_from(start + 1) } else { self.primary()? };
             return Ok(self.node(start, Form::Other(token.name()), vec![literal]));
         }
         self.next = self.name_end(start);
@@ -105,8 +103,15 @@ impl Parser<'_> {
         let start = self.next;
         self.next += 1;
         let mut parts = Vec::new();
-        if !self.peek().is("when") {
+        if !self.peek().is("when") || self.ahead(1).is("when") && self.starts_operand(self.next + 2) {
             parts.push(self.expression()?);
+            // Spark reads the second word of `CASE CASE WHEN .. END` as a column.
+            if self.token(start + 1).is("case")
+                && self.token(start + 2).is("when")
+                && (!self.peek().is("when") || self.is_clause(self.next))
+            {
+                return Ok(self.node(start, Form::Other("case".into()), parts));
+            }
         }
         let subjects = parts.len();
         while !(self.is_clause(self.next) && self.is_real_clause(self.next)) && self.eat("when") {
@@ -131,35 +136,6 @@ impl Parser<'_> {
         } else {
             self.stop(Why::Expected("WHEN, ELSE or END"))
         }
-    }
-
-    fn is_unit(&self, index: usize) -> bool {
-        let name = self.token(index).name();
-        self.token(index).kind == Kind::Hole || UNITS.contains(&name.strip_suffix('s').unwrap_or(&name))
-    }
-
-    /// False, with nothing taken, where `interval` is a column's name.
-    fn interval(&mut self) -> Parsed<bool> {
-        let start = self.next;
-        self.next += 1;
-        loop {
-            let amount = self.next + usize::from(self.peek().is_any(&["-", "+", ":"]));
-            let is_amount = matches!(self.token(amount).kind, Kind::Number | Kind::String | Kind::Hole);
-            if !((is_amount || self.peek().is(":")) && self.is_unit(amount + 1)) {
-                break;
-            }
-            self.next = amount + 2;
-            if self.eat("to") {
-                if !self.is_unit(self.next) {
-                    return self.stop(Why::Expected("a unit of time"));
-                }
-                self.next += 1;
-            }
-        }
-        if self.next == start + 1 && !(self.eat_kind(Kind::String) || self.eat_kind(Kind::Hole)) {
-            self.next = start;
-        }
-        Ok(self.next > start)
     }
 
     /// Whether a bracketed query starts here.
@@ -195,7 +171,11 @@ impl Parser<'_> {
             return Err(Stop { index, why: Why::Expected(")") });
         }
         self.close(start)?;
-        if parts.len() > 1 && parts.iter().all(|part| part.column().is_some_and(|it| it.len() == 1)) && self.eat("->") {
+        if parts.len() > 1
+            && alias.is_none()
+            && parts.iter().all(|part| part.column().is_some_and(|it| it.len() == 1))
+            && self.eat("->")
+        {
             return self.lambda(start, parts.iter().filter_map(Expr::column).flatten().cloned().collect());
         }
         Ok(self.node(start, if parts.len() == 1 { Form::Brackets } else { Form::Other("row".into()) }, parts))
@@ -210,7 +190,7 @@ impl Parser<'_> {
     }
 
     fn call(&mut self, start: usize, name: String) -> Parsed<Expr> {
-        if self.sees_query() && (name == "exists" || self.ahead(1).is("select")) {
+        if self.sees_query() && (name == "exists" || matches!(name.as_str(), "any" | "some" | "all" | "array")) {
             let parts = vec![self.subquery()?];
             return Ok(self.node(start, Form::Other(name), parts));
         }
@@ -284,43 +264,5 @@ impl Parser<'_> {
                 return if self.sees_unknown_operator() { self.stop(Why::UnknownSyntax) } else { Ok(parts) };
             }
         }
-    }
-
-    pub fn data_type(&mut self) -> Parsed<()> {
-        let name = self.name()?;
-        if name.is_any(&["array", "map", "struct"]) && !self.eat("<>") && self.peek().is("<") {
-            let (open, mut depth) = (self.next, 0_usize);
-            loop {
-                if self.is_boundary(self.next) {
-                    return self.stop(Why::Unclosed(open));
-                }
-                match self.take().text {
-                    "<" => depth += 1,
-                    ">" if depth <= 1 => return Ok(()),
-                    ">" => depth -= 1,
-                    _ => {}
-                }
-            }
-        }
-        if name.is("interval") {
-            while self.is_unit(self.next) || self.peek().is("to") {
-                self.next += 1;
-            }
-        } else if self.peek().is("(") && closing(self.tokens, self.next).is_some() {
-            let open = self.next;
-            while self.next == open || self.peek().is(",") {
-                self.next += 1;
-                if !(self.eat_kind(Kind::Number) || self.eat_kind(Kind::Hole) || self.eat("any")) {
-                    return self.stop(Why::Expected("a number"));
-                }
-            }
-            self.close(open)?;
-        }
-        if self.eat("collate") {
-            self.name()?;
-        }
-        let zones = [["with", "time", "zone"], ["without", "time", "zone"]];
-        let _ = zones.iter().any(|zone| self.eat_all(zone)) || self.eat_all(&["with", "local", "time", "zone"]);
-        Ok(())
     }
 }

@@ -208,6 +208,10 @@ impl<'a> Parser<'a> {
         let offset = self.token(index.min(self.tokens.len().saturating_sub(1))).start;
         let before = text.get(text.ceil_char_boundary(offset.saturating_sub(CONTEXT))..offset).unwrap_or_default();
         let after = text.get(offset..text.floor_char_boundary(offset + CONTEXT)).unwrap_or_default();
+        // A line that is cut starts and ends with a whole word.
+        let is_cut = |part: &str| part.len() + 3 >= CONTEXT && !part.contains('\n');
+        let before = before.split_once(' ').filter(|_| is_cut(before)).map_or(before, |(_, rest)| rest);
+        let after = after.rsplit_once(' ').filter(|_| is_cut(after)).map_or(after, |(rest, _)| rest);
         let line = [before.rsplit('\n').next(), after.lines().next()].into_iter().flatten().collect::<String>();
         Problem::new(fault, self.source.text.host(offset), crate::delta::text::shown(line.trim()), message)
     }

@@ -1,6 +1,6 @@
 //! What a query reads and does. A query is not parsed: its tokens are scanned, so no syntax is refused here.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::lexer::{Kind, Token, closing, reads, token_at};
 use crate::delta::flow::{Flow, Session, Table, digest};
@@ -120,7 +120,7 @@ fn scan(tokens: &[Token<'_>], session: &Session) -> Flow {
         |index: &usize| reads(tokens, index + 1, &["as", "("]) && token(index.wrapping_sub(1)).is_any(&["with", ","]);
     let mut locals: HashMap<String, usize> =
         (0..tokens.len()).filter(is_cte).map(|it| token(it).name()).zip(0..).collect();
-    let ctes = locals.clone();
+    let (ctes, ranks) = (locals.clone(), rank_columns(tokens));
     // For each open bracket: whether it holds a query, and whether that query is in its FROM clause.
     let mut levels = vec![(true, false)];
     let (mut kept, mut inputs, mut index) = (Vec::new(), Vec::new(), 0);
@@ -132,7 +132,7 @@ fn scan(tokens: &[Token<'_>], session: &Session) -> Flow {
         if before.is(".") {
             continue;
         }
-        observe(tokens, index - 1, &mut flow);
+        observe(tokens, index - 1, &ranks, &mut flow);
         let is_from = current.is("from") && is_query && !before.is("distinct");
         if current.is("(") {
             levels.push((token(index).is_any(&["select", "with", "from", "table"]), false));
@@ -214,8 +214,24 @@ fn skip_alias(tokens: &[Token<'_>], index: usize, locals: &mut HashMap<String, u
     at + 1
 }
 
+/// The aliases of `row_number() OVER (..)` and its like.
+fn rank_columns(tokens: &[Token<'_>]) -> HashSet<String> {
+    const MAX_RANKS: usize = 32;
+    let is_rank =
+        |&index: &usize| token_at(tokens, index).is_any(RANKINGS) && reads(tokens, index + 1, &["(", ")", "over", "("]);
+    let alias = |index: usize| {
+        closing(tokens, index + 4).map(|close| close + 1 + usize::from(reads(tokens, close + 1, &["as"])))
+    };
+    (0..tokens.len())
+        .filter(is_rank)
+        .take(MAX_RANKS)
+        .filter_map(alias)
+        .map(|index| token_at(tokens, index).name())
+        .collect()
+}
+
 /// Notes what the token at `index` says about filtering and de-duplication.
-fn observe(tokens: &[Token<'_>], index: usize, flow: &mut Flow) {
+fn observe(tokens: &[Token<'_>], index: usize, ranks: &HashSet<String>, flow: &mut Flow) {
     let token = |step: usize| token_at(tokens, index + step);
     let keeps_first = |step: usize| {
         [["=", "1"], ["==", "1"], ["<=", "1"], ["<", "2"]].iter().any(|it| reads(tokens, index + step, it))
@@ -224,13 +240,11 @@ fn observe(tokens: &[Token<'_>], index: usize, flow: &mut Flow) {
     flow.keeps_first |= keeps_first(1) && token(0).kind != Kind::Number;
     flow.is_distinct |= reads(tokens, index, &["select", "distinct"]) || reads(tokens, index, &["group", "by"]);
     flow.is_distinct |= token(0).is("qualify");
-    if token(0).is("where") {
-        let operator = if token(2).is(".") { 4 } else { 2 };
-        let is_ranked = || tokens.iter().take(20_000).any(|token| token.is_any(RANKINGS));
-        let is_rank_test = keeps_first(operator)
-            && !token(operator + 2).is("and")
-            && (flow.is_ranked || token(1).is("1") || is_ranked());
-        flow.is_filtered |= !is_rank_test;
+    if token(0).is("where") && !token_at(tokens, index.wrapping_sub(1)).is("(") {
+        let column = if token(2).is(".") { 3 } else { 1 };
+        let is_rank = if ranks.is_empty() { flow.is_ranked } else { ranks.contains(&token(column).name()) };
+        let is_alone = !token(column + 3).is_any(&["and", "or"]);
+        flow.is_filtered |= !(keeps_first(column + 1) && is_alone && (is_rank || token(1).is("1")));
     }
     flow.is_filtered |=
         token(0).is_any(&["limit", "tablesample", "table_changes"]) || (token(0).is("values") && token(1).is("("));

@@ -79,7 +79,7 @@ impl Parser<'_> {
         let (index, found) = (self.next, self.quote(self.next));
         let error = |message: String| self.syntax_error(Fault::BrokenCondition, index, message);
         let end = (index..).find(|&it| self.is_boundary(it) || self.token(it).is_any(VERBS)).unwrap_or(index);
-        let joined = |from: usize| format!("{} AND {}", self.code(start, index), self.code(from, end));
+        let joined = |from: usize| format!("{:#} AND {:#}", self.code(start, index), self.code(from, end));
         let is_doubled = |word| self.previous().is(word) && !self.token(index.wrapping_sub(2)).is(".");
         self.refuse(if is_doubled("and") || is_doubled("or") {
             let message = format!("in {place}, {} has no condition before it", self.quote(index - 1));
@@ -184,9 +184,7 @@ impl Parser<'_> {
                 self.next = index;
                 return self.refuse(problem);
             };
-            merge
-                .problems
-                .push(problem.fix(format!("{head} AND {} THEN", crate::delta::text::shown(condition.code.as_str()))));
+            merge.problems.push(problem.fix(format!("{head} AND {:#} THEN", condition.code)));
             clause.condition = Some(condition);
         } else {
             clause.condition = Some(self.condition("the WHEN condition", |parser| parser.peek().is("then"))?);
@@ -228,6 +226,6 @@ impl Parser<'_> {
             _ => format!("{} AND ", condition.code),
         };
         let before = clause.condition.as_ref().map(bracket).unwrap_or_default();
-        format!("{head} AND {before}{added} THEN {verb} …")
+        format!("{head} AND {before}{added:#} THEN {verb} …")
     }
 }

@@ -117,7 +117,9 @@ impl Parser<'_> {
             } else if self.eat("as") || self.peek().is("select") {
                 rows = flow(self.rest(), session);
                 break;
-            } else if !self.peek().is("(") || self.balanced().is_err() {
+            } else if self.peek().is("(") {
+                self.balanced().ok()?;
+            } else {
                 self.next += 1;
             }
         }

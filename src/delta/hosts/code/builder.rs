@@ -170,10 +170,11 @@ impl Program {
         } else {
             (merge.target_alias, merge.source_alias) =
                 (alias(receiver).or(named("target_alias")), alias(&given).or(named("source_alias")));
-            merge.source = self.machine.flow(&given);
+            let aliased = self.machine.step(&given).filter(|step| matches!(step.name.as_str(), "alias" | "as"));
+            merge.source = self.machine.flow(aliased.map_or(&given, |step| &step.receiver));
             merge.target = self.machine.flow(receiver).reads.pop_first().unwrap_or_else(|| Table::named("{target}"));
         }
-        merge.code = Code::new(&format!(".{method}(…)"), at);
+        merge.code = Code::new(&format!(".{method}(…) into {}", merge.target), at);
         merge.evolves_schema = arguments.named("merge_schema").is_some_and(Value::is_true);
         let condition = arguments.get(1, "condition").or(arguments.named("predicate"));
         merge.on = condition.map(|value| self.argument(merge, value, Argument::Condition, at, reader));
@@ -249,17 +250,18 @@ impl Program {
     fn argument(&mut self, merge: &mut Merge, value: &Value, role: Argument, at: usize, reader: &mut Reader) -> Expr {
         let text =
             if let Value::Text(_) = value { self.machine.to_text(value, at) } else { self.column_or_hole(value, at) };
-        sql::argument(&text, role, reader).unwrap_or_else(|problem| {
+        sql::argument(&text, role, merge.api, reader).unwrap_or_else(|problem| {
             // delta-rs reads another SQL dialect, so only what no engine accepts is certain.
-            let is_certain = merge.api != Api::DeltaRs || problem.scope == Scope::EveryEngine;
-            let problem = match merge.api {
-                Api::DeltaRs if problem.fix.is_some() => {
-                    problem.answer("delta-rs stops reading there, and runs the MERGE without the rest.")
+            merge.problems.extend(match (merge.api, problem.scope) {
+                (Api::Sql | Api::SparkBuilder, _) => Some(*problem),
+                (Api::DeltaRs, _) if role == Argument::Column => None,
+                (Api::DeltaRs, Scope::EveryEngine) => {
+                    Some(problem.answer("delta-rs refuses it, or runs the MERGE without the rest of the text."))
                 }
-                Api::DeltaRs => problem.answer("delta-rs refuses it, or ignores the part that it cannot read."),
-                Api::Sql | Api::SparkBuilder => *problem,
-            };
-            merge.problems.push(if is_certain { problem } else { problem.scope(Scope::Doubt) });
+                (Api::DeltaRs, _) => {
+                    Some(Problem::not_checked(problem.at, problem.code, "this is not Spark SQL; delta-rs may read it"))
+                }
+            });
             Expr::hole("", Code::new(text.as_str(), text.host(0)))
         })
     }

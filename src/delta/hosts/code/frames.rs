@@ -25,8 +25,6 @@ const NEUTRAL: &[&str] = &[
     "write",
     "writeStream",
     "sparkSession",
-    "broadcast",
-    "toDF",
 ];
 const DEDUPLICATING: &[&str] = &[
     "dropDuplicates",
@@ -115,16 +113,10 @@ impl Program {
     }
 
     fn rows_after(&self, receiver: &Value, name: &str, arguments: &Arguments) -> Flow {
-        let is_frame = !self.machine.flow(receiver).reads.is_empty() || !matches!(receiver, Value::Object(_));
-        let is_relabelled = matches!(name, "alias" | "as" | "coalesce")
-            && is_frame
-            && !matches!(receiver, Value::Unknown(it) if it.len() < 2 && name == "coalesce");
-        let is_alias_of_rows = matches!(name, "alias" | "as")
-            && self.machine.step(receiver).is_some_and(|it| DEDUPLICATING.contains(&it.name.as_str()));
-        match arguments.positional(0) {
-            Some(rows) if name == "broadcast" => return self.machine.flow(rows),
-            Some(_) if name == "toDF" => {}
-            _ if NEUTRAL.contains(&name) || is_relabelled || is_alias_of_rows => return self.machine.flow(receiver),
+        match (name, arguments.positional(0)) {
+            ("broadcast", Some(rows)) => return self.machine.flow(rows),
+            ("coalesce", Some(Value::Atom(_))) | ("toDF", None) => return self.machine.flow(receiver),
+            _ if NEUTRAL.contains(&name) => return self.machine.flow(receiver),
             _ => {}
         }
         let label = if name == "where" { "filter" } else { name };

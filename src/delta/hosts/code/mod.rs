@@ -9,13 +9,14 @@ mod syntax;
 mod value;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::ops::ControlFlow;
 use std::rc::Rc;
 
 use super::template;
 use crate::delta::MAX_CODE_BYTES;
 use crate::delta::dialect::Clues;
 use crate::delta::document::{Limit, Reader};
-use crate::delta::flow::Flow;
+use crate::delta::flow::{Flow, is_constant};
 use crate::delta::sql::{self, Standing};
 use crate::delta::text::{Text, mentions};
 use syntax::{Function, Lowering};
@@ -100,16 +101,7 @@ impl Program {
         if source.len() > MAX_CODE_BYTES {
             return reader.exceed(Limit::Code, source.host(0));
         }
-        let grammar = match language {
-            Language::Python => tree_sitter_python::LANGUAGE,
-            Language::Scala => tree_sitter_scala::LANGUAGE,
-            Language::Java => tree_sitter_java::LANGUAGE,
-        };
-        let mut parser = tree_sitter::Parser::new();
-        let Some(tree) = parser.set_language(&grammar.into()).ok().and_then(|()| parser.parse(source.as_str(), None))
-        else {
-            return reader.unread(source.host(0), self.clues, "the code cannot be parsed");
-        };
+        let Some(tree) = parse(language, source.as_str()) else { return reader.exceed(Limit::Work, source.host(0)) };
         if let Some(at) = broken_merge(tree.root_node(), source) {
             reader.unread(source.host(at), self.clues, "the code around a MERGE has syntax that patchgate cannot read");
         }
@@ -126,6 +118,11 @@ impl Program {
     pub fn finish(mut self, reader: &mut Reader) {
         self.follow_definitions(reader);
         self.report_builders(reader);
+        for (name, value) in self.frames.iter().flat_map(|frame| &frame.variables).filter(|(name, _)| is_constant(name))
+        {
+            let value = value.as_str().filter(|value| !value.contains(char::is_whitespace));
+            reader.document.constants.extend(value.map(|value| (name.clone(), value.to_owned())));
+        }
         let is_foreign = self.has_foreign_driver && !self.has_spark_driver;
         let is_near_spark = !is_foreign && (self.clues.is_near_spark || self.has_spark_driver);
         let clues = Clues { has_foreign_syntax: is_foreign && !self.clues.is_near_spark, is_near_spark, ..self.clues };
@@ -159,6 +156,23 @@ impl Program {
             _ => {}
         }
     }
+}
+
+/// Absent if it takes too long, which is counted in the parser's own steps so that the verdict repeats.
+fn parse(language: Language, text: &str) -> Option<tree_sitter::Tree> {
+    const MAX_HUNDREDS_OF_STEPS: usize = 30_000;
+    let grammar = match language {
+        Language::Python => tree_sitter_python::LANGUAGE,
+        Language::Scala => tree_sitter_scala::LANGUAGE,
+        Language::Java => tree_sitter_java::LANGUAGE,
+    };
+    let mut parser = tree_sitter::Parser::new();
+    parser.set_language(&grammar.into()).ok()?;
+    let mut left = 0..MAX_HUNDREDS_OF_STEPS;
+    let mut progress =
+        |_: &tree_sitter::ParseState| left.next().map_or(ControlFlow::Break(()), |_| ControlFlow::Continue(()));
+    let options = tree_sitter::ParseOptions::new().progress_callback(&mut progress);
+    parser.parse_with_options(&mut |offset, _| text.as_bytes().get(offset..).unwrap_or_default(), None, Some(options))
 }
 
 /// Where a syntax error takes in the text of a MERGE.

@@ -199,9 +199,11 @@ impl Lowering<'_> {
     fn choice(&mut self, syntax: Syntax<'_>) -> Node {
         let alternatives: Vec<Syntax<'_>> = syntax.children_by_field_name("alternative", &mut syntax.walk()).collect();
         let mut otherwise = Node::Nothing;
-        if alternatives.len() > MAX_DEPTH {
+        let levels = alternatives.len();
+        if levels > MAX_DEPTH {
             return Node::Loop(self.all(syntax));
         }
+        self.depth += levels.saturating_sub(1);
         for alternative in alternatives.into_iter().rev() {
             otherwise = match self.lower(alternative) {
                 Node::Choice(mut parts) if alternative.kind() == "elif_clause" => {
@@ -211,6 +213,7 @@ impl Lowering<'_> {
                 node => node,
             };
         }
+        self.depth -= levels.saturating_sub(1);
         Node::Choice(Box::new([self.field(syntax, &["condition"]), self.field(syntax, &["consequence"]), otherwise]))
     }
 
