@@ -1,0 +1,139 @@
+//! JavaScript runners, with one process for each trial, over the files that reach the mutant.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io;
+use std::process::Command;
+
+use super::NodeTests;
+use super::process::{Ended, Setting, Slot, Usage};
+use super::trace::{Section, Trace};
+use super::trials::{NO_MUTANT, Suite, Trial, in_parallel};
+
+/// Below this many seconds, starting the runner is most of a trial, and choosing tests by name saves nothing.
+const WORTH_FILTERING: f64 = 3.0;
+
+pub struct Node<'a> {
+    commands: &'a NodeTests,
+    survey: Trace,
+    /// The files of each entry in `tests`. None stands for the whole suite.
+    groups: Vec<(Vec<String>, Usage)>,
+    tests: Vec<Section>,
+}
+
+impl<'a> Node<'a> {
+    pub fn survey(commands: &'a NodeTests, mutants: &[usize], slots: &[Slot]) -> io::Result<Self> {
+        let whole = slots[0].run(&mut command(&commands.survey, &[])?, Setting::SURVEY, None)?;
+        let mut groups: BTreeMap<Vec<String>, BTreeSet<usize>> = BTreeMap::new();
+        for &mutant in mutants {
+            let reaching = whole.trace.named.iter().filter(|(site, ..)| site.contains(&mutant));
+            let files: BTreeSet<String> = reaching.map(|(_, file, _)| file.clone()).collect();
+            let needed: Vec<Vec<String>> = match files.first() {
+                None => Vec::new(),
+                Some(unknown) if unknown.is_empty() => vec![Vec::new()],
+                _ if commands.one_by_one => files.into_iter().map(|file| vec![file]).collect(),
+                _ => vec![files.into_iter().collect()],
+            };
+            needed.into_iter().for_each(|files| _ = groups.entry(files).or_default().insert(mutant));
+        }
+        let everything = whole.section("the whole suite".to_owned());
+        let mut this = Self { commands, survey: whole.trace, groups: Vec::new(), tests: Vec::new() };
+        let groups: Vec<_> = groups.into_iter().collect();
+        let plain = Setting { mutant: NO_MUTANT, ..Setting::SURVEY };
+        let runs = in_parallel(slots, &groups, |slot, (files, _)| this.launch(slot, files, None, plain, None))?;
+        for ((files, reached), ended) in groups.into_iter().zip(runs) {
+            if !ended.succeeded {
+                // An exit code cannot tell one failing test from another.
+                return Err(io::Error::other("some of the tests fail with every switch off"));
+            }
+            let name = if files.is_empty() { everything.name.clone() } else { relative(&files.join(", ")) };
+            this.tests.push(Section { reached, hits: everything.hits, ..ended.section(name) });
+            this.groups.push((files, ended.usage));
+        }
+        if this.tests.is_empty() {
+            this.tests.push(Section { reached: BTreeSet::new(), ..everything });
+            this.groups.push((Vec::new(), whole.usage));
+        }
+        Ok(this)
+    }
+
+    fn launch(
+        &self,
+        slot: &Slot,
+        files: &[String],
+        pattern: Option<&str>,
+        setting: Setting,
+        usual: Option<Usage>,
+    ) -> io::Result<Ended> {
+        let start = if files.is_empty() { &self.commands.all } else { &self.commands.some };
+        let filter = pattern.map(|pattern| format!("{}={pattern}", self.commands.name_option));
+        slot.run(&mut command(start, &[filter.as_slice(), files].concat())?, setting, usual)
+    }
+
+    /// The file and the name of each test of a group that reaches a mutant.
+    fn reaching(&self, group: usize, mutant: usize) -> BTreeSet<(&str, &str)> {
+        let files = &self.groups[group].0;
+        let hits = self.survey.named.iter().filter(|it| it.0.contains(&mutant) && (files.is_empty() || files.contains(&it.1)));
+        hits.map(|(_, file, name)| (file.as_str(), name.as_str())).collect()
+    }
+
+    fn pattern(&self, group: usize, mutant: usize) -> Option<String> {
+        let names: Vec<String> = self.reaching(group, mutant).iter().map(|(_, name)| escape(name)).collect();
+        let is_useful = self.tests[group].cpu > WORTH_FILTERING && names.len() <= 50;
+        (is_useful && names.iter().all(|name| !name.is_empty())).then(|| format!("({})$", names.join("|")))
+    }
+}
+
+impl Suite for Node<'_> {
+    fn tests(&self) -> &[Section] {
+        &self.tests
+    }
+
+    fn run(&self, slot: &Slot, tests: &[usize], about: usize, setting: Setting) -> io::Result<Trial> {
+        for &group in tests {
+            let (files, usage) = &self.groups[group];
+            let launch = |pattern, setting| self.launch(slot, files, pattern, setting, Some(*usage));
+            // The named tests are a short cut to a kill, if they pass on their own. A survivor meets whole files,
+            // since a module's state can carry a mutant's effect to a test that never runs it.
+            let pattern = self.pattern(group, about).filter(|_| setting.mutant != NO_MUTANT);
+            let mut ended = launch(pattern.as_deref(), setting)?;
+            if pattern.is_some()
+                && (ended.succeeded || !launch(pattern.as_deref(), Setting { mutant: NO_MUTANT, ..setting })?.succeeded)
+            {
+                ended = launch(None, setting)?;
+            }
+            if !ended.succeeded {
+                let has_hung = ended.ran_away || ended.trace.hung;
+                return Ok(if has_hung { Trial::Hung(Some(group)) } else { Trial::Failed(Some(group)) });
+            }
+        }
+        Ok(Trial::Passed)
+    }
+
+    fn spare_hits(&self) -> u64 {
+        1_000_000
+    }
+
+    fn names(&self, group: usize, mutant: usize) -> Vec<String> {
+        let shown = |(file, name): (&str, &str)| match (file, name) {
+            ("", "") => self.tests[group].name.clone(),
+            (file, "") => relative(file),
+            (_, name) => name.to_owned(),
+        };
+        self.reaching(group, mutant).into_iter().map(shown).collect()
+    }
+}
+
+fn command(start: &[String], more: &[String]) -> io::Result<Command> {
+    let (program, arguments) = start.split_first().ok_or_else(|| io::Error::other("no command"))?;
+    let mut command = Command::new(program);
+    command.args(arguments).args(more);
+    Ok(command)
+}
+
+fn relative(paths: &str) -> String {
+    paths.replace(&format!("{}/", std::env::current_dir().unwrap_or_default().display()), "")
+}
+
+fn escape(name: &str) -> String {
+    name.chars().flat_map(|it| "\\^$.*+?()[]{}|/".contains(it).then_some('\\').into_iter().chain([it])).collect()
+}

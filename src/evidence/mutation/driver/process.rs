@@ -1,0 +1,151 @@
+//! One trial's process: its settings, its limits and its end.
+
+use std::io;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
+
+use super::trace::{Section, Trace};
+
+const POLL: Duration = Duration::from_millis(20);
+/// What a mutant may use beyond a multiple of what the original did.
+const SPARE_CPU: f64 = 1.0;
+const SPARE_WALL: f64 = 3.0;
+const SPARE_MEMORY: u64 = 512 << 20;
+pub const SLOWDOWN: f64 = 10.0;
+
+/// One worker's own files.
+pub struct Slot {
+    pub trace: PathBuf,
+    temporary: PathBuf,
+}
+
+/// Which mutant is on. Number 0 records reach instead.
+#[derive(Debug, Clone, Copy)]
+pub struct Setting {
+    pub mutant: usize,
+    pub hit_limit: u64,
+}
+
+impl Setting {
+    pub const SURVEY: Self = Self { mutant: 0, hit_limit: u32::MAX as u64 };
+}
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Usage {
+    pub cpu: f64,
+    pub wall: f64,
+    pub memory: u64,
+}
+
+pub struct Ended {
+    pub succeeded: bool,
+    /// It was stopped for its use of time or memory.
+    pub ran_away: bool,
+    pub usage: Usage,
+    pub trace: Trace,
+}
+
+impl Ended {
+    /// The whole process as one test.
+    pub fn section(&self, name: String) -> Section {
+        let Usage { cpu, wall, .. } = self.usage;
+        Section { name, cpu, wall, failed: !self.succeeded, ..self.trace.start.clone() }
+    }
+}
+
+impl Slot {
+    pub fn new(folder: &Path, index: usize) -> io::Result<Self> {
+        let temporary = std::env::temp_dir().join(format!("trial-{}-{index}", std::process::id()));
+        std::fs::create_dir_all(&temporary)?;
+        Ok(Self { trace: folder.join(format!("trace-{index}")), temporary })
+    }
+
+    pub fn environment(&self, setting: Setting) -> [(&'static str, String); 4] {
+        [
+            ("PATCHGATE_MUTANT", setting.mutant.to_string()),
+            ("PATCHGATE_HITS", setting.hit_limit.to_string()),
+            ("PATCHGATE_TRACE", self.trace.display().to_string()),
+            ("TMPDIR", self.temporary.display().to_string()),
+        ]
+    }
+
+    pub fn take_trace(&self) -> Trace {
+        let bytes = std::fs::read(&self.trace).unwrap_or_default();
+        let _ = std::fs::remove_file(&self.trace);
+        Trace::parse(&String::from_utf8_lossy(&bytes))
+    }
+
+    /// Without `usual`, only the sandbox limits it.
+    pub fn run(&self, command: &mut Command, setting: Setting, usual: Option<Usage>) -> io::Result<Ended> {
+        command.envs(self.environment(setting)).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+        let mut child = command.process_group(0).spawn()?;
+        let pid = Pid::from_child(&child);
+        // Left unreaped, so that its times can be read and its number is not given to another process.
+        let wait = || drop(waitid(WaitId::Pid(pid), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT));
+        let (usage, ran_away) = watch(pid, usual, wait);
+        Ok(Ended { succeeded: child.wait()?.success(), ran_away, usage, trace: self.take_trace() })
+    }
+}
+
+impl Drop for Slot {
+    fn drop(&mut self) {
+        let _ = std::fs::remove_dir_all(&self.temporary);
+    }
+}
+
+/// Waits for the leader of a process group, and stops the group if it uses far more than `usual`.
+pub fn watch(pid: Pid, usual: Option<Usage>, wait: impl FnOnce()) -> (Usage, bool) {
+    let start = Instant::now();
+    let (ended, has_ended) = mpsc::channel::<()>();
+    let watchdog = move || {
+        let (mut peak, mut last_busy) = (Usage::default(), 0.0);
+        while has_ended.recv_timeout(POLL) == Err(mpsc::RecvTimeoutError::Timeout) {
+            let (now, wall) = (usage_of(pid), start.elapsed().as_secs_f64());
+            last_busy = if now.cpu > peak.cpu { wall } else { last_busy };
+            peak = Usage { cpu: now.cpu.max(peak.cpu), wall, memory: now.memory.max(peak.memory) };
+            if usual.is_some_and(|usual| runs_away(peak, usual, wall - last_busy)) {
+                let _ = kill_process_group(pid, Signal::KILL);
+                return (peak, true);
+            }
+        }
+        (peak, false)
+    };
+    let (peak, ran_away) = std::thread::scope(|scope| {
+        let watchdog = scope.spawn(watchdog);
+        wait();
+        drop(ended);
+        watchdog.join().unwrap_or_default()
+    });
+    let usage = Usage { cpu: usage_of(pid).cpu.max(peak.cpu), wall: start.elapsed().as_secs_f64(), ..peak };
+    let _ = kill_process_group(pid, Signal::KILL);
+    (usage, ran_away)
+}
+
+/// Time on the clock counts only once the process has gone idle, so that a busy machine changes no answer.
+fn runs_away(used: Usage, usual: Usage, idle: f64) -> bool {
+    let patience = usual.wall * SLOWDOWN + SPARE_WALL;
+    used.cpu > usual.cpu * SLOWDOWN + SPARE_CPU
+        || used.memory > usual.memory * 4 + SPARE_MEMORY
+        || (used.wall > patience && idle > SPARE_WALL / 2.0)
+        || used.wall > patience * 10.0
+}
+
+/// The processor time and the resident memory of a process and its descendants.
+fn usage_of(root: Pid) -> Usage {
+    let (mut usage, mut pending) = (Usage::default(), vec![root.as_raw_nonzero().to_string()]);
+    while let Some(pid) = pending.pop() {
+        let read = |name: &str| std::fs::read_to_string(format!("/proc/{pid}/{name}")).unwrap_or_default();
+        let stat = read("stat");
+        let after_name = stat.rsplit(')').next().unwrap_or_default();
+        let fields: Vec<u64> = after_name.split_whitespace().map(|field| field.parse().unwrap_or(0)).collect();
+        usage.cpu += fields.iter().skip(11).take(4).sum::<u64>() as f64 / rustix::param::clock_ticks_per_second() as f64;
+        usage.memory += fields.get(21).unwrap_or(&0) * rustix::param::page_size() as u64;
+        pending.extend(read(&format!("task/{pid}/children")).split_whitespace().map(str::to_owned));
+    }
+    usage
+}

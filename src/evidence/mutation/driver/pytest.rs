@@ -1,0 +1,152 @@
+//! The driver's end of `runtime/patchgate_mutants.py`.
+
+use std::collections::BTreeSet;
+use std::io::{self, BufRead, BufReader, Write};
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal, kill_process_group};
+use serde_json::{Map, Value, json};
+
+use super::process::{SLOWDOWN, Setting, Slot, Usage, watch};
+use super::trace::{Section, Trace};
+use super::trials::{NO_MUTANT, Suite, Trial};
+
+pub struct Pytest {
+    server: Child,
+    folder: PathBuf,
+    /// What collection reached, and the files that it could not import.
+    collection: Trace,
+    survey: Trace,
+    /// The cost of a collection, and the memory of a whole run.
+    overhead: Usage,
+    /// Whether the suite passes when it is collected anew.
+    can_start_afresh: std::sync::OnceLock<bool>,
+}
+
+impl Pytest {
+    pub fn survey(command: &[String], mutated: &[PathBuf], folder: &Path, slot: &Slot) -> io::Result<Self> {
+        let (program, arguments) = command.split_first().ok_or_else(|| io::Error::other("no command"))?;
+        let mut command = Command::new(program);
+        command.args(arguments).envs(slot.environment(Setting::SURVEY)).env("PATCHGATE_SOCKETS", folder);
+        let server = command.stdin(Stdio::null()).stdout(Stdio::null()).process_group(0).spawn()?;
+        let (collection, survey, overhead, can_start_afresh) = Default::default();
+        let mut this = Self { server, folder: folder.to_owned(), collection, survey, overhead, can_start_afresh };
+        let start = Instant::now();
+        while !folder.join("collected").exists() {
+            if this.server.try_wait()?.is_some() {
+                return Err(io::Error::other("pytest ended before it had collected the tests"));
+            }
+            std::thread::sleep(Duration::from_millis(5));
+        }
+        let collecting = start.elapsed().as_secs_f64();
+        this.collection = slot.take_trace();
+        let mutated: Vec<PathBuf> = mutated.iter().map(std::path::absolute).collect::<io::Result<_>>()?;
+        let (survey, usage, _) = this.ask("collected", json!({ "survey": mutated }), slot, Setting::SURVEY, None)?;
+        if !survey.done {
+            return Err(io::Error::other("pytest ended in the middle of the tests"));
+        }
+        this.survey = survey;
+        this.survey.tests.retain(|test| !test.name.is_empty());
+        this.overhead = Usage { cpu: collecting, wall: collecting, memory: usage.memory };
+        Ok(this)
+    }
+
+    fn ask(
+        &self,
+        server: &str,
+        mut request: Value,
+        slot: &Slot,
+        setting: Setting,
+        usual: Option<Usage>,
+    ) -> io::Result<(Trace, Usage, bool)> {
+        let environment = slot.environment(setting).map(|(name, value)| (name.to_owned(), Value::from(value)));
+        request["environment"] = Value::Object(environment.into_iter().collect());
+        // The socket exists an instant before it listens.
+        let connect = || UnixStream::connect(self.folder.join(server));
+        let retry = |_| {
+            std::thread::sleep(Duration::from_millis(500));
+            connect()
+        };
+        let mut stream = BufReader::new(connect().or_else(retry)?);
+        let mut line = String::new();
+        stream.read_line(&mut line)?;
+        let pid = line.trim().parse().ok().filter(|&pid| pid > 1).and_then(Pid::from_raw);
+        let pid = pid.ok_or_else(|| io::Error::other("pytest could not fork"))?;
+        stream.get_mut().write_all(format!("{request}\n").as_bytes())?;
+        let (usage, ran_away) = watch(pid, usual, || drop(stream.read_line(&mut line)));
+        Ok((slot.take_trace(), usage, ran_away))
+    }
+
+    fn runs_at_import(&self, mutant: usize) -> bool {
+        self.collection.tests.iter().chain([&self.collection.start]).any(|part| part.reached.contains(&mutant))
+    }
+
+    fn trial(&self, slot: &Slot, tests: &[usize], afresh: bool, setting: Setting) -> io::Result<Trial> {
+        let all = self.tests();
+        let limit = |&test: &usize| (all[test].name.clone(), Value::from(all[test].cpu * SLOWDOWN + 1.0));
+        let mut request = json!({ "tests": tests.iter().map(limit).collect::<Map<_, _>>() });
+        let mut usual = Usage { memory: self.overhead.memory, ..Usage::default() };
+        if afresh {
+            let known: BTreeSet<&str> = all.iter().chain(&self.collection.tests).map(|it| it.name.as_str()).collect();
+            request["others_but"] = json!(known);
+            usual = self.overhead;
+        }
+        for &test in tests {
+            (usual.cpu, usual.wall) = (usual.cpu + all[test].cpu, usual.wall + all[test].wall);
+        }
+        let server = if afresh { "fresh" } else { "collected" };
+        let (trace, _, ran_away) = self.ask(server, request, slot, setting, Some(usual))?;
+        let last = trace.tests.last();
+        let culprit = last.and_then(|last| tests.iter().copied().find(|&test| all[test].name == last.name));
+        Ok(match last {
+            _ if trace.done => Trial::Passed,
+            _ if trace.hung || ran_away => Trial::Hung(culprit),
+            // Its timer ended it in the middle of a test.
+            Some(last) if !last.failed => Trial::Hung(culprit),
+            _ => Trial::Failed(culprit),
+        })
+    }
+}
+
+impl Suite for Pytest {
+    fn tests(&self) -> &[Section] {
+        &self.survey.tests
+    }
+
+    fn run(&self, slot: &Slot, tests: &[usize], about: usize, setting: Setting) -> io::Result<Trial> {
+        let afresh = self.runs_at_import(about) && (setting.mutant != NO_MUTANT || setting.hit_limit == 0);
+        if afresh {
+            let plain = Setting { mutant: NO_MUTANT, ..Setting::SURVEY };
+            let passes = || self.trial(slot, &[], true, plain).is_ok_and(|trial| trial == Trial::Passed);
+            if !*self.can_start_afresh.get_or_init(passes) {
+                return Err(io::Error::other("pytest could not collect the tests a second time"));
+            }
+        }
+        // Hits at import are not part of any test's count.
+        let hit_limit = setting.hit_limit.saturating_mul(if afresh { 50 } else { 1 });
+        self.trial(slot, tests, afresh, Setting { hit_limit, ..setting })
+    }
+
+    fn spare_hits(&self) -> u64 {
+        100_000
+    }
+
+    fn outlives_its_test(&self, mutant: usize) -> bool {
+        self.survey.shared.contains(&mutant) || self.runs_at_import(mutant)
+    }
+
+    fn doubt(&self) -> Option<String> {
+        self.survey.doubt.clone()
+    }
+}
+
+impl Drop for Pytest {
+    fn drop(&mut self) {
+        let _ = kill_process_group(Pid::from_child(&self.server), Signal::KILL);
+        let _ = self.server.wait();
+    }
+}
