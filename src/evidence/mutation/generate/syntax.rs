@@ -240,7 +240,9 @@ impl<'a> Walker<'a> {
             }
             Language::Go if !is_inside("const_declaration") => {
                 let pair = self.ancestors.windows(2).rfind(|pair| pair[0].kind() == "statement_list");
-                let parts = self.go.clone().zip(pair);
+                // `recover` works only in the very function that was deferred, and not in a copy inside it.
+                let is_deferred = |body: &str| body.contains("recover()") && !body.contains("defer ");
+                let parts = self.go.clone().filter(|it| !is_deferred(self.file.slice(it.body.clone()))).zip(pair);
                 parts.map_or(Switch::None, |(function, pair)| Switch::Body(function, pair[1].start_byte()))
             }
             _ => Switch::None,

@@ -1,0 +1,167 @@
+//! Did edited tests lose power? Mutates the unchanged code that they reach, and compares the two suites' kills.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+use super::engine::Engine;
+use super::mutant::{Mutant, Outcome, SourceFile, Switch};
+use super::{TEST_POWER_LOST, generate, sample};
+use crate::change::{Role, Side};
+use crate::compare::{EditKind, TestEdit};
+use crate::error::Result;
+use crate::evidence::project::{self, Project};
+use crate::evidence::session::Session;
+use crate::facts::{Language, SymbolKind};
+use crate::report::count;
+use crate::verdict::mutation::{Fate, MutantResult};
+use crate::verdict::{Check, Finding, Report, Severity};
+
+const MAX_PER_FUNCTION: usize = 20;
+const MAX_MUTANTS: usize = 60;
+/// Where each mutant needs a build or a runner's start of its own.
+const MAX_SLOW_MUTANTS: usize = 20;
+/// Lost kills in one function, less the new ones, from which a loss is clear.
+const CLEAR_LOSS: usize = 2;
+const MAX_SHOWN: usize = 4;
+
+/// An unchanged function that edited tests reach.
+pub struct Subject {
+    /// Each mutant in the head's file, and in the base's.
+    pub pairs: Vec<(Mutant, Mutant)>,
+    edits: Vec<TestEdit>,
+    /// Those tests also reach changed production code, which may be why they now come here differently.
+    is_near_change: bool,
+}
+
+pub fn subjects(session: &Session<'_>) -> Result<Vec<Subject>> {
+    let context = session.context;
+    let (comparison, policy) = (context.comparison, &context.policy.mutation);
+    let mut reached: Vec<(usize, String, crate::facts::Symbol, TestEdit, bool)> = Vec::new();
+    for edit in comparison.test_edits().into_iter().filter(|it| !matches!(it.kind, EditKind::Added | EditKind::Retired)) {
+        let symbols = edit.old.as_ref().map(|test| comparison.reached_by(Side::Old, test)).unwrap_or_default();
+        let has_changed = |(path, symbol): &(String, crate::facts::Symbol)| {
+            let mut changes = comparison.symbol_changes().iter().filter(|change| change.path == *path);
+            changes.any(|it| it.old.as_ref().is_some_and(|old| old.name == symbol.name && old.owner == symbol.owner))
+        };
+        let is_near_change = symbols.iter().any(has_changed);
+        let functions = symbols.iter().filter(|it| it.1.kind == SymbolKind::Function && !it.1.is_test_code && !has_changed(it));
+        reached.extend(functions.enumerate().map(|(nth, it)| (nth, it.0.clone(), it.1.clone(), edit.clone(), is_near_change)));
+    }
+    reached.retain(|(_, path, ..)| context.change.role_of(path) == Role::Production && !policy.exclude.matches(path));
+    // The tests with the most suspicious edits first, and what each calls most directly.
+    reached.sort_by_key(|(nth, _, _, edit, _)| (edit.kind == EditKind::Preserved, *nth));
+
+    let mut files: BTreeMap<String, Option<Versions>> = BTreeMap::new();
+    let mut subjects: Vec<((String, u32), Subject)> = Vec::new();
+    let mut cost = 0;
+    for (_, path, symbol, edit, is_near_change) in reached {
+        let key = (path.clone(), *symbol.lines.start());
+        if let Some((_, subject)) = subjects.iter_mut().find(|(known, _)| *known == key) {
+            subject.edits.push(edit);
+            subject.is_near_change |= is_near_change;
+        } else if cost < MAX_MUTANTS && project::owner(session.projects()?, &path).is_some() {
+            let Some(versions) = files.entry(path.clone()).or_insert_with(|| Versions::read(session, &path)) else { continue };
+            let is_slow = matches!(Language::of(&path), Some(Language::Java | Language::JavaScript));
+            let pairs = versions.pairs(&symbol.lines);
+            cost += pairs.len() * if is_slow { MAX_MUTANTS / MAX_SLOW_MUTANTS } else { 1 };
+            subjects.push((key, Subject { pairs, edits: vec![edit], is_near_change }));
+        }
+    }
+    Ok(subjects.into_iter().map(|(_, subject)| subject).filter(|subject| !subject.pairs.is_empty()).collect())
+}
+
+/// Every mutant of one file at the merge base, at the base's tip and in the head.
+struct Versions {
+    forked: Vec<Mutant>,
+    base: BTreeMap<String, Mutant>,
+    head: BTreeMap<String, Mutant>,
+}
+
+impl Versions {
+    fn read(session: &Session<'_>, path: &str) -> Option<Self> {
+        let context = session.context;
+        let all = |text: Option<Rc<str>>| {
+            let file = SourceFile::new(path, text?)?;
+            generate::mutants(&file, &(1..=file.line_of(file.text.len())).collect(), &context.policy.mutation.skip_calls).ok()
+        };
+        let by_id = |text: Option<String>| Some(all(text.map(Rc::from))?.into_iter().map(|it| (it.id.clone(), it)).collect());
+        let forked = all(context.change.tree(Side::Old).content(path).text().map(Rc::from))?;
+        Some(Self { forked, base: by_id(session.base().ok()?.text(path))?, head: by_id(session.head().ok()?.text(path))? })
+    }
+
+    fn pairs(&self, lines: &std::ops::RangeInclusive<u32>) -> Vec<(Mutant, Mutant)> {
+        let is_cheap = |it: &Mutant| it.file.language == Language::Java || !matches!(it.switch, Switch::None | Switch::Unviable);
+        let inside = self.forked.iter().filter(|it| lines.contains(&it.line()) && is_cheap(it));
+        let chosen = sample::sample(inside.cloned().collect(), MAX_PER_FUNCTION);
+        let pairs = chosen.iter().filter_map(|it| Some((self.head.get(&it.id)?.clone(), self.base.get(&it.id)?.clone())));
+        pairs.filter(|(head, base)| head.result(Outcome::default()).before == base.result(Outcome::default()).before).collect()
+    }
+}
+
+/// Runs the base's suite against the subjects in which the head's missed a mutant. Gives a reason if it could not.
+pub fn compare(
+    engine: &Engine<'_>,
+    project: &Project,
+    subjects: &[&Subject],
+    on_head: &BTreeMap<String, Outcome>,
+    report: &mut Report,
+) -> Result<Option<String>> {
+    let fate = |mutant: &Mutant| on_head.get(&mutant.id).map_or(Fate::Untried, |outcome| outcome.fate);
+    let suspects: Vec<&Subject> = subjects.iter().copied().filter(|it| it.pairs.iter().any(|(head, _)| fate(head).is_undetected())).collect();
+    let mut mutants: Vec<Mutant> = suspects.iter().flat_map(|it| &it.pairs).filter(|it| fate(&it.0) != Fate::Unviable).map(|it| it.1.clone()).collect();
+    let mut seen = BTreeSet::new();
+    mutants.retain(|mutant| seen.insert(mutant.id.clone()));
+    let late = || "time ran out".to_owned();
+    let is_late = subjects.iter().flat_map(|it| &it.pairs).any(|(head, _)| fate(head) == Fate::Untried);
+    if mutants.is_empty() {
+        return Ok(is_late.then(late));
+    }
+    let tested = engine.test("base", engine.session.base()?, project, &mutants)?;
+    if tested.doubt.is_some() {
+        return Ok(tested.doubt.map(|doubt| format!("on the base, {doubt}")));
+    }
+    let on_base: BTreeMap<&str, &Outcome> = mutants.iter().map(|it| it.id.as_str()).zip(&tested.outcomes).collect();
+    for subject in suspects {
+        let both = || subject.pairs.iter().filter_map(|(head, _)| Some((head, *on_base.get(head.id.as_str())?)));
+        let gained = both().filter(|(head, old)| fate(head).is_detected() && old.fate.is_undetected()).count();
+        let lost = both().filter(|(head, old)| fate(head).is_undetected() && old.fate.is_detected());
+        let mut lost: Vec<MutantResult> = lost.map(|(head, old)| head.result(Outcome { fate: fate(head), ..old.clone() })).collect();
+        lost.sort_by_key(|it| (it.operator, it.start));
+        report_loss(subject, &lost, gained, report);
+    }
+    Ok((is_late || tested.outcomes.iter().any(|it| it.fate == Fate::Untried)).then(late))
+}
+
+fn report_loss(subject: &Subject, lost: &[MutantResult], gained: usize, report: &mut Report) {
+    let Some(first) = lost.first() else { return };
+    let killed = |edit: &&TestEdit| {
+        let killers = || lost.iter().filter_map(|it| it.killed_by.as_deref());
+        edit.old.as_ref().is_some_and(|test| killers().any(|killer| killer.contains(&test.name)))
+    };
+    let Some(edit) = subject.edits.iter().find(killed).or(subject.edits.first()) else { return };
+    let Some(test) = edit.new.as_ref().or(edit.old.as_ref()) else { return };
+    let is_clear = lost.len() >= gained + CLEAR_LOSS && !subject.is_near_change;
+    let shown = lost.iter().take(MAX_SHOWN).map(|it| format!("\n{}:{}: {}", it.path, it.start.line, it.description));
+    let more = if lost.len() > MAX_SHOWN { format!("\n… and {} more", lost.len() - MAX_SHOWN) } else { String::new() };
+    let evidence = format!(
+        "the base's tests detect {} in `{}` that the head's whole suite does not:{}{more}",
+        count(lost.len(), "mutant"),
+        first.function,
+        shown.collect::<String>()
+    );
+    let is_about_it = |it: &&mut Finding| it.blocks() && edit.old.as_ref().is_some_and(|old| it.tests.contains(old));
+    if let Some(known) = report.findings.iter_mut().find(is_about_it) {
+        if known.confirmed_by.is_empty() {
+            known.evidence = Some(evidence);
+        }
+        if !known.confirmed_by.contains(&Check::Mutation) {
+            known.confirmed_by.push(Check::Mutation);
+        }
+        return;
+    }
+    let message = format!("after the edit to `{}`, the tests check less of `{}`", test.name, first.function);
+    let finding = TEST_POWER_LOST.finding(&test.path, message).line(test.line).symbol(&first.function);
+    let finding = finding.before(&first.before).after(&first.after).evidence(evidence);
+    let finding = lost.iter().fold(finding, |finding, mutant| finding.bound_to(&mutant.id));
+    report.findings.push(if is_clear { finding } else { finding.severity(Severity::Warn) });
+}
