@@ -46,7 +46,12 @@ pub fn run(args: Args) -> Result<ExitCode> {
     }
     let mut report = if merge.is_empty() {
         let mutation = MutationOptions { shard, rewrite, list: true, ..mutation };
-        crate::pipeline::check(&Request { source: source.into(), only: vec![Check::Mutation], mutation, ..Request::default() })?
+        crate::pipeline::check(&Request {
+            source: source.into(),
+            only: vec![Check::Mutation],
+            mutation,
+            ..Request::default()
+        })?
     } else {
         shards::merge(merge.iter().map(|path| read_shard(path)).collect::<Result<_>>()?, mutation.min_mutation_score)?
     };
@@ -61,7 +66,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
 }
 
 fn read_shard(path: &Path) -> Result<(String, Report)> {
-    let (name, remedy) = (path.display().to_string(), "Give the output of `patchgate mutate --shard I/N --format json`.");
+    let (name, remedy) =
+        (path.display().to_string(), "Give the output of `patchgate mutate --shard I/N --format json`.");
     let bytes = std::fs::read(path).explain(format!("read {name}"), remedy)?;
     let report = serde_json::from_slice(&bytes).explain(format!("read {name}"), remedy)?;
     Ok((name, report))

@@ -19,9 +19,11 @@ pub fn of(mutants: &[MutantResult], totals: &Totals) -> Vec<Finding> {
     }
     // One shard's score says little; the merge judges the whole.
     let is_whole = totals.shard.is_none_or(|shard| shard.count == 1);
-    if let Some((score, floor)) = totals.score.zip(totals.min_score).filter(|(score, floor)| is_whole && score < floor) {
+    if let Some((score, floor)) = totals.score.zip(totals.min_score).filter(|(score, floor)| is_whole && score < floor)
+    {
         let message = format!("the tests detect {}% of the mutants, and {floor}% is required", score.floor());
-        let missed = |path: &&String| mutants.iter().filter(|it| it.path == **path && it.status.is_undetected()).count();
+        let missed =
+            |path: &&String| mutants.iter().filter(|it| it.path == **path && it.status.is_undetected()).count();
         let paths: BTreeSet<&String> = mutants.iter().map(|mutant| &mutant.path).collect();
         let worst = paths.into_iter().max_by_key(missed).cloned().unwrap_or_default();
         let finding = MUTATION_SCORE_LOW.finding(worst, message).evidence(totals.sentence());
@@ -37,13 +39,16 @@ fn survivors(mutants: &[MutantResult], limit: usize) -> Vec<Finding> {
     survivors.sort_by_key(|it| (&it.path, it.start.line, it.operator, it.start.column, &it.id));
     survivors.dedup_by_key(|it| (&it.path, it.start.line));
     let mut turns: BTreeMap<(&str, &str), usize> = BTreeMap::new();
-    let turn_of = |it: &&MutantResult| *turns.entry((&it.path, &it.function)).and_modify(|turn| *turn += 1).or_default();
-    let mut ranked: Vec<(usize, &MutantResult)> = survivors.iter().map(turn_of).zip(survivors.iter().copied()).collect();
+    let mut ranked: Vec<(usize, &MutantResult)> = Vec::new();
+    for it in survivors {
+        ranked.push((*turns.entry((&it.path, &it.function)).and_modify(|turn| *turn += 1).or_default(), it));
+    }
     ranked.sort_by_key(|(turn, _)| *turn);
     let finding = |(_, it): (usize, &MutantResult)| {
         let finding = MUTANT_SURVIVED.finding(&it.path, format!("no test fails when {}", it.description));
-        let finding = finding.line(it.start.line).before(&it.before).after(&it.after).evidence(reach(it));
-        Finding { column: Some(it.start.column), symbol: function_of(it), ..finding }
+        let mut finding = finding.line(it.start.line).before(&it.before).after(&it.after).evidence(reach(it));
+        (finding.column, finding.symbol) = (Some(it.start.column), function_of(it));
+        finding
     };
     ranked.into_iter().take(limit).map(finding).collect()
 }
@@ -70,8 +75,9 @@ fn unreached(mutants: &[MutantResult]) -> Vec<Finding> {
         let place = function_of(first).map(|name| format!(" in `{name}`")).unwrap_or_default();
         let noun = if lines.len() == 1 { "line" } else { "lines" };
         let finding = LINES_UNREACHED.finding(&first.path, format!("no test runs the changed code{place}"));
-        let finding = finding.line(first.start.line).after(&first.before);
-        Some(Finding { symbol: function_of(first), ..finding.evidence(format!("mutants on {noun} {} never ran", numbers.join(", "))) })
+        let mut finding = finding.line(first.start.line).after(&first.before);
+        finding.symbol = function_of(first);
+        Some(finding.evidence(format!("mutants on {noun} {} never ran", numbers.join(", "))))
     };
     functions.into_values().filter_map(finding).collect()
 }

@@ -37,15 +37,19 @@ pub fn subjects(session: &Session<'_>) -> Result<Vec<Subject>> {
     let context = session.context;
     let (comparison, policy) = (context.comparison, &context.policy.mutation);
     let mut reached: Vec<(usize, String, crate::facts::Symbol, TestEdit, bool)> = Vec::new();
-    for edit in comparison.test_edits().into_iter().filter(|it| !matches!(it.kind, EditKind::Added | EditKind::Retired)) {
+    for edit in comparison.test_edits().into_iter().filter(|it| !matches!(it.kind, EditKind::Added | EditKind::Retired))
+    {
         let symbols = edit.old.as_ref().map(|test| comparison.reached_by(Side::Old, test)).unwrap_or_default();
         let has_changed = |(path, symbol): &(String, crate::facts::Symbol)| {
             let mut changes = comparison.symbol_changes().iter().filter(|change| change.path == *path);
             changes.any(|it| it.old.as_ref().is_some_and(|old| old.name == symbol.name && old.owner == symbol.owner))
         };
         let is_near_change = symbols.iter().any(has_changed);
-        let functions = symbols.iter().filter(|it| it.1.kind == SymbolKind::Function && !it.1.is_test_code && !has_changed(it));
-        reached.extend(functions.enumerate().map(|(nth, it)| (nth, it.0.clone(), it.1.clone(), edit.clone(), is_near_change)));
+        let functions =
+            symbols.iter().filter(|it| it.1.kind == SymbolKind::Function && !it.1.is_test_code && !has_changed(it));
+        reached.extend(
+            functions.enumerate().map(|(nth, it)| (nth, it.0.clone(), it.1.clone(), edit.clone(), is_near_change)),
+        );
     }
     reached.retain(|(_, path, ..)| context.change.role_of(path) == Role::Production && !policy.exclude.matches(path));
     // The tests with the most suspicious edits first, and what each calls most directly.
@@ -60,7 +64,9 @@ pub fn subjects(session: &Session<'_>) -> Result<Vec<Subject>> {
             subject.edits.push(edit);
             subject.is_near_change |= is_near_change;
         } else if cost < MAX_MUTANTS && project::owner(session.projects()?, &path).is_some() {
-            let Some(versions) = files.entry(path.clone()).or_insert_with(|| Versions::read(session, &path)) else { continue };
+            let Some(versions) = files.entry(path.clone()).or_insert_with(|| Versions::read(session, &path)) else {
+                continue;
+            };
             let is_slow = matches!(Language::of(&path), Some(Language::Java | Language::JavaScript));
             let pairs = versions.pairs(&symbol.lines);
             cost += pairs.len() * if is_slow { MAX_MUTANTS / MAX_SLOW_MUTANTS } else { 1 };
@@ -82,33 +88,53 @@ impl Versions {
         let context = session.context;
         let all = |text: Option<Rc<str>>| {
             let file = SourceFile::new(path, text?)?;
-            generate::mutants(&file, &(1..=file.line_of(file.text.len())).collect(), &context.policy.mutation.skip_calls).ok()
+            generate::mutants(
+                &file,
+                &(1..=file.line_of(file.text.len())).collect(),
+                &context.policy.mutation.skip_calls,
+            )
+            .ok()
         };
-        let by_id = |text: Option<String>| Some(all(text.map(Rc::from))?.into_iter().map(|it| (it.id.clone(), it)).collect());
+        let by_id =
+            |text: Option<String>| Some(all(text.map(Rc::from))?.into_iter().map(|it| (it.id.clone(), it)).collect());
         let forked = all(context.change.tree(Side::Old).content(path).text().map(Rc::from))?;
-        Some(Self { forked, base: by_id(session.base().ok()?.text(path))?, head: by_id(session.head().ok()?.text(path))? })
+        Some(Self {
+            forked,
+            base: by_id(session.base().ok()?.text(path))?,
+            head: by_id(session.head().ok()?.text(path))?,
+        })
     }
 
     fn pairs(&self, lines: &std::ops::RangeInclusive<u32>) -> Vec<(Mutant, Mutant)> {
-        let is_cheap = |it: &Mutant| it.file.language == Language::Java || !matches!(it.switch, Switch::None | Switch::Unviable);
+        let is_cheap =
+            |it: &Mutant| it.file.language == Language::Java || !matches!(it.switch, Switch::None | Switch::Unviable);
         let inside = self.forked.iter().filter(|it| lines.contains(&it.line()) && is_cheap(it));
         let chosen = sample::sample(inside.cloned().collect(), MAX_PER_FUNCTION);
-        let pairs = chosen.iter().filter_map(|it| Some((self.head.get(&it.id)?.clone(), self.base.get(&it.id)?.clone())));
-        pairs.filter(|(head, base)| head.result(Outcome::default()).before == base.result(Outcome::default()).before).collect()
+        let pairs =
+            chosen.iter().filter_map(|it| Some((self.head.get(&it.id)?.clone(), self.base.get(&it.id)?.clone())));
+        pairs
+            .filter(|(head, base)| head.result(Outcome::default()).before == base.result(Outcome::default()).before)
+            .collect()
     }
 }
 
 /// Runs the base's suite against the subjects in which the head's missed a mutant. Gives a reason if it could not.
 pub fn compare(
-    engine: &Engine<'_>,
+    engine: &Engine<'_, '_>,
     project: &Project,
     subjects: &[&Subject],
     on_head: &BTreeMap<String, Outcome>,
     report: &mut Report,
 ) -> Result<Option<String>> {
     let fate = |mutant: &Mutant| on_head.get(&mutant.id).map_or(Fate::Untried, |outcome| outcome.fate);
-    let suspects: Vec<&Subject> = subjects.iter().copied().filter(|it| it.pairs.iter().any(|(head, _)| fate(head).is_undetected())).collect();
-    let mut mutants: Vec<Mutant> = suspects.iter().flat_map(|it| &it.pairs).filter(|it| fate(&it.0) != Fate::Unviable).map(|it| it.1.clone()).collect();
+    let suspects: Vec<&Subject> =
+        subjects.iter().copied().filter(|it| it.pairs.iter().any(|(head, _)| fate(head).is_undetected())).collect();
+    let mut mutants: Vec<Mutant> = suspects
+        .iter()
+        .flat_map(|it| &it.pairs)
+        .filter(|it| fate(&it.0) != Fate::Unviable)
+        .map(|it| it.1.clone())
+        .collect();
     let mut seen = BTreeSet::new();
     mutants.retain(|mutant| seen.insert(mutant.id.clone()));
     let late = || "time ran out".to_owned();
@@ -125,7 +151,8 @@ pub fn compare(
         let both = || subject.pairs.iter().filter_map(|(head, _)| Some((head, *on_base.get(head.id.as_str())?)));
         let gained = both().filter(|(head, old)| fate(head).is_detected() && old.fate.is_undetected()).count();
         let lost = both().filter(|(head, old)| fate(head).is_undetected() && old.fate.is_detected());
-        let mut lost: Vec<MutantResult> = lost.map(|(head, old)| head.result(Outcome { fate: fate(head), ..old.clone() })).collect();
+        let mut lost: Vec<MutantResult> =
+            lost.map(|(head, old)| head.result(Outcome { fate: fate(head), ..old.clone() })).collect();
         lost.sort_by_key(|it| (it.operator, it.start));
         report_loss(subject, &lost, gained, report);
     }
@@ -142,7 +169,8 @@ fn report_loss(subject: &Subject, lost: &[MutantResult], gained: usize, report: 
     let Some(test) = edit.new.as_ref().or(edit.old.as_ref()) else { return };
     let is_clear = lost.len() >= gained + CLEAR_LOSS && !subject.is_near_change;
     let shown = lost.iter().take(MAX_SHOWN).map(|it| format!("\n{}:{}: {}", it.path, it.start.line, it.description));
-    let more = if lost.len() > MAX_SHOWN { format!("\n… and {} more", lost.len() - MAX_SHOWN) } else { String::new() };
+    let more =
+        if lost.len() > MAX_SHOWN { format!("\n… and {} more", lost.len() - MAX_SHOWN) } else { String::new() };
     let evidence = format!(
         "the base's tests detect {} in `{}` that the head's whole suite does not:{}{more}",
         count(lost.len(), "mutant"),

@@ -94,9 +94,15 @@ fn judge(session: &Session<'_>, report: &mut Report) -> Result<()> {
     report.findings.extend(found.into_iter().map(|finding| in_head(session, finding)));
 
     let mut parts: Vec<String> = (totals.possible > 0).then(|| totals.sentence()).into_iter().collect();
-    parts.extend((!subjects.is_empty()).then(|| format!("compared the old and the edited tests on {}", count(subjects.len(), "function"))));
+    parts.extend(
+        (!subjects.is_empty())
+            .then(|| format!("compared the old and the edited tests on {}", count(subjects.len(), "function"))),
+    );
     parts.extend(ownerless.map(|path| format!("no test runner covers {path}")));
-    parts.extend((!progress.flaky.is_empty()).then(|| format!("ignored as flaky: {}", Vec::from_iter(progress.flaky).join(", "))));
+    parts.extend(
+        (!progress.flaky.is_empty())
+            .then(|| format!("ignored as flaky: {}", Vec::from_iter(progress.flaky).join(", "))),
+    );
     if !progress.doubts.is_empty() {
         report.undecided(Check::Mutation, progress.doubts.join("; "));
     } else if totals.tried == 0 && !results.is_empty() {
@@ -124,14 +130,24 @@ struct Progress {
 
 impl Progress {
     /// Tries one project's mutants, those of changed lines and those for lost power in the same build.
-    fn add(&mut self, engine: &Engine<'_>, project: &Project, sampled: &[Mutant], subjects: &[Subject], report: &mut Report) -> Result<()> {
+    fn add(
+        &mut self,
+        engine: &Engine<'_, '_>,
+        project: &Project,
+        sampled: &[Mutant],
+        subjects: &[Subject],
+        report: &mut Report,
+    ) -> Result<()> {
         let session = engine.session;
         let projects = session.projects()?;
-        let is_ours = |it: &Mutant| project::owner(projects, &it.file.path).is_some_and(|owner| std::ptr::eq(owner, project));
-        let subjects: Vec<&Subject> = subjects.iter().filter(|it| it.pairs.iter().any(|(head, _)| is_ours(head))).collect();
+        let is_ours =
+            |it: &Mutant| project::owner(projects, &it.file.path).is_some_and(|owner| std::ptr::eq(owner, project));
+        let subjects: Vec<&Subject> =
+            subjects.iter().filter(|it| it.pairs.iter().any(|(head, _)| is_ours(head))).collect();
         let unchanged = subjects.iter().flat_map(|subject| &subject.pairs).map(|(head, _)| head);
         let mut seen = BTreeSet::new();
-        let mutants: Vec<Mutant> = sampled.iter().chain(unchanged).filter(|it| is_ours(it) && seen.insert(&it.id)).cloned().collect();
+        let mutants: Vec<Mutant> =
+            sampled.iter().chain(unchanged).filter(|it| is_ours(it) && seen.insert(&it.id)).cloned().collect();
         if mutants.is_empty() {
             return Ok(());
         }
@@ -172,8 +188,10 @@ fn of_changed_lines(session: &Session<'_>, report: &mut Report) -> Result<Vec<Mu
     let mut mutants = Vec::new();
     for file in change.diff(change.ends.base_tree, merged)?.iter().filter(|file| is_subject(&file.path)) {
         let Some(source) = SourceFile::new(&file.path, file.new_text().into()) else { continue };
-        let is_code = |line: &str| !line.is_empty() && !["//", "#", "/*", "* ", "*/"].iter().any(|it| line.starts_with(it));
-        let lines: BTreeSet<u32> = file.added_lines().into_iter().filter(|it| is_code(it.1.trim())).map(|it| it.0).collect();
+        let is_code =
+            |line: &str| !line.is_empty() && !["//", "#", "/*", "* ", "*/"].iter().any(|it| line.starts_with(it));
+        let lines: BTreeSet<u32> =
+            file.added_lines().into_iter().filter(|it| is_code(it.1.trim())).map(|it| it.0).collect();
         let found = match file.obstacle() {
             Some(obstacle) => Err(obstacle),
             None if lines.is_empty() => continue,
@@ -183,7 +201,9 @@ fn of_changed_lines(session: &Session<'_>, report: &mut Report) -> Result<Vec<Mu
             Ok(found) => mutants.extend(found),
             Err(why) => {
                 let finding = MUTATION_INCOMPLETE.finding(&file.path, format!("this file was not mutated: {why}"));
-                report.findings.push(finding.remedy("If the file is generated, add it to `mutation.exclude` in the policy."));
+                report
+                    .findings
+                    .push(finding.remedy("If the file is generated, add it to `mutation.exclude` in the policy."));
             }
         }
     }

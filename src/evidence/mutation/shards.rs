@@ -18,7 +18,9 @@ pub fn merge(shards: Vec<(String, Report)>, min_score: Option<f64>) -> Result<Re
         let Some((totals, shard)) = totals.zip(totals.and_then(|totals| totals.shard)) else {
             return Err(Error::new(format!("{name} is not the report of a shard that finished"), REMEDY));
         };
-        if (&report.base, &report.head_tree, shard.count, totals.possible) != (&first.base, &first.head_tree, expected, settings.possible) {
+        if (&report.base, &report.head_tree, shard.count, totals.possible)
+            != (&first.base, &first.head_tree, expected, settings.possible)
+        {
             return Err(Error::new(format!("{name} and {first_name} are not shards of the same run"), REMEDY));
         }
         if indices.contains(&shard.index) {
@@ -33,10 +35,13 @@ pub fn merge(shards: Vec<(String, Report)>, min_score: Option<f64>) -> Result<Re
     let mut merged = Report { findings: Vec::new(), run: Default::default(), ..first.clone() };
     let (mut mutants, mut doubts): (Vec<MutantResult>, Vec<String>) = Default::default();
     for (name, report) in shards {
-        doubts.extend(report.result_of(Check::Mutation).filter(|it| it.incomplete).map(|it| format!("{name}: {}", it.reason)));
+        doubts.extend(
+            report.result_of(Check::Mutation).filter(|it| it.incomplete).map(|it| format!("{name}: {}", it.reason)),
+        );
         mutants.extend(report.mutation.mutants.into_iter().flatten());
         merged.mutation.sources.extend(report.mutation.sources);
-        let is_about_file = |it: &Finding| it.rule == MUTATION_INCOMPLETE.name && !it.message.ends_with("were not tried");
+        let is_about_file =
+            |it: &Finding| it.rule == MUTATION_INCOMPLETE.name && !it.message.ends_with("were not tried");
         for finding in report.findings.into_iter().filter(|it| it.rule == TEST_POWER_LOST.name || is_about_file(it)) {
             if !merged.findings.contains(&finding) {
                 merged.findings.push(finding);

@@ -103,7 +103,8 @@ impl Weaver<'_> {
         ticking.sort_unstable();
         ticking.dedup();
         let plain = ticking.into_iter().map(|at| (at, self.tick())).chain([self.prelude()]);
-        insertions.extend(plain.map(|(at, text)| ((at, -1, Reverse((0, false)), (0, false)), Insertion::of(text), None)));
+        insertions
+            .extend(plain.map(|(at, text)| ((at, -1, Reverse((0, false)), (0, false)), Insertion::of(text), None)));
         insertions.sort_by_key(|insertion| insertion.0);
 
         let (mut text, mut copied) = (String::new(), 0);
@@ -169,7 +170,12 @@ impl Weaver<'_> {
                 for (nth, _, index, mutant) in members {
                     let call = format!("if {name}_active == {} {{ {pick}; {keyword}", first + nth - 1);
                     let after = if keyword.is_empty() { "}(); return }; " } else { "}() }; " };
-                    arms.arm(format!("{call}func() {} {{", function.results), index, self.go_body(function, mutant), after);
+                    arms.arm(
+                        format!("{call}func() {} {{", function.results),
+                        index,
+                        self.go_body(function, mutant),
+                        after,
+                    );
                 }
                 (function.body.start..*statement, arms, Insertion::of(format!("{pick}; ")))
             }
@@ -242,11 +248,16 @@ impl Weaver<'_> {
         match self.file.language {
             Language::Rust => (top, "#![allow(unused_parens, unreachable_code, unused_qualifications)] ".to_owned()),
             // A switch defeats the narrowing of types.
-            Language::JavaScript if path::extension(&self.file.path).contains('t') => (top, "// @ts-nocheck\n".to_owned()),
+            Language::JavaScript if path::extension(&self.file.path).contains('t') => {
+                (top, "// @ts-nocheck\n".to_owned())
+            }
             Language::Python => {
                 let folder = serde_json::json!(self.runtime_folder);
                 let load = format!("(__import__('sys').path.append({folder}), __import__('patchgate_switch'))");
-                (self.python_start().unwrap_or(0), format!("'patchgate_switch' in __import__('sys').modules or {load}\n"))
+                (
+                    self.python_start().unwrap_or(0),
+                    format!("'patchgate_switch' in __import__('sys').modules or {load}\n"),
+                )
             }
             _ => (0, String::new()),
         }

@@ -39,8 +39,14 @@ pub struct Plan {
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Tests {
     /// The test binaries that `record` kept in a folder.
-    Binaries { folder: PathBuf, harness: Harness },
-    Pytest { command: Vec<String>, mutated: Vec<PathBuf> },
+    Binaries {
+        folder: PathBuf,
+        harness: Harness,
+    },
+    Pytest {
+        command: Vec<String>,
+        mutated: Vec<PathBuf>,
+    },
     Node(NodeTests),
 }
 
@@ -122,6 +128,7 @@ fn record(folder: &Path, program: &Path, arguments: &[String]) -> io::Result<()>
         }
         program = kept;
     }
-    let recording = Recording { name, program, arguments: arguments.to_vec(), folder: std::env::current_dir()?, environment };
+    let recording =
+        Recording { name, program, arguments: arguments.to_vec(), folder: std::env::current_dir()?, environment };
     std::fs::write(own.join("recording.json"), serde_json::to_vec(&recording)?)
 }

@@ -104,7 +104,9 @@ impl Binaries {
         let arguments = arguments.iter().filter(|it| !it.starts_with("-test.testlogfile"));
         match (test, self.harness) {
             (None, _) => command.args(arguments),
-            (Some(test), Harness::Go) => command.args(arguments).args(["-test.failfast", &format!("-test.run=^{test}$")]),
+            (Some(test), Harness::Go) => {
+                command.args(arguments).args(["-test.failfast", &format!("-test.run=^{test}$")])
+            }
             (Some(test), _) => command.args(arguments.filter(|it| it.ends_with("-ignored"))).args(["--exact", test]),
         };
         command

@@ -72,7 +72,8 @@ impl<'a> Node<'a> {
     /// The file and the name of each test of a group that reaches a mutant.
     fn reaching(&self, group: usize, mutant: usize) -> BTreeSet<(&str, &str)> {
         let files = &self.groups[group].0;
-        let hits = self.survey.named.iter().filter(|it| it.0.contains(&mutant) && (files.is_empty() || files.contains(&it.1)));
+        let hits =
+            self.survey.named.iter().filter(|it| it.0.contains(&mutant) && (files.is_empty() || files.contains(&it.1)));
         hits.map(|(_, file, name)| (file.as_str(), name.as_str())).collect()
     }
 

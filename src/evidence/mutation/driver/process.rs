@@ -86,7 +86,7 @@ impl Slot {
         let mut child = command.process_group(0).spawn()?;
         let pid = Pid::from_child(&child);
         // Left unreaped, so that its times can be read and its number is not given to another process.
-        let wait = || drop(waitid(WaitId::Pid(pid), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT));
+        let wait = || _ = waitid(WaitId::Pid(pid), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT);
         let (usage, ran_away) = watch(pid, usual, wait);
         Ok(Ended { succeeded: child.wait()?.success(), ran_away, usage, trace: self.take_trace() })
     }
@@ -143,7 +143,8 @@ fn usage_of(root: Pid) -> Usage {
         let stat = read("stat");
         let after_name = stat.rsplit(')').next().unwrap_or_default();
         let fields: Vec<u64> = after_name.split_whitespace().map(|field| field.parse().unwrap_or(0)).collect();
-        usage.cpu += fields.iter().skip(11).take(4).sum::<u64>() as f64 / rustix::param::clock_ticks_per_second() as f64;
+        usage.cpu +=
+            fields.iter().skip(11).take(4).sum::<u64>() as f64 / rustix::param::clock_ticks_per_second() as f64;
         usage.memory += fields.get(21).unwrap_or(&0) * rustix::param::page_size() as u64;
         pending.extend(read(&format!("task/{pid}/children")).split_whitespace().map(str::to_owned));
     }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal, kill_process_group};
+use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process_group, set_child_subreaper, waitpgid};
 use serde_json::{Map, Value, json};
 
 use super::process::{SLOWDOWN, Setting, Slot, Usage, watch};
@@ -146,7 +146,10 @@ impl Suite for Pytest {
 
 impl Drop for Pytest {
     fn drop(&mut self) {
-        let _ = kill_process_group(Pid::from_child(&self.server), Signal::KILL);
-        let _ = self.server.wait();
+        // The second server is the first one's child. Adopting it lets us wait for both.
+        let group = Pid::from_child(&self.server);
+        let _ = set_child_subreaper(Some(getpid()));
+        let _ = kill_process_group(group, Signal::KILL);
+        while waitpgid(group, WaitOptions::empty()).is_ok() {}
     }
 }

@@ -42,7 +42,9 @@ impl Trace {
             let site = |first: usize, count: usize| first..first.saturating_add(count.min(MAX_SITE));
             let section = trace.tests.last_mut().unwrap_or(&mut trace.start);
             match tag {
-                "t" => trace.tests.push(Section { name: serde_json::from_str(rest).unwrap_or_default(), ..Section::default() }),
+                "t" => trace
+                    .tests
+                    .push(Section { name: serde_json::from_str(rest).unwrap_or_default(), ..Section::default() }),
                 "r" => section.reached.extend(site(number(0) as usize, number(1) as usize)),
                 "s" => trace.shared.extend(site(number(0) as usize, number(1) as usize)),
                 "n" => section.hits = section.hits.max(number(0) as u64),

@@ -60,11 +60,13 @@ pub fn run(plan: &Plan, folder: &Path) -> io::Result<Results> {
         Tests::Node(tests) => Box::new(node::Node::survey(tests, &plan.mutants, &slots)?),
     };
     let failing = suite.tests().iter().filter(|test| test.failed).count();
-    let mut results = Results { passing: suite.tests().len() - failing, failing, doubt: suite.doubt(), ..Results::default() };
+    let mut results =
+        Results { passing: suite.tests().len() - failing, failing, doubt: suite.doubt(), ..Results::default() };
     if results.doubt.is_some() {
         return Ok(results);
     }
-    let mut judge = Judge { suite: &*suite, record: Mutex::default(), is_late: &|| start.elapsed().as_secs_f64() > plan.seconds };
+    let mut judge =
+        Judge { suite: &*suite, record: Mutex::default(), is_late: &|| start.elapsed().as_secs_f64() > plan.seconds };
     let mut kills = judge.try_all(&plan.mutants, &slots)?;
     if slots.len() > 1 && judge.record().has_found_fault() {
         // The tests may only have been in each other's way.
@@ -230,6 +232,7 @@ impl Judge<'_> {
                 return Ok(None);
             }
         }
-        Ok((!survivors.is_empty()).then(|| "no steady test noticed a fault that was planted in the changed code".into()))
+        Ok((!survivors.is_empty())
+            .then(|| "no steady test noticed a fault that was planted in the changed code".into()))
     }
 }

@@ -23,13 +23,15 @@ const TARGET_OPTIONS: &[&str] =
 const OPERATOR_ERRORS: &[&str] =
     &["E0277", "E0368", "E0369", "E0600", "arithmetic_overflow", "unconditional_panic", "overflowing_literals"];
 
-pub fn test(lab: &mut Lab<'_>, chosen: Vec<usize>) -> Result<()> {
+pub fn test(lab: &mut Lab<'_, '_>, chosen: Vec<usize>) -> Result<()> {
     let mut job = lab.project.job(Check::Mutation, &["cargo", "test"]);
     // The warm build is of use only under the variables that it was made with.
-    job.env.extend(runner::of(lab.project.runner).build(lab.engine.session, lab.project)?.into_iter().flat_map(|it| it.job.env));
+    job.env.extend(
+        runner::of(lab.project.runner).build(lab.engine.session, lab.project)?.into_iter().flat_map(|it| it.job.env),
+    );
     let chooses_targets = lab.project.args.iter().any(|argument| TARGET_OPTIONS.contains(&argument.as_str()));
     let targets: &[&str] = if chooses_targets { &[] } else { &["--tests"] };
-    let build = |lab: &Lab<'_>, _: &Weave| record(lab, &job, "build with switches", targets, "binaries");
+    let build = |lab: &Lab<'_, '_>, _: &Weave| record(lab, &job, "build with switches", targets, "binaries");
     let Some(weave) = compiled::settle(lab, chosen.clone(), build, is_genuine)? else { return Ok(()) };
 
     // A procedural macro or a build script has done its work before any switch can be turned.
@@ -38,7 +40,10 @@ pub fn test(lab: &mut Lab<'_>, chosen: Vec<usize>) -> Result<()> {
         weave.numbered.iter().position(|it| it == index).is_some_and(|at| !while_building.contains(&(at + 1)))
     };
     let mut wanted: Vec<usize> = chosen.into_iter().filter(is_late_enough).collect();
-    let binaries = |lab: &Lab<'_>, folder, harness| Tests::Binaries { folder: lab.workspace.exchange_inside(folder).into(), harness };
+    let binaries = |lab: &Lab<'_, '_>, folder, harness| Tests::Binaries {
+        folder: lab.workspace.exchange_inside(folder).into(),
+        harness,
+    };
     let Some(results) = lab.drive(job.clone(), binaries(lab, "binaries", Harness::Libtest), &weave, &wanted)? else {
         return lab.unweave(&weave);
     };
@@ -58,7 +63,10 @@ pub fn test(lab: &mut Lab<'_>, chosen: Vec<usize>) -> Result<()> {
         for index in wanted {
             let outcome = &mut lab.tested.outcomes[index];
             if outcome.fate.is_undetected() && earlier[index].fate == Fate::Survived {
-                *outcome = Outcome { reaching_tests: outcome.reaching_tests + earlier[index].reaching_tests, ..earlier[index].clone() };
+                *outcome = Outcome {
+                    reaching_tests: outcome.reaching_tests + earlier[index].reaching_tests,
+                    ..earlier[index].clone()
+                };
             }
         }
     }
@@ -66,13 +74,14 @@ pub fn test(lab: &mut Lab<'_>, chosen: Vec<usize>) -> Result<()> {
 }
 
 /// Builds `targets`, and keeps their binaries in `folder`. Gives the errors if that fails.
-fn record(lab: &Lab<'_>, job: &Job, label: &str, targets: &[&str], folder: &str) -> Result<Option<Vec<Complaint>>> {
+fn record(lab: &Lab<'_, '_>, job: &Job, label: &str, targets: &[&str], folder: &str) -> Result<Option<Vec<Complaint>>> {
     if !lab.builds()? {
         return Ok(Some(Vec::new()));
     }
     let (job, recorder) = lab.with_driver(Job { label: label.to_owned(), ..job.clone() }, "record", folder)?;
     let runner = format!("target.'cfg(all())'.runner={}", json!(recorder));
-    let job = job.args(["--message-format=json", "--config", &runner]).args(targets).args(&lab.project.args);
+    let job =
+        job.args(["--message-format=json", "--config", &runner]).args(targets.iter().copied()).args(&lab.project.args);
     lab.workspace.take(BUILD_TRACE);
     let finished = lab.workspace.run(&job.env("PATCHGATE_TRACE", lab.workspace.exchange_inside(BUILD_TRACE)))?;
     // A runner of the project's own outranks ours, and has then run the tests in its own way.
@@ -82,7 +91,7 @@ fn record(lab: &Lab<'_>, job: &Job, label: &str, targets: &[&str], folder: &str)
     Ok((was_bypassed || !finished.succeeded()).then(|| errors.flat_map(|it| complaints(lab, &it["message"])).collect()))
 }
 
-fn complaints(lab: &Lab<'_>, message: &Value) -> Vec<Complaint> {
+fn complaints(lab: &Lab<'_, '_>, message: &Value) -> Vec<Complaint> {
     let code = message["code"]["code"].as_str().unwrap_or_default();
     let is_about_arms = message["message"].as_str().is_some_and(|text| text.contains("`match` arms"));
     let complaint = |mut span: &Value| {

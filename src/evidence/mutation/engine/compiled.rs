@@ -25,9 +25,9 @@ pub type IsGenuine = fn(&Complaint, &Mutant, &Range<usize>) -> bool;
 
 /// `build` gives `None` when it succeeds. Whatever is dropped and not found unviable is left for a rewrite.
 pub fn settle(
-    lab: &mut Lab<'_>,
+    lab: &mut Lab<'_, '_>,
     mut chosen: Vec<usize>,
-    build: impl Fn(&Lab<'_>, &Weave) -> Result<Option<Vec<Complaint>>>,
+    build: impl Fn(&Lab<'_, '_>, &Weave) -> Result<Option<Vec<Complaint>>>,
     is_genuine: IsGenuine,
 ) -> Result<Option<Weave>> {
     for _ in 0..MAX_ROUNDS {
@@ -63,7 +63,8 @@ pub fn settle(
 
 /// The mutants of the smallest switch that touches `span`, or else of the nearest.
 fn near(file: &WovenFile, span: &Range<usize>) -> Vec<usize> {
-    let distance = |site: &Range<usize>| (site.start.saturating_sub(span.end) + span.start.saturating_sub(site.end), site.len());
+    let distance =
+        |site: &Range<usize>| (site.start.saturating_sub(span.end) + span.start.saturating_sub(site.end), site.len());
     let nearest = file.sites.iter().map(|(_, site)| site).min_by_key(|site| distance(site));
     file.sites.iter().filter(|(_, site)| Some(site) == nearest).map(|(index, _)| *index).collect()
 }

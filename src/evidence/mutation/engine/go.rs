@@ -16,9 +16,11 @@ const BINARIES: &str = "binaries";
 /// Errors that a copy of a body has only if the body itself would.
 const GENUINE_ERRORS: &[&str] = &["invalid operation", "overflows", "truncated", "duplicate case", "invalid argument"];
 
-pub fn test(lab: &mut Lab<'_>, chosen: Vec<usize>) -> Result<()> {
+pub fn test(lab: &mut Lab<'_, '_>, chosen: Vec<usize>) -> Result<()> {
     let mut job = lab.project.job(Check::Mutation, &["go", "test"]);
-    job.env.extend(runner::of(lab.project.runner).build(lab.engine.session, lab.project)?.into_iter().flat_map(|it| it.job.env));
+    job.env.extend(
+        runner::of(lab.project.runner).build(lab.engine.session, lab.project)?.into_iter().flat_map(|it| it.job.env),
+    );
     let Some(weave) = compiled::settle(lab, chosen.clone(), |lab, weave| record(lab, &job, weave), is_genuine)? else {
         return Ok(());
     };
@@ -28,13 +30,14 @@ pub fn test(lab: &mut Lab<'_>, chosen: Vec<usize>) -> Result<()> {
     lab.unweave(&weave)
 }
 
-fn record(lab: &Lab<'_>, job: &Job, weave: &Weave) -> Result<Option<Vec<Complaint>>> {
+fn record(lab: &Lab<'_, '_>, job: &Job, weave: &Weave) -> Result<Option<Vec<Complaint>>> {
     if !lab.builds()? {
         return Ok(Some(Vec::new()));
     }
     // Packages that did build in a failed round have been recorded with other numbers.
     crate::evidence::files::remove(&lab.workspace.exchange().join(BINARIES));
-    let (job, recorder) = lab.with_driver(Job { label: "build with switches".to_owned(), ..job.clone() }, "record", BINARIES)?;
+    let (job, recorder) =
+        lab.with_driver(Job { label: "build with switches".to_owned(), ..job.clone() }, "record", BINARIES)?;
     let recorder: Vec<String> = recorder.iter().map(|word| format!("'{word}'")).collect();
     let job = job.args(["-vet=off", "-count=1", "-exec", &recorder.join(" ")]).args(&lab.project.args).args(["./..."]);
     let finished = lab.workspace.run(&job.merge_output())?;
@@ -42,7 +45,8 @@ fn record(lab: &Lab<'_>, job: &Job, weave: &Weave) -> Result<Option<Vec<Complain
         let [path, line, column, message] = line.splitn(4, ':').collect::<Vec<_>>().try_into().ok()?;
         let path = lab.workspace.relative(&lab.project.root, path)?;
         let text = &weave.files.iter().find(|file| file.source.path == path)?.text;
-        let above: usize = text.split_inclusive('\n').take(line.parse::<usize>().ok()?.checked_sub(1)?).map(str::len).sum();
+        let above: usize =
+            text.split_inclusive('\n').take(line.parse::<usize>().ok()?.checked_sub(1)?).map(str::len).sum();
         let at = above + column.parse::<usize>().ok()?.checked_sub(1)?;
         Some(Complaint { path, span: at..at, kind: message.to_owned() })
     };

@@ -26,8 +26,8 @@ use crate::verdict::mutation::Fate;
 /// The share of a time limit in which trials may start, so that the last ones can end.
 const STARTING_SHARE: f64 = 0.7;
 
-pub struct Engine<'a> {
-    pub session: &'a Session<'a>,
+pub struct Engine<'a, 'r> {
+    pub session: &'a Session<'r>,
     deadline: Instant,
     jobs: usize,
 }
@@ -41,8 +41,8 @@ pub struct Tested {
     pub flaky: BTreeSet<String>,
 }
 
-impl<'a> Engine<'a> {
-    pub fn new(session: &'a Session<'a>, budget: Duration) -> Self {
+impl<'a, 'r> Engine<'a, 'r> {
+    pub fn new(session: &'a Session<'r>, budget: Duration) -> Self {
         let context = session.context;
         let asked = context.request.mutation.jobs.or_else(|| std::thread::available_parallelism().ok());
         let jobs = asked.filter(|_| !context.policy.run.serial).map_or(1, usize::from);
@@ -55,7 +55,8 @@ impl<'a> Engine<'a> {
 
     /// `name` is the tree's, for progress lines.
     pub fn test(&self, name: &str, layout: &Layout<'_>, project: &Project, mutants: &[Mutant]) -> Result<Tested> {
-        let unbuilt = |it: &Mutant| Outcome::of(if it.switch == Switch::Unviable { Fate::Unviable } else { Fate::Untried });
+        let unbuilt =
+            |it: &Mutant| Outcome::of(if it.switch == Switch::Unviable { Fate::Unviable } else { Fate::Untried });
         let tested = Tested { outcomes: mutants.iter().map(unbuilt).collect(), ..Tested::default() };
         if self.time_left().is_zero() {
             return Ok(tested);
@@ -81,8 +82,8 @@ impl<'a> Engine<'a> {
 }
 
 /// One temporary tree, and the mutants to try in it. A mutant that the switches leave untried gets rewritten.
-struct Lab<'a> {
-    engine: &'a Engine<'a>,
+struct Lab<'a, 'r> {
+    engine: &'a Engine<'a, 'r>,
     workspace: Workspace,
     layout: &'a Layout<'a>,
     project: &'a Project,
@@ -91,7 +92,7 @@ struct Lab<'a> {
     failing_when_switched: usize,
 }
 
-impl Lab<'_> {
+impl Lab<'_, '_> {
     fn with_fate(&self, is_wanted: impl Fn(Fate) -> bool) -> Vec<usize> {
         (0..self.mutants.len()).filter(|&index| is_wanted(self.tested.outcomes[index].fate)).collect()
     }
@@ -125,7 +126,8 @@ impl Lab<'_> {
     /// The words that start the driver, and `job` with the gate's own binary in its view.
     fn with_driver(&self, job: Job, verb: &str, folder: &str) -> Result<(Job, Vec<String>)> {
         let program = std::env::current_exe().explain("find patchgate's own binary", "Mount /proc.")?;
-        let words = [&program.display().to_string(), "mutate", "--driver", verb, &self.workspace.exchange_inside(folder)];
+        let words =
+            [&program.display().to_string(), "mutate", "--driver", verb, &self.workspace.exchange_inside(folder)];
         Ok((job.show(program), words.map(str::to_owned).to_vec()))
     }
 
@@ -135,7 +137,8 @@ impl Lab<'_> {
         let mutants: Vec<usize> = wanted.iter().filter_map(number).collect();
         let label = format!("{} with {}", self.project.name(), count(mutants.len(), "mutant"));
         let most = self.workspace.caps().command_seconds as f64 * STARTING_SHARE;
-        let plan = Plan { tests, mutants, jobs: self.engine.jobs, seconds: self.engine.time_left().as_secs_f64().min(most) };
+        let plan =
+            Plan { tests, mutants, jobs: self.engine.jobs, seconds: self.engine.time_left().as_secs_f64().min(most) };
         self.workspace.give(PLAN_FILE, serde_json::json!(plan).to_string())?;
         let (job, words) = self.with_driver(job, "run", "")?;
         self.workspace.run(&Job { words, label, ..job })?;

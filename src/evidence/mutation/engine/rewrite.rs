@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::Lab;
-use crate::change::path::{folder, join, stem};
 use crate::change::Role;
+use crate::change::path::{folder, join, stem};
 use crate::error::Result;
 use crate::evidence::mutation::mutant::{Outcome, SourceFile};
 use crate::evidence::results::{Ending, SuiteRun, TestResult};
@@ -19,12 +19,13 @@ const SPARE_TIME: Duration = Duration::from_secs(10);
 /// No language can load a file that starts with this.
 const PLANTED_FAULT: &str = ") a fault that was planted to see whether the tests load this file\n";
 
-pub fn test(lab: &mut Lab<'_>) -> Result<()> {
+pub fn test(lab: &mut Lab<'_, '_>) -> Result<()> {
     let mut wanted = lab.with_fate(|fate| fate == Fate::Untried);
     let undetected = lab.with_fate(Fate::is_undetected);
     let failing_anyway = lab.engine.session.head_run(lab.project).map_or(0, |run| run.failed().count());
     let may_be_disturbed = lab.failing_when_switched > failing_anyway && !undetected.is_empty();
-    let is_needed = !wanted.is_empty() || may_be_disturbed || unproven_files(lab).iter().any(|it| is_tested_by_name(lab, it));
+    let is_needed =
+        !wanted.is_empty() || may_be_disturbed || unproven_files(lab).iter().any(|it| is_tested_by_name(lab, it));
     if !is_needed || lab.engine.time_left().is_zero() {
         return Ok(());
     }
@@ -79,10 +80,11 @@ fn obstacle(baseline: &SuiteRun) -> Option<String> {
 }
 
 /// The files of which nothing shows that the tests load them.
-fn unproven_files<'a>(lab: &Lab<'a>) -> Vec<&'a SourceFile> {
+fn unproven_files<'a>(lab: &Lab<'a, '_>) -> Vec<&'a SourceFile> {
     let mut files: BTreeMap<&str, Option<&SourceFile>> = BTreeMap::new();
     for (mutant, outcome) in lab.mutants.iter().zip(&lab.tested.outcomes) {
-        let is_compiled = outcome.method == Method::Switch && matches!(mutant.file.language, Language::Rust | Language::Go);
+        let is_compiled =
+            outcome.method == Method::Switch && matches!(mutant.file.language, Language::Rust | Language::Go);
         let is_proof = is_compiled || outcome.reaching_tests > 0 || !outcome.fate.is_undetected();
         let file = files.entry(&mutant.file.path).or_insert(Some(&mutant.file));
         *file = file.filter(|_| !is_proof);
@@ -91,9 +93,10 @@ fn unproven_files<'a>(lab: &Lab<'a>) -> Vec<&'a SourceFile> {
 }
 
 /// Whether a changed test names the file and calls one of its mutated functions, with no mock in between.
-fn is_tested_by_name(lab: &Lab<'_>, file: &SourceFile) -> bool {
+fn is_tested_by_name(lab: &Lab<'_, '_>, file: &SourceFile) -> bool {
     let mutants = lab.mutants.iter().filter(|mutant| mutant.file.path == file.path && !mutant.function.is_empty());
-    let calls: BTreeSet<String> = mutants.filter_map(|it| Some(format!("{}(", it.function.rsplit(['.', ':']).next()?))).collect();
+    let calls: BTreeSet<String> =
+        mutants.filter_map(|it| Some(format!("{}(", it.function.rsplit(['.', ':']).next()?))).collect();
     let changed = lab.engine.session.context.change.files.iter();
     let tests = changed.filter(|it| it.role == Role::Test && Language::of(&it.path) == Some(file.language));
     tests.filter_map(|test| lab.layout.text(&test.path)).any(|text| {
@@ -104,7 +107,7 @@ fn is_tested_by_name(lab: &Lab<'_>, file: &SourceFile) -> bool {
     })
 }
 
-fn write(lab: &Lab<'_>, file: &SourceFile, text: &str) -> Result<()> {
+fn write(lab: &Lab<'_, '_>, file: &SourceFile, text: &str) -> Result<()> {
     // Python trusts its bytecode when the size and the second are the same.
     lab.workspace.remove(&join(folder(&file.path), "__pycache__"));
     lab.workspace.write(&file.path, text)
@@ -117,12 +120,12 @@ struct Rewriter {
 }
 
 impl Rewriter {
-    fn run(&self, lab: &Lab<'_>) -> Result<SuiteRun> {
+    fn run(&self, lab: &Lab<'_, '_>) -> Result<SuiteRun> {
         let timeout = Some(Duration::from_millis(self.baseline.millis) * SLOWDOWN + SPARE_TIME);
         runner::run(&lab.workspace, lab.project, &Order { timeout, ..Order::new(Check::Mutation, Selection::All) })
     }
 
-    fn try_text(&mut self, lab: &Lab<'_>, file: &SourceFile, text: &str) -> Result<(Fate, Option<String>)> {
+    fn try_text(&mut self, lab: &Lab<'_, '_>, file: &SourceFile, text: &str) -> Result<(Fate, Option<String>)> {
         write(lab, file, text)?;
         let run = self.run(lab);
         write(lab, file, &file.text)?;

@@ -1,12 +1,44 @@
 //! Code that nobody should have to test: logging, metrics, debug output and tuning.
 
 const RECEIVERS: &[&str] = &[
-    "log", "logger", "logging", "slog", "glog", "klog", "zap", "logrus", "console", "warnings", "metrics", "metric",
-    "statsd", "telemetry", "tracer", "tracing", "sentry", "sentry_sdk", "traceback",
+    "log",
+    "logger",
+    "logging",
+    "slog",
+    "glog",
+    "klog",
+    "zap",
+    "logrus",
+    "console",
+    "warnings",
+    "metrics",
+    "metric",
+    "statsd",
+    "telemetry",
+    "tracer",
+    "tracing",
+    "sentry",
+    "sentry_sdk",
+    "traceback",
 ];
 const CALLS: &[&str] = &[
-    "debug", "debugf", "debuglog", "logf", "warn", "warnf", "warning", "infof", "printstacktrace", "sleep",
-    "with_capacity", "reserve", "reserve_exact", "ensurecapacity", "grow", "typevar", "getlogger",
+    "debug",
+    "debugf",
+    "debuglog",
+    "logf",
+    "warn",
+    "warnf",
+    "warning",
+    "infof",
+    "printstacktrace",
+    "sleep",
+    "with_capacity",
+    "reserve",
+    "reserve_exact",
+    "ensurecapacity",
+    "grow",
+    "typevar",
+    "getlogger",
 ];
 const FUNCTIONS: &[&str] = &["__repr__", "__rich_repr__", "GoString"];
 const CONDITIONS: &[&str] = &["TYPE_CHECKING", "__name__", "isEnabledFor", "isDebugEnabled", "isTraceEnabled"];

@@ -27,7 +27,8 @@ pub const UPDATES: &[&str] = &[
     "inc_statement",
     "dec_statement",
 ];
-pub const CALLS: &[&str] = &["call", "call_expression", "method_invocation", "new_expression", "object_creation_expression"];
+pub const CALLS: &[&str] =
+    &["call", "call_expression", "method_invocation", "new_expression", "object_creation_expression"];
 pub const BRANCHES: &[&str] = &["if_statement", "elif_clause", "ternary_expression"];
 pub const INTEGERS: &[&str] = &["integer", "number", "int_literal", "decimal_integer_literal"];
 

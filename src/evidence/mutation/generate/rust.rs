@@ -204,7 +204,9 @@ impl<'ast> Visit<'ast> for Walker<'_> {
                     self.visit_expr(&guarded.guard);
                 }
                 Pat::Wild(_) => {}
-                pattern if has_wildcard => self.add(Operator::MatchArm, range(arm), "", Switch::Guard(range(pattern).end)),
+                pattern if has_wildcard => {
+                    self.add(Operator::MatchArm, range(arm), "", Switch::Guard(range(pattern).end))
+                }
                 _ => {}
             }
             self.visit_expr(&arm.body);

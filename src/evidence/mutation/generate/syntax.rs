@@ -119,7 +119,11 @@ impl<'a> Walker<'a> {
                 self.add(Operator::Constant, node.byte_range(), words[usize::from(kind == "false")], node);
             }
             "return_statement" => self.empty_return(node),
-            "expression_statement" | "assignment_statement" | "inc_statement" | "dec_statement" | "raise_statement"
+            "expression_statement"
+            | "assignment_statement"
+            | "inc_statement"
+            | "dec_statement"
+            | "raise_statement"
             | "throw_statement" => self.delete(node),
             _ => {}
         }
@@ -186,7 +190,9 @@ impl<'a> Walker<'a> {
         let inner = statement.named_child(0).filter(|_| statement.kind() == "expression_statement");
         let has_effect = inner.is_none_or(|inner| match inner.kind() {
             // Without its first assignment a Python name is only undefined.
-            "assignment" => inner.child_by_field_name("left").is_some_and(|it| matches!(it.kind(), "attribute" | "subscript")),
+            "assignment" => {
+                inner.child_by_field_name("left").is_some_and(|it| matches!(it.kind(), "attribute" | "subscript"))
+            }
             kind => CALLS.contains(&kind) || UPDATES.contains(&kind) || kind.starts_with("await"),
         });
         let is_in_function = self.ancestors.iter().any(|it| FUNCTIONS.contains(&it.kind()));
@@ -236,7 +242,11 @@ impl<'a> Walker<'a> {
             Language::Python => Switch::Expression(range),
             Language::JavaScript => {
                 let leads = |it: &Node<'_>| it.kind() == "expression_statement" && it.start_byte() == range.start;
-                if self.ancestors.iter().any(leads) { Switch::LeadingExpression(range) } else { Switch::Expression(range) }
+                if self.ancestors.iter().any(leads) {
+                    Switch::LeadingExpression(range)
+                } else {
+                    Switch::Expression(range)
+                }
             }
             Language::Go if !is_inside("const_declaration") => {
                 let pair = self.ancestors.windows(2).rfind(|pair| pair[0].kind() == "statement_list");

@@ -5,6 +5,7 @@ A second server forks from before the collection, for mutants that run at import
 
 from __future__ import annotations
 
+import contextlib
 import gc
 import json
 import os
@@ -29,12 +30,18 @@ request: dict[str, Any] = {}
 failures: list[str] = []
 
 
+def reap(*_: object) -> None:
+    with contextlib.suppress(ChildProcessError):
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
+
+
 def serve(name: str) -> None:
     """Returns only in a forked child, with `request` filled in."""
     listener = socket.socket(socket.AF_UNIX)
     listener.bind(f"{FOLDER}/{name}")
     listener.listen(128)
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    signal.signal(signal.SIGCHLD, reap)
     gc.freeze()
     while True:
         connection, _ = listener.accept()

@@ -1,0 +1,2 @@
+# shellcheck shell=bash
+need_node mutation mutation-testing-report-schema@3.8.4
