@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::Lab;
 use super::compiled::{self, Complaint};
+use crate::change::path::join;
 use crate::error::Result;
 use crate::evidence::mutation::driver::trace::Trace;
 use crate::evidence::mutation::driver::{Harness, Tests};
@@ -24,12 +25,9 @@ const OPERATOR_ERRORS: &[&str] =
     &["E0277", "E0368", "E0369", "E0600", "arithmetic_overflow", "unconditional_panic", "overflowing_literals"];
 
 pub fn test(lab: &mut Lab<'_, '_>, chosen: Vec<usize>) -> Result<()> {
-    let mut job = lab.project.job(Check::Mutation, &["cargo", "test"]);
-    // The warm build is of use only under the variables that it was made with.
-    job.env.extend(
-        runner::of(lab.project.runner).build(lab.engine.session, lab.project)?.into_iter().flat_map(|it| it.job.env),
-    );
-    let chooses_targets = lab.project.args.iter().any(|argument| TARGET_OPTIONS.contains(&argument.as_str()));
+    let target = lab.workspace.inside(&join(&lab.project.root, "target"));
+    let job = runner::cargo::quiet(lab.project.job(Check::Mutation, &["cargo", "test"]), &target);
+    let chooses_targets = lab.project.args.iter().any(|it| TARGET_OPTIONS.contains(&it.split('=').next().unwrap_or(it)));
     let targets: &[&str] = if chooses_targets { &[] } else { &["--tests"] };
     let build = |lab: &Lab<'_, '_>, _: &Weave| record(lab, &job, "build with switches", targets, "binaries");
     let Some(weave) = compiled::settle(lab, chosen.clone(), build, is_genuine)? else { return Ok(()) };

@@ -17,10 +17,7 @@ const BINARIES: &str = "binaries";
 const GENUINE_ERRORS: &[&str] = &["invalid operation", "overflows", "truncated", "duplicate case", "invalid argument"];
 
 pub fn test(lab: &mut Lab<'_, '_>, chosen: Vec<usize>) -> Result<()> {
-    let mut job = lab.project.job(Check::Mutation, &["go", "test"]);
-    job.env.extend(
-        runner::of(lab.project.runner).build(lab.engine.session, lab.project)?.into_iter().flat_map(|it| it.job.env),
-    );
+    let job = runner::go::with_cache(lab.project.job(Check::Mutation, &["go", "test"]), &lab.workspace, lab.project);
     let Some(weave) = compiled::settle(lab, chosen.clone(), |lab, weave| record(lab, &job, weave), is_genuine)? else {
         return Ok(());
     };

@@ -5,6 +5,7 @@ use crate::config::run::RunnerKind;
 use crate::error::Result;
 use crate::evidence::mutation::driver::{NodeTests, Tests};
 use crate::evidence::mutation::switch::Weave;
+use crate::evidence::runner::{self, javascript};
 use crate::evidence::sandbox::Job;
 use crate::verdict::Check;
 
@@ -31,53 +32,34 @@ fn pytest(lab: &Lab<'_, '_>, weave: &Weave) -> Result<(Job, Tests)> {
         "--continue-on-collection-errors",
         "--maxfail=0",
     ]);
-    let own = job.env.iter().filter(|(name, _)| *name == "PYTHONPATH").map(|(_, value)| value.clone());
-    let path: Vec<String> = own.chain([workspace.exchange_inside("")]).collect();
+    let path = format!("{}:{}", workspace.exchange_inside(""), runner::pytest::import_path(workspace, project));
     let mutated = weave.files.iter().map(|file| workspace.inside(&file.source.path).into()).collect();
     let tests = Tests::Pytest { command: job.words.clone(), mutated };
-    Ok((job.env("PYTHONPATH", path.join(":")), tests))
+    Ok((job.env("PYTHONPATH", path).env("PYTHONHASHSEED", "0"), tests))
 }
 
 fn node(lab: &Lab<'_, '_>) -> Result<(Job, Tests)> {
     let Lab { workspace, project, .. } = lab;
     let hook = workspace.give("current_test.cjs", include_str!("../runtime/current_test.cjs"))?;
-    let (usual, always, bail, name_option): (&[&str], &[&str], &[&str], _) = match project.runner {
-        RunnerKind::Jest => {
-            (&["jest"], &["--ci", "--coverage=false", "--runInBand"], &["--bail=1"], "--testNamePattern")
-        }
-        RunnerKind::Vitest => (&["vitest"], &["--run", "--coverage.enabled=false"], &["--bail=1"], "--testNamePattern"),
-        RunnerKind::Mocha => (&["mocha"], &["--exit"], &["--bail"], "--grep"),
-        _ => (&["node", "--test"], &[], &[], "--test-name-pattern"),
+    let (always, bail, name_option) = match project.runner {
+        RunnerKind::Jest => ("--ci --coverage=false --watchAll=false --runInBand", "--bail=1", "--testNamePattern"),
+        RunnerKind::Vitest => ("run --coverage.enabled=false", "--bail=1", "--testNamePattern"),
+        RunnerKind::Mocha => ("--exit --no-parallel", "--bail", "--grep"),
+        _ => ("", "", "--test-name-pattern"),
     };
-    let job = project.job(Check::Mutation, usual).args(always.iter().copied());
-    let with = |more: &[&str], arguments: &[String]| job.clone().args(more.iter().copied()).args(arguments).words;
-    // The project's list of files gives way to the driver's.
-    let is_test_file = |it: &String| it.contains('*') || (workspace.has(&crate::change::path::join(&project.root, it)));
-    let takes_value = |it: &String| it.starts_with('-') && !it.contains('=');
-    let previous = [None].into_iter().chain(project.args.iter().map(Some));
-    let options = project
-        .args
-        .iter()
-        .zip(previous)
-        .filter(|(it, previous)| !is_test_file(it) || previous.is_some_and(takes_value));
-    let options: Vec<String> = options.map(|(it, _)| it.clone()).collect();
-    let mut tests = NodeTests {
-        survey: with(&[], &project.args),
-        all: with(bail, &project.args),
-        some: with(bail, &options),
+    let (options, files) = javascript::split_files(&project.args);
+    let job = project.job(Check::Mutation, &javascript::usual(project.runner)).args(always.split_whitespace()).args(options);
+    let bailing = job.clone().args(bail.split_whitespace());
+    let needs_hook = matches!(project.runner, RunnerKind::Node | RunnerKind::Mocha);
+    let mut some = bailing.clone().args((project.runner == RunnerKind::Jest).then_some("--runTestsByPath")).words;
+    // A file that Node starts directly runs its own tests, and saves a process.
+    some.retain(|word| word != "--test");
+    let tests = NodeTests {
+        survey: job.clone().args(needs_hook.then(|| format!("--require={hook}"))).args(&files).words,
+        all: bailing.args(files).words,
+        some,
         one_by_one: project.runner == RunnerKind::Node,
         name_option: name_option.to_owned(),
     };
-    match project.runner {
-        RunnerKind::Jest => tests.some.push("--runTestsByPath".to_owned()),
-        RunnerKind::Node | RunnerKind::Mocha => tests.survey = with(&["--require", &hook], &project.args),
-        _ => {}
-    }
-    // A file that is started directly runs its own tests, and saves a process.
-    if project.runner == RunnerKind::Node
-        && options.len() == options.iter().filter(|it| !is_test_file(it) || it.contains('.')).count()
-    {
-        tests.some.retain(|word| word != "--test");
-    }
     Ok((job, Tests::Node(tests)))
 }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::Lab;
 use crate::change::Role;
 use crate::change::path::{folder, join, stem};
+use crate::config::run::RunnerKind;
 use crate::error::Result;
 use crate::evidence::mutation::mutant::{Outcome, SourceFile};
 use crate::evidence::results::{Ending, SuiteRun, TestResult};
@@ -33,7 +34,7 @@ pub fn test(lab: &mut Lab<'_, '_>) -> Result<()> {
     for file in wanted.iter().map(|&index| &lab.mutants[index].file) {
         write(lab, file, &file.text)?;
     }
-    let baseline = runner::run(&lab.workspace, lab.project, &Order::new(Check::Mutation, Selection::All))?;
+    let baseline = run_suite(lab, None)?;
     if let Some(obstacle) = obstacle(&baseline) {
         lab.tested.doubt = Some(format!("{}: {obstacle}", lab.project.name()));
         return Ok(());
@@ -65,6 +66,13 @@ pub fn test(lab: &mut Lab<'_, '_>) -> Result<()> {
     }
     lab.tested.flaky.extend(rewriter.steady.into_iter().filter(|(_, is_steady)| !is_steady).map(|(id, _)| id));
     Ok(())
+}
+
+fn run_suite(lab: &Lab<'_, '_>, timeout: Option<Duration>) -> Result<SuiteRun> {
+    let mut project = lab.project.clone();
+    // A linter's objection to a mutant says nothing about the tests.
+    project.args.extend((project.runner == RunnerKind::Go).then(|| "-vet=off".to_owned()));
+    runner::run(&lab.workspace, &project, &Order { timeout, ..Order::new(Check::Mutation, Selection::All) })
 }
 
 fn obstacle(baseline: &SuiteRun) -> Option<String> {
@@ -121,8 +129,7 @@ struct Rewriter {
 
 impl Rewriter {
     fn run(&self, lab: &Lab<'_, '_>) -> Result<SuiteRun> {
-        let timeout = Some(Duration::from_millis(self.baseline.millis) * SLOWDOWN + SPARE_TIME);
-        runner::run(&lab.workspace, lab.project, &Order { timeout, ..Order::new(Check::Mutation, Selection::All) })
+        run_suite(lab, Some(Duration::from_millis(self.baseline.millis) * SLOWDOWN + SPARE_TIME))
     }
 
     fn try_text(&mut self, lab: &Lab<'_, '_>, file: &SourceFile, text: &str) -> Result<(Fate, Option<String>)> {
