@@ -11,6 +11,8 @@ mod node;
 mod process;
 #[cfg(target_os = "linux")]
 mod pytest;
+#[cfg(target_os = "linux")]
+mod resident;
 pub mod trace;
 #[cfg(target_os = "linux")]
 mod trials;
@@ -65,6 +67,8 @@ pub struct NodeTests {
     pub all: Vec<String>,
     /// The same for the files that are appended.
     pub some: Vec<String>,
+    /// Starts a runner that stays loaded. Empty if there is none.
+    pub resident: Vec<String>,
     /// `some` takes one file at a time.
     pub one_by_one: bool,
     /// The option that chooses tests by a pattern.

@@ -1,16 +1,23 @@
-//! JavaScript runners, with one process for each trial, over the files that reach the mutant.
+//! JavaScript runners, over the files that reach the mutant.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::process::Command;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, PoisonError};
 
 use super::NodeTests;
 use super::process::{Ended, Setting, Slot, Usage};
+use super::resident::Resident;
 use super::trace::{Section, Trace};
 use super::trials::{NO_MUTANT, Suite, Trial, in_parallel};
 
 /// Below this many seconds, starting the runner is most of a trial, and choosing tests by name saves nothing.
 const WORTH_FILTERING: f64 = 3.0;
+/// A resident runner leaks memory, and is replaced after this many trials.
+const RESIDENT_TRIALS: usize = 100;
+/// How often a new resident runner may fail to answer before no more are started.
+const RESIDENT_CHANCES: usize = 3;
 
 pub struct Node<'a> {
     commands: &'a NodeTests,
@@ -18,6 +25,9 @@ pub struct Node<'a> {
     /// The files of each entry in `tests`. None stands for the whole suite.
     groups: Vec<(Vec<String>, Usage)>,
     tests: Vec<Section>,
+    /// One for each slot.
+    residents: Vec<Mutex<Option<Resident>>>,
+    false_starts: AtomicUsize,
 }
 
 impl<'a> Node<'a> {
@@ -36,7 +46,8 @@ impl<'a> Node<'a> {
             needed.into_iter().for_each(|files| _ = groups.entry(files).or_default().insert(mutant));
         }
         let everything = whole.section("the whole suite".to_owned());
-        let mut this = Self { commands, survey: whole.trace, groups: Vec::new(), tests: Vec::new() };
+        let (residents, false_starts) = (slots.iter().map(|_| Mutex::default()).collect(), AtomicUsize::new(0));
+let mut this = Self { commands, survey: whole.trace, groups: Vec::new(), tests: Vec::new(), residents, false_starts };
         let groups: Vec<_> = groups.into_iter().collect();
         let plain = Setting { mutant: NO_MUTANT, ..Setting::SURVEY };
         let runs = in_parallel(slots, &groups, |slot, (files, _)| this.launch(slot, files, None, plain, None))?;
@@ -64,9 +75,33 @@ impl<'a> Node<'a> {
         setting: Setting,
         usual: Option<Usage>,
     ) -> io::Result<Ended> {
+        if let Some(ended) = usual.and_then(|usual| self.ask_resident(slot, files, pattern, setting, usual)) {
+return Ok(ended);
+}
         let start = if files.is_empty() { &self.commands.all } else { &self.commands.some };
         let filter = pattern.map(|pattern| format!("{}={pattern}", self.commands.name_option));
         slot.run(&mut command(start, &[filter.as_slice(), files].concat())?, setting, usual)
+    }
+
+    fn ask_resident(&self, slot: &Slot, files: &[String], pattern: Option<&str>, setting: Setting, usual: Usage) -> Option<Ended> {
+        let mut place = self.residents[slot.index].lock().unwrap_or_else(PoisonError::into_inner);
+        let known = place.take();
+        let is_new = known.is_none();
+        if is_new && self.false_starts.load(Ordering::Relaxed) >= RESIDENT_CHANCES {
+            return None;
+        }
+        let mut resident = known.or_else(|| Resident::start(command(&self.commands.resident, &[]).ok()?, slot).ok())?;
+        // A runner that is started in another way may fail for reasons of its own.
+        let off = Setting { mutant: NO_MUTANT, ..Setting::SURVEY };
+        let is_sound = |resident: &mut Resident| resident.run(slot, files, None, off, usual).is_some_and(|it| it.succeeded);
+        if !resident.proven.contains(files) && !is_sound(&mut resident) {
+            self.false_starts.fetch_add(1, Ordering::Relaxed);
+            return None;
+        }
+        resident.proven.insert(files.to_vec());
+        let ended = resident.run(slot, files, pattern, setting, usual)?;
+        *place = Some(resident).filter(|it| it.trials < RESIDENT_TRIALS && !ended.ran_away && !ended.trace.hung);
+        Some(ended)
     }
 
     /// The file and the name of each test of a group that reaches a mutant.

@@ -20,6 +20,7 @@ pub const SLOWDOWN: f64 = 10.0;
 
 /// One worker's own files.
 pub struct Slot {
+    pub index: usize,
     pub trace: PathBuf,
     temporary: PathBuf,
 }
@@ -62,7 +63,7 @@ impl Slot {
     pub fn new(folder: &Path, index: usize) -> io::Result<Self> {
         let temporary = std::env::temp_dir().join(format!("trial-{}-{index}", std::process::id()));
         std::fs::create_dir_all(&temporary)?;
-        Ok(Self { trace: folder.join(format!("trace-{index}")), temporary })
+        Ok(Self { index, trace: folder.join(format!("trace-{index}")), temporary })
     }
 
     pub fn environment(&self, setting: Setting) -> [(&'static str, String); 4] {
@@ -87,7 +88,8 @@ impl Slot {
         let pid = Pid::from_child(&child);
         // Left unreaped, so that its times can be read and its number is not given to another process.
         let wait = || _ = waitid(WaitId::Pid(pid), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT);
-        let (usage, ran_away) = watch(pid, usual, wait);
+        let (usage, ran_away) = watch(pid, 0.0, usual, wait);
+        let _ = kill_process_group(pid, Signal::KILL);
         Ok(Ended { succeeded: child.wait()?.success(), ran_away, usage, trace: self.take_trace() })
     }
 }
@@ -99,13 +101,15 @@ impl Drop for Slot {
 }
 
 /// Waits for the leader of a process group, and stops the group if it uses far more than `usual`.
-pub fn watch(pid: Pid, usual: Option<Usage>, wait: impl FnOnce()) -> (Usage, bool) {
+/// `earlier_cpu` is what it had used before this trial.
+pub fn watch(pid: Pid, earlier_cpu: f64, usual: Option<Usage>, wait: impl FnOnce()) -> (Usage, bool) {
     let start = Instant::now();
     let (ended, has_ended) = mpsc::channel::<()>();
     let watchdog = move || {
         let (mut peak, mut last_busy) = (Usage::default(), 0.0);
         while has_ended.recv_timeout(POLL) == Err(mpsc::RecvTimeoutError::Timeout) {
-            let (now, wall) = (usage_of(pid), start.elapsed().as_secs_f64());
+            let (mut now, wall) = (usage_of(pid), start.elapsed().as_secs_f64());
+now.cpu -= earlier_cpu;
             last_busy = if now.cpu > peak.cpu { wall } else { last_busy };
             peak = Usage { cpu: now.cpu.max(peak.cpu), wall, memory: now.memory.max(peak.memory) };
             if usual.is_some_and(|usual| runs_away(peak, usual, wall - last_busy)) {
@@ -122,7 +126,6 @@ pub fn watch(pid: Pid, usual: Option<Usage>, wait: impl FnOnce()) -> (Usage, boo
         watchdog.join().unwrap_or_default()
     });
     let usage = Usage { cpu: usage_of(pid).cpu.max(peak.cpu), wall: start.elapsed().as_secs_f64(), ..peak };
-    let _ = kill_process_group(pid, Signal::KILL);
     (usage, ran_away)
 }
 
@@ -136,7 +139,7 @@ fn runs_away(used: Usage, usual: Usage, idle: f64) -> bool {
 }
 
 /// The processor time and the resident memory of a process and its descendants.
-fn usage_of(root: Pid) -> Usage {
+pub fn usage_of(root: Pid) -> Usage {
     let (mut usage, mut pending) = (Usage::default(), vec![root.as_raw_nonzero().to_string()]);
     while let Some(pid) = pending.pop() {
         let read = |name: &str| std::fs::read_to_string(format!("/proc/{pid}/{name}")).unwrap_or_default();

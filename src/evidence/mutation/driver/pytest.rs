@@ -77,7 +77,8 @@ impl Pytest {
         let pid = line.trim().parse().ok().filter(|&pid| pid > 1).and_then(Pid::from_raw);
         let pid = pid.ok_or_else(|| io::Error::other("pytest could not fork"))?;
         stream.get_mut().write_all(format!("{request}\n").as_bytes())?;
-        let (usage, ran_away) = watch(pid, usual, || drop(stream.read_line(&mut line)));
+        let (usage, ran_away) = watch(pid, 0.0, usual, || drop(stream.read_line(&mut line)));
+        let _ = kill_process_group(pid, Signal::KILL);
         Ok((slot.take_trace(), usage, ran_away))
     }
 

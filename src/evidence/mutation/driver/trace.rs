@@ -2,7 +2,8 @@
 //!
 //! `t NAME` starts a test, `f` fails it, `c CPU WALL` gives its seconds and `n HITS` its passes through switches.
 //! `r FIRST COUNT` reaches mutants, `s FIRST COUNT` says that their results outlive the test, and `j [..]` reaches
-//! them from a named JavaScript test. `h` is a hang, `x TEXT` a reason for doubt and `d` the orderly end.
+//! them from a named JavaScript test. `a` says that the mutant ran, `h` that it hangs, `x TEXT` gives a
+//! reason for doubt and `d` is the orderly end.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -29,6 +30,7 @@ pub struct Trace {
     /// Mutants, with the file and the name of a test that reaches them.
     pub named: Vec<(Range<usize>, String, String)>,
     pub doubt: Option<String>,
+    pub was_active: bool,
     pub hung: bool,
     pub done: bool,
 }
@@ -57,7 +59,8 @@ impl Trace {
                     }
                 }
                 "x" => trace.doubt = serde_json::from_str(rest).ok(),
-                "h" => trace.hung = true,
+                "a" => trace.was_active = true,
+"h" => trace.hung = true,
                 "d" => trace.done = true,
                 _ => {}
             }

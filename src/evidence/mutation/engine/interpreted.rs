@@ -54,7 +54,14 @@ fn node(lab: &Lab<'_, '_>) -> Result<(Job, Tests)> {
     let mut some = bailing.clone().args((project.runner == RunnerKind::Jest).then_some("--runTestsByPath")).words;
     // A file that Node starts directly runs its own tests, and saves a process.
     some.retain(|word| word != "--test");
+    let script = workspace.give("resident.cjs", include_str!("../runtime/resident.cjs"))?;
+    let resident = match project.runner {
+        RunnerKind::Mocha => job.clone().args([format!("--require={script}")]).args(&files).words,
+        RunnerKind::Jest | RunnerKind::Vitest if project.command.is_empty() => [vec!["node".to_owned(), script], job.words.clone()].concat(),
+        _ => Vec::new(),
+    };
     let tests = NodeTests {
+        resident,
         survey: job.clone().args(needs_hook.then(|| format!("--require={hook}"))).args(&files).words,
         all: bailing.args(files).words,
         some,
