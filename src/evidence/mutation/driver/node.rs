@@ -47,7 +47,8 @@ impl<'a> Node<'a> {
         }
         let everything = whole.section("the whole suite".to_owned());
         let (residents, false_starts) = (slots.iter().map(|_| Mutex::default()).collect(), AtomicUsize::new(0));
-let mut this = Self { commands, survey: whole.trace, groups: Vec::new(), tests: Vec::new(), residents, false_starts };
+        let mut this =
+            Self { commands, survey: whole.trace, groups: Vec::new(), tests: Vec::new(), residents, false_starts };
         let groups: Vec<_> = groups.into_iter().collect();
         let plain = Setting { mutant: NO_MUTANT, ..Setting::SURVEY };
         let runs = in_parallel(slots, &groups, |slot, (files, _)| this.launch(slot, files, None, plain, None))?;
@@ -76,14 +77,21 @@ let mut this = Self { commands, survey: whole.trace, groups: Vec::new(), tests: 
         usual: Option<Usage>,
     ) -> io::Result<Ended> {
         if let Some(ended) = usual.and_then(|usual| self.ask_resident(slot, files, pattern, setting, usual)) {
-return Ok(ended);
-}
+            return Ok(ended);
+        }
         let start = if files.is_empty() { &self.commands.all } else { &self.commands.some };
         let filter = pattern.map(|pattern| format!("{}={pattern}", self.commands.name_option));
         slot.run(&mut command(start, &[filter.as_slice(), files].concat())?, setting, usual)
     }
 
-    fn ask_resident(&self, slot: &Slot, files: &[String], pattern: Option<&str>, setting: Setting, usual: Usage) -> Option<Ended> {
+    fn ask_resident(
+        &self,
+        slot: &Slot,
+        files: &[String],
+        pattern: Option<&str>,
+        setting: Setting,
+        usual: Usage,
+    ) -> Option<Ended> {
         let mut place = self.residents[slot.index].lock().unwrap_or_else(PoisonError::into_inner);
         let known = place.take();
         let is_new = known.is_none();
@@ -93,7 +101,8 @@ return Ok(ended);
         let mut resident = known.or_else(|| Resident::start(command(&self.commands.resident, &[]).ok()?, slot).ok())?;
         // A runner that is started in another way may fail for reasons of its own.
         let off = Setting { mutant: NO_MUTANT, ..Setting::SURVEY };
-        let is_sound = |resident: &mut Resident| resident.run(slot, files, None, off, usual).is_some_and(|it| it.succeeded);
+        let is_sound =
+            |resident: &mut Resident| resident.run(slot, files, None, off, usual).is_some_and(|it| it.succeeded);
         if !resident.proven.contains(files) && !is_sound(&mut resident) {
             self.false_starts.fetch_add(1, Ordering::Relaxed);
             return None;

@@ -109,7 +109,7 @@ pub fn watch(pid: Pid, earlier_cpu: f64, usual: Option<Usage>, wait: impl FnOnce
         let (mut peak, mut last_busy) = (Usage::default(), 0.0);
         while has_ended.recv_timeout(POLL) == Err(mpsc::RecvTimeoutError::Timeout) {
             let (mut now, wall) = (usage_of(pid), start.elapsed().as_secs_f64());
-now.cpu -= earlier_cpu;
+            now.cpu -= earlier_cpu;
             last_busy = if now.cpu > peak.cpu { wall } else { last_busy };
             peak = Usage { cpu: now.cpu.max(peak.cpu), wall, memory: now.memory.max(peak.memory) };
             if usual.is_some_and(|usual| runs_away(peak, usual, wall - last_busy)) {

@@ -59,7 +59,12 @@ impl Resident {
         let trace = slot.take_trace();
         // A pass counts only if the mutant ran, which a module left over from an earlier trial would prevent.
         let succeeded = answer == "passed\n" && (trace.was_active || setting.mutant == NO_MUTANT);
-        (succeeded || answer == "failed\n" || ran_away || trace.hung).then_some(Ended { succeeded, ran_away, usage, trace })
+        (succeeded || answer == "failed\n" || ran_away || trace.hung).then_some(Ended {
+            succeeded,
+            ran_away,
+            usage,
+            trace,
+        })
     }
 }
 

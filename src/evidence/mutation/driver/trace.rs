@@ -60,7 +60,7 @@ impl Trace {
                 }
                 "x" => trace.doubt = serde_json::from_str(rest).ok(),
                 "a" => trace.was_active = true,
-"h" => trace.hung = true,
+                "h" => trace.hung = true,
                 "d" => trace.done = true,
                 _ => {}
             }

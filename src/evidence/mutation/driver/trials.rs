@@ -194,8 +194,8 @@ impl Judge<'_> {
         self.suite.run(slot, tests, about, Setting { mutant, hit_limit })
     }
 
-    /// At a test's 1st, 2nd, 4th, 8th.. kill it must pass again without the mutant. At its first it must also fail
-    /// again with it. A test that is caught out loses all its kills.
+    /// At a test's 1st, 2nd, 4th, 8th.. kill it must pass again without the mutant. At its first it must do so
+    /// twice, and fail again with it. A test that is caught out loses all its kills.
     fn is_genuine(&self, slot: &Slot, order: &[usize], mutant: usize, killer: Option<usize>) -> io::Result<bool> {
         let Some(killer) = killer else { return Ok(true) };
         let (kills, is_dependent) = {
@@ -212,7 +212,8 @@ impl Judge<'_> {
             return Ok(true);
         }
         if passes(alone, NO_MUTANT)? {
-            let comes_and_goes = kills == 1 && passes(alone, mutant)? && passes(up_to_killer, mutant)?;
+            let comes_and_goes =
+                kills == 1 && (!passes(alone, NO_MUTANT)? || (passes(alone, mutant)? && passes(up_to_killer, mutant)?));
             if !comes_and_goes {
                 return Ok(true);
             }

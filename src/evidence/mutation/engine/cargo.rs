@@ -27,7 +27,8 @@ const OPERATOR_ERRORS: &[&str] =
 pub fn test(lab: &mut Lab<'_, '_>, chosen: Vec<usize>) -> Result<()> {
     let target = lab.workspace.inside(&join(&lab.project.root, "target"));
     let job = runner::cargo::quiet(lab.project.job(Check::Mutation, &["cargo", "test"]), &target);
-    let chooses_targets = lab.project.args.iter().any(|it| TARGET_OPTIONS.contains(&it.split('=').next().unwrap_or(it)));
+    let chooses_targets =
+        lab.project.args.iter().any(|it| TARGET_OPTIONS.contains(&it.split('=').next().unwrap_or(it)));
     let targets: &[&str] = if chooses_targets { &[] } else { &["--tests"] };
     let build = |lab: &Lab<'_, '_>, _: &Weave| record(lab, &job, "build with switches", targets, "binaries");
     let Some(weave) = compiled::settle(lab, chosen.clone(), build, is_genuine)? else { return Ok(()) };

@@ -48,7 +48,8 @@ fn node(lab: &Lab<'_, '_>) -> Result<(Job, Tests)> {
         _ => ("", "", "--test-name-pattern"),
     };
     let (options, files) = javascript::split_files(&project.args);
-    let job = project.job(Check::Mutation, &javascript::usual(project.runner)).args(always.split_whitespace()).args(options);
+    let job =
+        project.job(Check::Mutation, &javascript::usual(project.runner)).args(always.split_whitespace()).args(options);
     let bailing = job.clone().args(bail.split_whitespace());
     let needs_hook = matches!(project.runner, RunnerKind::Node | RunnerKind::Mocha);
     let mut some = bailing.clone().args((project.runner == RunnerKind::Jest).then_some("--runTestsByPath")).words;
@@ -57,7 +58,9 @@ fn node(lab: &Lab<'_, '_>) -> Result<(Job, Tests)> {
     let script = workspace.give("resident.cjs", include_str!("../runtime/resident.cjs"))?;
     let resident = match project.runner {
         RunnerKind::Mocha => job.clone().args([format!("--require={script}")]).args(&files).words,
-        RunnerKind::Jest | RunnerKind::Vitest if project.command.is_empty() => [vec!["node".to_owned(), script], job.words.clone()].concat(),
+        RunnerKind::Jest | RunnerKind::Vitest if project.command.is_empty() => {
+            [vec!["node".to_owned(), script], job.words.clone()].concat()
+        }
         _ => Vec::new(),
     };
     let tests = NodeTests {
