@@ -14,6 +14,7 @@ pub mod layout;
 pub mod mutation;
 pub mod plan;
 pub mod project;
+mod mirrors;
 mod proof;
 mod replay;
 pub mod results;

@@ -27,6 +27,9 @@ pub fn find(suite: &Suite<'_, '_>, base: &SuiteRun, head: &SuiteRun) -> Result<V
     let renamed = context.change.files.iter().filter_map(|file| file.path_on(Side::Old).zip(file.path_on(Side::New)));
     let renamed: HashMap<&str, &str> = renamed.collect();
 
+    let is_compiled = matches!(suite.project.language(), None | Some(Language::Rust | Language::Go));
+    let stops_at_errors = is_compiled || head.tests.is_empty();
+
     let mut found = Vec::new();
     for test in base.tests.iter().filter(|test| test.ran()) {
         let path = renamed.get(test.path.as_str()).copied().unwrap_or(&test.path);
@@ -35,7 +38,7 @@ pub fn find(suite: &Suite<'_, '_>, base: &SuiteRun, head: &SuiteRun) -> Result<V
             Some(_) => continue,
             // A row of its table went, it moved, or its file does not load, which has its own finding.
             None if still_run.contains(&test.function()) || arrivals.contains(test.name.as_str()) => continue,
-            None if !head.broken.is_empty() => continue,
+            None if head.broken.iter().any(|it| it.path == path || stops_at_errors) => continue,
             None => None,
         };
         let moved = TestResult { path: path.to_owned(), ..test.clone() };

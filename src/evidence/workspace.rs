@@ -238,6 +238,14 @@ impl Workspace {
             },
         };
         view.mounts.extend(job.shown.iter().map(|it| Mount::ReadOnly { from: it.clone(), at: it.clone() }));
+        if self.purpose == Purpose::Setup && view.has_network {
+            let (variables, certificates) = super::mirrors::find();
+            view.env.extend(variables.into_iter().map(|(name, value)| (name.into(), value.into())));
+            // The policy's own choices stand.
+            view.env.extend(host.tools.env.clone());
+            let unseen = certificates.into_iter().filter(|it| !it.starts_with("/etc/ssl/certs") && !super::sandbox::is_system(it));
+            view.mounts.extend(unseen.map(|it| Mount::ReadOnly { from: it.clone(), at: it }));
+        }
         let virtualenv = self.virtualenv(&job.folder).map(|(inside, _)| inside);
         let folders = [job.folder.as_str()].into_iter().chain(ancestors(&job.folder));
         let modules = folders.map(|folder| crate::change::path::join(folder, "node_modules"));

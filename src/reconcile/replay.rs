@@ -1,6 +1,6 @@
 //! What it means when an old test fails on the new code, and when a new test passes on the old.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::rc::Rc;
 
 use super::{FAILURE_HIDDEN, NEW_TESTS_PROVE_NOTHING, add, confirm, count, is_about, placed, reproduce_old, title};
@@ -8,10 +8,13 @@ use crate::compare::{EditKind, TestEdit, TestId};
 use crate::evidence::project::Project;
 use crate::evidence::results::{Ending, SuiteRun, TestResult};
 use crate::verdict::run::FailureClass;
-use crate::verdict::{BehaviourChange, Check, Report, Severity};
+use crate::verdict::{BehaviourChange, Check, Report};
 
 /// The rules that ask whether production code accounts for an edit, which a replay can answer.
 const DOUBTS: &[&str] = &["expectation-changed", "snapshot-rewritten", "input-changed"];
+
+/// Tests, each with the paths and names of the changed symbols that it reaches.
+pub type Reach = Vec<(TestId, BTreeSet<(String, String)>)>;
 
 pub struct ReplayEvidence {
     pub project: Project,
@@ -22,6 +25,8 @@ pub struct ReplayEvidence {
     pub old_on_old: SuiteRun,
     /// Absent if it was not needed, or would be no evidence.
     pub new_on_old: Option<SuiteRun>,
+    /// Of the base's failing tests, and of the head's.
+    pub reach: [Reach; 2],
     pub has_one_environment: bool,
     /// Existing production code changed in meaning.
     pub changes_behaviour: bool,
@@ -44,7 +49,7 @@ struct Case {
     passed_on_base: bool,
     /// Absent if results on the old code are no evidence.
     edited_passes_on_old: Option<bool>,
-    /// Another test of the head fails on the old code.
+    /// Another test of the same change fails on the old code.
     is_pinned: bool,
     has_new_stub: bool,
 }
@@ -102,8 +107,18 @@ impl ReplayEvidence {
         failing.chain(unbuilt.cloned()).collect()
     }
 
+    /// Where either's reach is unknown, it gets the benefit of the doubt.
+    fn is_about_same_change(&self, test: &TestResult, pin: &TestId) -> bool {
+        let [old, new] = &self.reach;
+        let old = old.iter().find(|(it, _)| test.is(it));
+        let new = new.iter().find(|(it, _)| it.path == pin.path && it.name == pin.name);
+        old.zip(new).is_none_or(|((_, old), (_, new))| old.is_empty() || new.is_empty() || !old.is_disjoint(new))
+    }
+
     fn case(&self, test: &TestResult, pins: &[TestId], report: &Report) -> Case {
-        let on_old = self.new_on_old.as_ref().filter(|run| !matches!(run.ending, Ending::Unable(_)));
+        let passed_on_base = self.old_on_old.get(&test.id).is_some_and(TestResult::passed);
+let counts = |run: &&SuiteRun| !matches!(run.ending, Ending::Unable(_)) && (passed_on_base || !self.has_one_environment);
+let on_old = self.new_on_old.as_ref().filter(counts);
         let runs_now = self.head.as_ref().map(|head| head.tests.iter().any(|it| it.ran() && self.succeeds(test, it)));
         let passes = |run: &SuiteRun| {
             let results: Vec<&TestResult> = run.tests.iter().filter(|it| self.succeeds(test, it)).collect();
@@ -116,13 +131,13 @@ impl ReplayEvidence {
         };
         Case {
             edit: self.edit_of(test).map(|edit| edit.kind),
-            passed_on_base: self.old_on_old.get(&test.id).is_some_and(TestResult::passed),
+            passed_on_base,
             edited_passes_on_old: on_old.and_then(passes),
-            is_pinned: !pins.is_empty(),
+            is_pinned: pins.iter().any(|pin| self.is_about_same_change(test, pin)),
             has_new_stub: report
                 .findings
                 .iter()
-                .any(|it| it.severity == Severity::Note && it.rule.contains("mock") && is_about(it, test)),
+                .any(|it| it.rule == "collaborator-mocked" && is_about(it, test)),
         }
     }
 }
@@ -143,7 +158,7 @@ pub fn reconcile(evidence: &ReplayEvidence, report: &mut Report) -> String {
             Meaning::Hidden(why) => {
                 report.behaviour_changes.retain(|change| !is_listed(change));
                 if !confirm(report, test, Check::Replay, &proof, &command) {
-                    let finding = FAILURE_HIDDEN.finding(path, format!("`{}` was changed, and {why}", title(test)));
+                    let finding = FAILURE_HIDDEN.finding(path, format!("`{}` or what it uses was edited, and {why}", title(test)));
                     hidden.push(placed(finding.symbol(&test.id).evidence(proof), line, &command));
                 }
             }
@@ -182,7 +197,7 @@ pub fn reconcile(evidence: &ReplayEvidence, report: &mut Report) -> String {
 }
 
 fn judge_new_tests(evidence: &ReplayEvidence, report: &mut Report) {
-    let Some(on_old) = evidence.new_on_old.as_ref().filter(|run| run.is_whole() && evidence.changes_behaviour) else {
+    let Some(on_old) = evidence.new_on_old.as_ref().filter(|run| run.is_whole() && evidence.changes_behaviour && !evidence.has_one_environment) else {
         return;
     };
     let added = evidence.edits.iter().filter(|edit| edit.kind == EditKind::Added).filter_map(|edit| edit.new.as_ref());
