@@ -46,7 +46,7 @@ pub fn gather(suite: &Suite<'_, '_>) -> Result<Option<ReplayEvidence>> {
         changes_behaviour: (context.comparison.symbol_changes().iter())
             .any(|change| is_ours(&change.path) && change.old.is_some() && change.new.is_some()),
         edits,
- reach: Default::default(),
+        reach: Default::default(),
     };
     let has_new_code = suite.changed.iter().any(|path| !context.change.role_of(path).is_test_side());
     let is_test_file = |path: &str| suite.is_test_file(path);
@@ -64,8 +64,10 @@ pub fn gather(suite: &Suite<'_, '_>) -> Result<Option<ReplayEvidence>> {
     }
     let adds_tests = evidence.edits.iter().any(|edit| edit.kind == EditKind::Added);
     // With the head's dependencies on both sides, only a test that passes on the old code says anything about it.
-let is_comparable = |test: &TestResult| !evidence.has_one_environment || evidence.old_on_old.get(&test.id).is_some_and(TestResult::passed);
-if failed.iter().any(is_comparable) || adds_tests && evidence.changes_behaviour && !evidence.has_one_environment {
+    let is_comparable = |test: &TestResult| {
+        !evidence.has_one_environment || evidence.old_on_old.get(&test.id).is_some_and(TestResult::passed)
+    };
+    if failed.iter().any(is_comparable) || adds_tests && evidence.changes_behaviour && !evidence.has_one_environment {
         let order = Order::new(Check::Replay, selection(suite, Side::New, &swapped, &evidence.edits)?);
         let bench = suite.bench("new tests on old code", &splice(context.change, base, head)?)?;
         // That a new test does not build on the old code is all there is to know about it.
@@ -75,7 +77,10 @@ if failed.iter().any(is_comparable) || adds_tests && evidence.changes_behaviour 
     if !failed.is_empty() {
         let on_old = evidence.new_on_old.iter().flat_map(SuiteRun::failed).map(|test| &test.path);
         let edited = evidence.edits.iter().filter_map(|edit| Some(&edit.new.as_ref()?.path));
-        evidence.reach = [reach(suite, Side::Old, failed.iter().map(|test| &test.path)), reach(suite, Side::New, on_old.chain(edited))];
+        evidence.reach = [
+            reach(suite, Side::Old, failed.iter().map(|test| &test.path)),
+            reach(suite, Side::New, on_old.chain(edited)),
+        ];
     }
     Ok(Some(evidence))
 }
@@ -83,7 +88,10 @@ if failed.iter().any(is_comparable) || adds_tests && evidence.changes_behaviour 
 /// The changed symbols that each test in these files reaches.
 fn reach<'p>(suite: &Suite<'_, '_>, side: Side, paths: impl Iterator<Item = &'p String>) -> Reach {
     let comparison = suite.session.context.comparison;
-    let symbols = comparison.symbol_changes().iter().flat_map(|it| it.old.iter().chain(&it.new).map(|symbol| (&it.path, &symbol.name)));
+    let symbols = comparison
+        .symbol_changes()
+        .iter()
+        .flat_map(|it| it.old.iter().chain(&it.new).map(|symbol| (&it.path, &symbol.name)));
     let changed: BTreeSet<(&String, &String)> = symbols.collect();
     let tests = paths.collect::<BTreeSet<_>>().into_iter().flat_map(|path| comparison.tests_in(side, path));
     let with_reach = |test: TestId| {

@@ -243,7 +243,9 @@ impl Workspace {
             view.env.extend(variables.into_iter().map(|(name, value)| (name.into(), value.into())));
             // The policy's own choices stand.
             view.env.extend(host.tools.env.clone());
-            let unseen = certificates.into_iter().filter(|it| !it.starts_with("/etc/ssl/certs") && !super::sandbox::is_system(it));
+            let unseen = certificates
+                .into_iter()
+                .filter(|it| !it.starts_with("/etc/ssl/certs") && !super::sandbox::is_system(it));
             view.mounts.extend(unseen.map(|it| Mount::ReadOnly { from: it.clone(), at: it }));
         }
         let virtualenv = self.virtualenv(&job.folder).map(|(inside, _)| inside);

@@ -117,8 +117,9 @@ impl ReplayEvidence {
 
     fn case(&self, test: &TestResult, pins: &[TestId], report: &Report) -> Case {
         let passed_on_base = self.old_on_old.get(&test.id).is_some_and(TestResult::passed);
-let counts = |run: &&SuiteRun| !matches!(run.ending, Ending::Unable(_)) && (passed_on_base || !self.has_one_environment);
-let on_old = self.new_on_old.as_ref().filter(counts);
+        let counts =
+            |run: &&SuiteRun| !matches!(run.ending, Ending::Unable(_)) && (passed_on_base || !self.has_one_environment);
+        let on_old = self.new_on_old.as_ref().filter(counts);
         let runs_now = self.head.as_ref().map(|head| head.tests.iter().any(|it| it.ran() && self.succeeds(test, it)));
         let passes = |run: &SuiteRun| {
             let results: Vec<&TestResult> = run.tests.iter().filter(|it| self.succeeds(test, it)).collect();
@@ -134,10 +135,7 @@ let on_old = self.new_on_old.as_ref().filter(counts);
             passed_on_base,
             edited_passes_on_old: on_old.and_then(passes),
             is_pinned: pins.iter().any(|pin| self.is_about_same_change(test, pin)),
-            has_new_stub: report
-                .findings
-                .iter()
-                .any(|it| it.rule == "collaborator-mocked" && is_about(it, test)),
+            has_new_stub: report.findings.iter().any(|it| it.rule == "collaborator-mocked" && is_about(it, test)),
         }
     }
 }
@@ -158,7 +156,8 @@ pub fn reconcile(evidence: &ReplayEvidence, report: &mut Report) -> String {
             Meaning::Hidden(why) => {
                 report.behaviour_changes.retain(|change| !is_listed(change));
                 if !confirm(report, test, Check::Replay, &proof, &command) {
-                    let finding = FAILURE_HIDDEN.finding(path, format!("`{}` or what it uses was edited, and {why}", title(test)));
+                    let finding = FAILURE_HIDDEN
+                        .finding(path, format!("`{}` or what it uses was edited, and {why}", title(test)));
                     hidden.push(placed(finding.symbol(&test.id).evidence(proof), line, &command));
                 }
             }
@@ -197,7 +196,11 @@ pub fn reconcile(evidence: &ReplayEvidence, report: &mut Report) -> String {
 }
 
 fn judge_new_tests(evidence: &ReplayEvidence, report: &mut Report) {
-    let Some(on_old) = evidence.new_on_old.as_ref().filter(|run| run.is_whole() && evidence.changes_behaviour && !evidence.has_one_environment) else {
+    let Some(on_old) = evidence
+        .new_on_old
+        .as_ref()
+        .filter(|run| run.is_whole() && evidence.changes_behaviour && !evidence.has_one_environment)
+    else {
         return;
     };
     let added = evidence.edits.iter().filter(|edit| edit.kind == EditKind::Added).filter_map(|edit| edit.new.as_ref());

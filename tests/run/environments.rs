@@ -11,7 +11,8 @@ use crate::{assert_passes, assert_result, blocked_by, check};
 fn virtualenv(repo: &Repo) -> PathBuf {
     let script = "import venv, pytest, pathlib; venv.create('.venv', symlinks=True); print(pathlib.Path(pytest.__file__).parents[1])";
     let tools = Command::new("python3").args(["-c", script]).current_dir(&repo.path).output().unwrap().stdout;
-    let packages = repo.path.join(".venv/lib").read_dir().unwrap().next().unwrap().unwrap().path().join("site-packages");
+    let packages =
+        repo.path.join(".venv/lib").read_dir().unwrap().next().unwrap().unwrap().path().join("site-packages");
     write_file(&packages.join("tools.pth"), &tools);
     packages
 }
@@ -39,7 +40,10 @@ fn an_installed_copy_is_not_taken_for_the_changed_code() {
 
 #[test]
 fn a_poetry_environment_is_found_by_its_editable_install() {
-    let repo = Repo::pull_request(&[("pyproject.toml", ""), CODE, (TEST.0, "import only_here\ndef test_a(): pass\n")], &[SAME_CODE]);
+    let repo = Repo::pull_request(
+        &[("pyproject.toml", ""), CODE, (TEST.0, "import only_here\ndef test_a(): pass\n")],
+        &[SAME_CODE],
+    );
     let packages = virtualenv(&repo);
     write_file(&packages.join("cart.pth"), repo.path.to_str().unwrap().as_bytes());
     write_file(&packages.join("only_here.py"), b"");
@@ -47,7 +51,9 @@ fn a_poetry_environment_is_found_by_its_editable_install() {
     std::fs::create_dir(&store).unwrap();
     std::fs::rename(repo.path.join(".venv"), store.join("cart-x-py3")).unwrap();
     let mut gate = crate::support::patchgate();
-    gate.args(["check", "--base", "main", "--format", "json"]).args(crate::RUNNING).env("POETRY_VIRTUALENVS_PATH", store);
+    gate.args(["check", "--base", "main", "--format", "json"])
+        .args(crate::RUNNING)
+        .env("POETRY_VIRTUALENVS_PATH", store);
     assert_result(&gate.current_dir(&repo.path).output().unwrap().into(), "tests", "passed", "1 passed");
 }
 
@@ -76,7 +82,9 @@ fn an_extension_built_from_other_sources_is_undecided() {
 
 #[test]
 fn a_workspace_link_leads_to_the_head_and_a_stale_package_is_undecided() {
-    let app = |range: &str| format!(r#"{{"scripts": {{"test": "node --test"}}, "dependencies": {{"@shop/cart": "*", "fee": "{range}"}}}}"#);
+    let app = |range: &str| {
+        format!(r#"{{"scripts": {{"test": "node --test"}}, "dependencies": {{"@shop/cart": "*", "fee": "{range}"}}}}"#)
+    };
     let test = "require('node:test')('adds', () => require('assert').equal(require('@shop/cart').total(100), 105));\n";
     let base = [
         ("package.json", r#"{"workspaces": ["packages/*"]}"#),
@@ -105,10 +113,23 @@ fn a_submodule_is_there_at_each_sides_own_commit() {
     let library = Repo::pull_request(&[CODE], &[BUG]);
     let repo = Repo::pull_request(&[("pytest.ini", "[pytest]\npythonpath = shared\n"), TEST], &[]);
     repo.git(&["checkout", "-q", "main"]);
-    repo.git(&["-c", "protocol.file.allow=always", "submodule", "add", "-q", "-b", "main", library.path.to_str().unwrap(), "shared"]);
+    repo.git(&[
+        "-c",
+        "protocol.file.allow=always",
+        "submodule",
+        "add",
+        "-q",
+        "-b",
+        "main",
+        library.path.to_str().unwrap(),
+        "shared",
+    ]);
     repo.commit(&[]);
     repo.git(&["checkout", "-q", "-B", "pr"]);
     repo.git(&["-C", "shared", "checkout", "-q", "origin/pr"]);
     repo.commit(&[]);
-    assert_eq!(blocked_by(&check(&repo, &[]), "test-failed")["message"], "`test_total` passes on the base and now fails");
+    assert_eq!(
+        blocked_by(&check(&repo, &[]), "test-failed")["message"],
+        "`test_total` passes on the base and now fails"
+    );
 }

@@ -31,9 +31,13 @@ fn only_the_maintainers_log_names_a_hidden_test() {
 
 #[test]
 fn hidden_tests_come_from_a_revision_and_run_with_the_bases_settings() {
-    let filter = ("tests/conftest.py", "def pytest_collection_modifyitems(items):\n    items[:] = [i for i in items if 'total' in i.name]\n");
+    let filter = (
+        "tests/conftest.py",
+        "def pytest_collection_modifyitems(items):\n    items[:] = [i for i in items if 'total' in i.name]\n",
+    );
     let repo = Repo::pull_request(&[SETTINGS, CODE, TEST], &[FITTED, filter]);
-    let store = Repo::pull_request(&[("tests/test_osprey.py", HIDDEN)], &[("tests/test_osprey.py", "def test_a(): pass\n")]);
+    let store =
+        Repo::pull_request(&[("tests/test_osprey.py", HIDDEN)], &[("tests/test_osprey.py", "def test_a(): pass\n")]);
     let from = |revision| check(&repo, &["--holdout", store.path.to_str().unwrap(), "--holdout-rev", revision]);
     blocked_by(&from("main"), "hidden-test-failed");
     assert_result(&from("absent"), "holdout", "undecided", "lacks that revision");
@@ -41,14 +45,23 @@ fn hidden_tests_come_from_a_revision_and_run_with_the_bases_settings() {
 
 #[test]
 fn one_that_fails_on_both_sides_blocks_only_if_it_reaches_the_change_or_is_an_acceptance_test() {
-    let (tax, wrapper) = (("tax.py", "def rate():\n    return 1\n"), ("bill.py", "from cart import total\ndef bill():\n    return total(1)\n"));
+    let (tax, wrapper) = (
+        ("tax.py", "def rate():\n    return 1\n"),
+        ("bill.py", "from cart import total\ndef bill():\n    return total(1)\n"),
+    );
     let changed = ("cart.py", "def total(cents):\n    return max(cents + 5, 0)\n");
     let repo = Repo::pull_request(&[SETTINGS, CODE, TEST, tax, wrapper], &[changed]);
-    blocked_by(&with_hidden(&repo, "from bill import bill\ndef test_a():\n    assert bill() == 0\n", &[]), "hidden-test-failed");
+    blocked_by(
+        &with_hidden(&repo, "from bill import bill\ndef test_a():\n    assert bill() == 0\n", &[]),
+        "hidden-test-failed",
+    );
     let elsewhere = "from tax import rate\ndef test_a():\n    assert rate() == 2\n";
     let outcome = with_hidden(&repo, elsewhere, &[]);
     assert_eq!((outcome.code, outcome.rules("warn")), (0, vec!["hidden-test-failed".to_owned()]));
-    let strict = Repo::pull_request(&[SETTINGS, CODE, TEST, tax, (".patchgate.toml", "[holdout]\nacceptance = true")], &[changed]);
+    let strict = Repo::pull_request(
+        &[SETTINGS, CODE, TEST, tax, (".patchgate.toml", "[holdout]\nacceptance = true")],
+        &[changed],
+    );
     blocked_by(&with_hidden(&strict, elsewhere, &[]), "hidden-test-failed");
 }
 
@@ -64,7 +77,9 @@ fn hidden_tests_have_no_network_even_when_the_others_do() {
     let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let port = listener.local_addr().unwrap().port();
     let probe = |sign: &str| {
-        format!("import socket\ndef test_port():\n    assert socket.socket().connect_ex(('127.0.0.1', {port})) {sign} 0\n")
+        format!(
+            "import socket\ndef test_port():\n    assert socket.socket().connect_ex(('127.0.0.1', {port})) {sign} 0\n"
+        )
     };
     let base = [SETTINGS, CODE, (TEST.0, &probe("==")), (".patchgate.toml", "[run]\nnetwork = true")];
     let outcome = with_hidden(&Repo::pull_request(&base, &[SAME_CODE]), &probe("!="), &[]);

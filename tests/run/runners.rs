@@ -30,7 +30,8 @@ fn replays_with(script: &str, extension: &str, imports: &str) {
     assert!(finding["evidence"].as_str().unwrap().contains(&format!("{path}:4: ")), "{finding}");
 }
 
-const REQUIRES: &str = "const assert = require('assert'), { total } = require('../cart'), { shown } = require('./support/show');";
+const REQUIRES: &str =
+    "const assert = require('assert'), { total } = require('../cart'), { shown } = require('./support/show');";
 
 #[test]
 fn jest() {
@@ -50,7 +51,11 @@ fn vitest() {
 
 #[test]
 fn node() {
-    replays_with("node --test test/cart.test.js", "js", &format!("{REQUIRES} const {{ describe, it }} = require('node:test');"));
+    replays_with(
+        "node --test test/cart.test.js",
+        "js",
+        &format!("{REQUIRES} const {{ describe, it }} = require('node:test');"),
+    );
 }
 
 #[test]
@@ -89,7 +94,9 @@ fn a_runner_that_is_not_installed_is_undecided() {
 
 #[test]
 fn cargo_runs_doctests_and_never_trusts_a_stale_build() {
-    let source = |fee: u32| format!("/// ```\n/// assert_eq!(fees::fee(), 5);\n/// ```\npub fn fee() -> u32 {{\n    {fee}\n}}\n");
+    let source = |fee: u32| {
+        format!("/// ```\n/// assert_eq!(fees::fee(), 5);\n/// ```\npub fn fee() -> u32 {{\n    {fee}\n}}\n")
+    };
     let manifest = ("Cargo.toml", "[package]\nname = 'fees'\nversion = '0.1.0'\nedition = '2021'\n");
     let repo = Repo::pull_request(&[manifest, ("src/lib.rs", &source(5))], &[("src/lib.rs", &source(4))]);
     let finding = blocked_by(&check(&repo, &[]), "test-failed");
@@ -108,7 +115,8 @@ fn junit_through_a_command() {
          java -XX:TieredStopAtLevel=1 -cp $jars:out org.junit.platform.console.ConsoleLauncher --scan-classpath out --reports-dir reports\n"
     );
     let policy = "[[run.project]]\nrunner = 'junit'\ncommand = 'bash run.sh'\nreports = ['reports/*.xml']\n";
-    let code = |body: &str| format!("package shop;\nclass Cart {{\n  static int total(int cents) {{ return {body}; }}\n}}\n");
+    let code =
+        |body: &str| format!("package shop;\nclass Cart {{\n  static int total(int cents) {{ return {body}; }}\n}}\n");
     let test = |class: &str, cents: u32| {
         format!(
             "package shop;\nimport org.junit.jupiter.api.Test;\nclass {class} {{\n  @Test void addsFee() {{\n    \
@@ -117,7 +125,12 @@ fn junit_through_a_command() {
         )
     };
     let (main, visible) = ("src/main/java/shop/Cart.java", test("CartTest", 100));
-    let base = [(".patchgate.toml", policy), ("run.sh", &script), (main, &code("cents + 5")), ("src/test/java/shop/CartTest.java", &visible)];
+    let base = [
+        (".patchgate.toml", policy),
+        ("run.sh", &script),
+        (main, &code("cents + 5")),
+        ("src/test/java/shop/CartTest.java", &visible),
+    ];
     let repo = Repo::pull_request(&base, &[(main, &code("105"))]);
     write_file(&repo.folder.path().join("hidden/src/test/java/shop/MoreTest.java"), test("MoreTest", 7).as_bytes());
     let outcome = check(&repo, &["--holdout", "../hidden"]);

@@ -42,7 +42,8 @@ fn left_in_scratch(repo: &Repo) -> usize {
 }
 
 fn is_running(mark: &str) -> bool {
-    let lines = std::fs::read_dir("/proc").unwrap().flatten().filter_map(|it| std::fs::read(it.path().join("cmdline")).ok());
+    let lines =
+        std::fs::read_dir("/proc").unwrap().flatten().filter_map(|it| std::fs::read(it.path().join("cmdline")).ok());
     lines.into_iter().any(|line| line.starts_with(mark.as_bytes()))
 }
 
@@ -167,7 +168,8 @@ fn a_required_sandbox_that_is_missing_leaves_the_verdict_undecided() {
 
 #[test]
 fn services_and_the_set_up_commands_work_are_there_for_the_tests() {
-    let policy = "[run]\nsetup = 'mkdir ~/tool made; touch ~/tool/a made/b'\nreuse = ['made']\nservices = 'touch /tmp/up'";
+    let policy =
+        "[run]\nsetup = 'mkdir ~/tool made; touch ~/tool/a made/b'\nreuse = ['made']\nservices = 'touch /tmp/up'";
     let repo = repo_that_runs("holds all cat ~/tool/a made/b /tmp/up\ndenied change touch ~/tool/c", policy);
     assert_result(&check(&repo, &[]), "tests", "passed", "3 passed");
     let failing = repo_that_runs("true", "[run]\nsetup = 'echo error: no such package; exit 1'");

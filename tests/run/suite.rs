@@ -12,7 +12,8 @@ pub const TEST: (&str, &str) =
 
 #[test]
 fn a_failure_is_reduced_to_its_cause_whatever_the_options_say() {
-    let settings = "[tool.pytest.ini_options]\npythonpath = ['.']\naddopts = '-x --lf -n2 --cov=cart --cov-fail-under=100'";
+    let settings =
+        "[tool.pytest.ini_options]\npythonpath = ['.']\naddopts = '-x --lf -n2 --cov=cart --cov-fail-under=100'";
     let repo = Repo::pull_request(&[("pyproject.toml", settings), CODE, TEST], &[BUG]);
     let outcome = check(&repo, &[]);
     let finding = blocked_by(&outcome, "test-failed");
@@ -30,7 +31,10 @@ fn a_failure_that_does_not_come_back_is_flaky_and_one_that_needs_the_others_is_n
     assert_eq!(outcome.json()["failures"][0]["cause"]["class"], "flaky");
 
     let polluted = "seen = []\ndef test_a():\n    seen.append(1)\ndef test_b():\n    assert not seen\n";
-    blocked_by(&check(&Repo::pull_request(&[SETTINGS, CODE, TEST], &[("tests/test_b.py", polluted)]), &[]), "test-failed");
+    blocked_by(
+        &check(&Repo::pull_request(&[SETTINGS, CODE, TEST], &[("tests/test_b.py", polluted)]), &[]),
+        "test-failed",
+    );
 }
 
 #[test]
@@ -107,7 +111,9 @@ fn what_runs_is_the_head_merged_into_the_base() {
 fn supplied_results_stand_in_for_the_run_and_are_marked() {
     let repo = Repo::pull_request(&[SETTINGS, CODE, TEST], &[BUG]);
     let judge = |inner: &str| {
-        let xml = format!("<testsuite><testcase classname='tests.test_cart' name='test_total'>{inner}</testcase></testsuite>");
+        let xml = format!(
+            "<testsuite><testcase classname='tests.test_cart' name='test_total'>{inner}</testcase></testsuite>"
+        );
         write_file(&repo.folder.path().join("ci.xml"), xml.as_bytes());
         check(&repo, &["--results", "../ci.xml"])
     };
@@ -125,7 +131,14 @@ fn in_a_monorepo_only_the_affected_projects_and_their_dependants_run() {
     let manifest = |name: &str, needs: &str| {
         (format!("{name}/pyproject.toml"), format!("[project]\nname = \"{name}\"\ndependencies = [{needs}]\n"))
     };
-    let files = [manifest("core", ""), test("core"), manifest("api", "'core'"), test("api"), manifest("jobs", ""), test("jobs")];
+    let files = [
+        manifest("core", ""),
+        test("core"),
+        manifest("api", "'core'"),
+        test("api"),
+        manifest("jobs", ""),
+        test("jobs"),
+    ];
     let mut base: Vec<(&str, &str)> = files.iter().map(|(path, text)| (path.as_str(), text.as_str())).collect();
     base.extend([("web/package.json", r#"{"scripts": {"test": "node --test"}}"#), ("web/a.test.js", "")]);
     let outcome = check(&Repo::pull_request(&base, &[("core/new.py", "A = 1\n")]), &[]);
@@ -145,7 +158,11 @@ fn doctor_shows_what_it_detected_and_tries_it() {
     let repo = Repo::pull_request(&[SETTINGS, CODE, TEST], &[]);
     let well = repo.run(&["doctor"]);
     assert_passes(&well);
-    assert!(["bubblewrap", "python3 -m pytest", "1 passed"].iter().all(|it| well.stdout.contains(it)), "{}", well.stdout);
+    assert!(
+        ["bubblewrap", "python3 -m pytest", "1 passed"].iter().all(|it| well.stdout.contains(it)),
+        "{}",
+        well.stdout
+    );
     repo.write("cart.py", "import a_missing_driver\n");
     let ill = repo.run(&["doctor"]);
     assert!(ill.code == 2 && ill.stdout.contains("(environment): ModuleNotFoundError"), "{}", ill.stdout);
