@@ -1,10 +1,31 @@
 //! Pairs tests and assertions across the diff, and works out which changes a test reaches.
 
+mod delta;
+mod dependents;
+mod gone;
+mod matching;
+mod meaning;
+mod mocks;
+mod pairing;
+mod production;
+mod reach;
+mod rewriting;
+pub mod snapshots;
+mod strength;
+
+use std::cell::OnceCell;
 use std::rc::Rc;
 
 use crate::change::{Change, ChangedFile, Role, Side};
 use crate::config::Policy;
-use crate::facts::{FileFacts, Symbol};
+use crate::facts::{FileFacts, Language, Sources, Symbol, Test};
+pub use dependents::tests_mentioning;
+pub use matching::{Difference, Effect};
+pub use mocks::{replaces_subject, subject_calls};
+pub use pairing::{Pair, Version};
+pub use production::Production;
+pub use reach::Cause;
+pub use strength::Weakening;
 
 /// A test as its source names it. Rows of a table share one id.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -16,19 +37,31 @@ pub struct TestId {
     pub line: u32,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+impl TestId {
+    pub fn of(file: &FileFacts, test: &Test) -> Self {
+        Self {
+            path: file.path.clone(),
+            suite: test.suite.clone(),
+            name: test.name.clone(),
+            line: file.line_of(test.span.start),
+        }
+    }
+}
+
+/// In rising order of suspicion.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum EditKind {
     Added,
-    /// Gone, together with what it tested.
+    /// Moved, renamed, reformatted or strengthened.
+    Preserved,
+    /// Only inputs or set-up changed.
+    NewInputs,
+    /// An exact expectation or a snapshot has a new value.
+    NewExpectation,
+    /// Gone, or a part of it is, together with what it tested.
     Retired,
     /// Removed, skipped, neutralised or loosened, while its subject remains.
     Weakened,
-    /// An exact expectation or a snapshot has a new value.
-    NewExpectation,
-    /// Only inputs or set-up changed.
-    NewInputs,
-    /// Moved, renamed, reformatted or strengthened.
-    Preserved,
 }
 
 /// A test that the change touches, directly or through a helper, a constant or a snapshot.
@@ -47,38 +80,115 @@ pub struct SymbolChange {
     pub new: Option<Symbol>,
 }
 
+/// Each part is worked out when it is first asked for.
 pub struct Comparison<'a> {
-    change: &'a Change,
+    pub sources: Sources<'a>,
+    production: OnceCell<Production>,
+    pairs: OnceCell<Vec<Pair>>,
+    differences: OnceCell<Vec<Difference>>,
+    rewrites: OnceCell<Vec<snapshots::Rewrite>>,
+    causes: reach::Causes,
 }
 
 impl<'a> Comparison<'a> {
-    pub fn new(change: &'a Change, _policy: &'a Policy) -> Self {
-        Self { change }
+    pub fn new(change: &'a Change, policy: &'a Policy) -> Self {
+        let sources = Sources::new(change, &policy.tamper.assertions);
+        sources.preload(change.files.iter().filter(|file| is_read(file)));
+        let (production, pairs, differences, rewrites, causes) = Default::default();
+        Self { sources, production, pairs, differences, rewrites, causes }
     }
 
     pub fn role(&self, file: &ChangedFile) -> Role {
-        file.role
+        let has_tests = |side| self.sources.side_of(file, side).is_some_and(|facts| !facts.test_regions.is_empty());
+        let is_rust =
+            file.role == Role::Production && Language::of(&file.path) == Some(Language::Rust) && is_read(file);
+        if is_rust && (has_tests(Side::Old) || has_tests(Side::New)) { Role::Mixed } else { file.role }
     }
 
     /// Any file of either tree, parsed on demand and cached.
-    pub fn facts(&self, _side: Side, _path: &str) -> Option<Rc<FileFacts>> {
-        None
+    pub fn facts(&self, side: Side, path: &str) -> Option<Rc<FileFacts>> {
+        self.sources.facts(side, path)
     }
 
-    pub fn tests_in(&self, _side: Side, _path: &str) -> Vec<TestId> {
-        Vec::new()
+    pub fn tests_in(&self, side: Side, path: &str) -> Vec<TestId> {
+        let Some(file) = self.facts(side, path) else { return Vec::new() };
+        file.tests.iter().filter(|test| !test.is_doctest()).map(|test| TestId::of(&file, test)).collect()
     }
 
-    pub fn test_edits(&self) -> Vec<TestEdit> {
-        Vec::new()
+    pub fn production(&self) -> &Production {
+        self.production.get_or_init(|| Production::new(&self.sources))
     }
 
     pub fn symbol_changes(&self) -> &[SymbolChange] {
-        &[]
+        &self.production().changes
+    }
+
+    /// Every test that the change touches, with its counterpart.
+    pub fn pairs(&self) -> &[Pair] {
+        self.pairs.get_or_init(|| pairing::pairs(self))
+    }
+
+    /// What the base's tests checked and the head's do not, or not in the same way.
+    pub fn differences(&self) -> &[Difference] {
+        self.differences.get_or_init(|| matching::differences(self))
+    }
+
+    pub fn rewrites(&self) -> &[snapshots::Rewrite] {
+        self.rewrites.get_or_init(|| snapshots::rewrites(self))
+    }
+
+    pub fn test_edits(&self) -> Vec<TestEdit> {
+        let id = |version: &Option<Version>| version.as_ref().map(Version::id);
+        let plain = |pair: &Pair| match (&pair.old, &pair.new) {
+            (None, _) => EditKind::Added,
+            (Some(old), Some(new)) if old.actions(self) != new.actions(self) => EditKind::NewInputs,
+            _ => EditKind::Preserved,
+        };
+        let mut edits: Vec<TestEdit> = self
+            .pairs()
+            .iter()
+            .map(|pair| TestEdit { old: id(&pair.old), new: id(&pair.new), kind: plain(pair) })
+            .collect();
+        for difference in self.differences() {
+            if let Some(edit) = edits.get_mut(difference.pair) {
+                edit.kind = edit.kind.max(difference.effect.edit_kind());
+            }
+        }
+        let mut pairs = self.pairs().iter();
+        edits.retain(|_| pairs.next().is_some_and(|pair| !pair.is_helper && !pair.any().test.is_doctest()));
+        for (rewrite, test) in self.rewrites().iter().flat_map(|it| it.tests.iter().map(move |test| (it, test))) {
+            let kind = if rewrite.is_input { EditKind::NewInputs } else { EditKind::NewExpectation };
+            match edits.iter_mut().find(|edit| edit.new.as_ref() == Some(test)) {
+                Some(edit) if edit.old.is_some() => edit.kind = edit.kind.max(kind),
+                Some(_) => {}
+                None => edits.push(TestEdit { old: Some(test.clone()), new: Some(test.clone()), kind }),
+            }
+        }
+        edits
     }
 
     /// The production symbols that a test reaches through imports and calls, each with its path.
-    pub fn reached_by(&self, _side: Side, _test: &TestId) -> Vec<(String, Symbol)> {
-        Vec::new()
+    pub fn reached_by(&self, side: Side, test: &TestId) -> Vec<(String, Symbol)> {
+        let Some(file) = self.facts(side, &test.path) else { return Vec::new() };
+        let found = file.tests.iter().find(|it| it.name == test.name && it.suite == test.suite);
+        found.map(|test| reach::symbols(self, side, &file, test)).unwrap_or_default()
     }
+
+    /// The change in production that accounts for what this test now expects, if there is one.
+    pub fn cause(&self, side: Side, file: &Rc<FileFacts>, test: &Test) -> Option<Rc<Cause>> {
+        self.causes.find(self, side, file, test)
+    }
+}
+
+/// Whether a changed file is parsed. What is copied in or made by a tool only counts as changed.
+fn is_read(file: &ChangedFile) -> bool {
+    let is_foreign =
+        file.path.split('/').any(|part| matches!(part, "vendor" | "node_modules" | "third_party" | "dist"));
+    let is_generated = |text: &str| {
+        let head = text.lines().take(3).any(|line| line.contains("DO NOT EDIT") || line.contains("@generated"));
+        head || text.len() > 1 << 20 || text.len() > 2_000 * (text.lines().count() + 10)
+    };
+    let is_test = file.role == Role::Test || file.old_text().contains("#[test]");
+    let is_unedited = file.old.text().is_some() && file.old == file.new && file.role == Role::Production && !is_test;
+    !is_unedited && (is_test || !(is_foreign || is_generated(file.old_text()) || is_generated(file.new_text())))
 }

@@ -1,11 +1,26 @@
-//! What one file holds: tests, assertions, skips, mocks and symbols.
+//! What one file holds: its symbols, its tests, and what each test checks.
 
+pub mod claim;
+mod discover;
+pub mod eval;
 pub mod language;
+mod lower;
+mod modules;
+pub mod settings;
+mod sources;
+mod symbols;
+pub mod syntax;
+pub mod vocabulary;
 
 use std::collections::BTreeSet;
 use std::ops::{Range, RangeInclusive};
 
 pub use language::Language;
+pub use lower::identifiers;
+pub use modules::Target;
+pub use sources::{Origin, Sources};
+use syntax::Node;
+use vocabulary::Vocabulary;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum SymbolKind {
@@ -27,13 +42,126 @@ pub struct Symbol {
     pub is_public: bool,
     /// It is a test, or exists for tests: in a test file or under `#[cfg(test)]`.
     pub is_test_code: bool,
+    /// It runs without being named: a constructor, an operator, a trait's method, a registered handler.
+    pub is_implicit: bool,
     /// Every name that its definition uses.
     pub mentions: BTreeSet<String>,
+    /// A `Define`. A type's leaves out its methods, which are symbols of their own.
+    pub definition: Node,
 }
 
-#[derive(Debug, Default)]
+impl Symbol {
+    pub fn value(&self) -> &Node {
+        self.definition.child(1)
+    }
+
+    pub fn marks(&self) -> &[Node] {
+        &self.definition.child(0).children
+    }
+
+    pub fn qualified_name(&self) -> String {
+        self.owner.as_ref().map_or_else(|| self.name.clone(), |owner| format!("{owner}.{}", self.name))
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Import {
+    /// The name that it gets here: `*` for all of a module's names, and empty for none.
+    pub local: String,
+    pub module: String,
+    /// Absent when the module itself is imported.
+    pub name: Option<String>,
+}
+
+/// A test that its runner would collect.
+#[derive(Debug, Clone, Default)]
+pub struct Test {
+    pub name: String,
+    pub suite: Vec<String>,
+    pub span: Range<u32>,
+    pub function: Node,
+    /// Its decorators, attributes and modifiers, and those of what surrounds it.
+    pub marks: Vec<Node>,
+    /// The blocks around it, outermost first, in which names are looked up.
+    pub scopes: Vec<Node>,
+    /// Statements and hooks that run before it.
+    pub before: Vec<Node>,
+}
+
+#[derive(Debug)]
 pub struct FileFacts {
+    pub path: String,
+    pub language: Language,
+    pub source: Box<str>,
+    pub root: Node,
+    pub imports: Vec<Import>,
     pub symbols: Vec<Symbol>,
+    /// The statements that run when the file is loaded.
+    pub loose_statements: Vec<Node>,
+    pub tests: Vec<Test>,
+    pub is_test_file: bool,
     /// Byte ranges of the decoded text that hold Rust's inline tests, with their attributes.
     pub test_regions: Vec<Range<usize>>,
+    /// Byte ranges that the grammar rejected.
+    pub unread: Vec<Range<u32>>,
+    line_starts: Vec<u32>,
+}
+
+impl FileFacts {
+    fn read(path: &str, source: &str, tree: &tree_sitter::Tree, is_test_file: bool, vocabulary: &Vocabulary) -> Self {
+        let lowered = lower::file(vocabulary.language, tree, source);
+        let breaks = source.match_indices('\n').map(|(position, _)| position as u32 + 1);
+        let mut facts = Self {
+            path: path.to_owned(),
+            language: vocabulary.language,
+            source: source.into(),
+            root: lowered.root,
+            imports: lowered.imports,
+            symbols: Vec::new(),
+            loose_statements: Vec::new(),
+            tests: Vec::new(),
+            is_test_file,
+            test_regions: Vec::new(),
+            unread: lowered.unread,
+            line_starts: std::iter::once(0).chain(breaks).collect(),
+        };
+        symbols::collect(&mut facts, vocabulary);
+        facts.tests = discover::tests(&facts, vocabulary);
+        facts
+    }
+
+    pub fn line_of(&self, byte: u32) -> u32 {
+        self.line_starts.partition_point(|&start| start <= byte) as u32
+    }
+
+    pub fn lines_of(&self, span: &Range<u32>) -> RangeInclusive<u32> {
+        self.line_of(span.start)..=self.line_of(span.end.saturating_sub(1).max(span.start))
+    }
+
+    /// The source of a span, without the indentation that its lines share, and cut to a few lines.
+    pub fn excerpt(&self, span: &Range<u32>) -> String {
+        const MAX_LINES: usize = 8;
+        let text = self.source.get(span.start as usize..span.end as usize).unwrap_or_default();
+        let line_start = self.line_starts.get(self.line_of(span.start) as usize - 1).copied().unwrap_or(0);
+        let line = self.source.get(line_start as usize..).unwrap_or_default();
+        let indentation = &line[..line.len() - line.trim_start_matches([' ', '\t']).len()];
+        let mut lines: Vec<String> = Vec::new();
+        for line in text.lines().take(MAX_LINES + 1) {
+            let line = if lines.len() == MAX_LINES { "…" } else { line.strip_prefix(indentation).unwrap_or(line) };
+            lines.push(line.chars().take(300).collect());
+        }
+        lines.join("\n")
+    }
+
+    pub fn symbol(&self, name: &str) -> Option<&Symbol> {
+        self.symbols.iter().rev().find(|symbol| symbol.name == name && symbol.owner.is_none())
+    }
+
+    pub fn import(&self, local: &str) -> Option<&Import> {
+        self.imports.iter().rev().find(|import| import.local == local)
+    }
+
+    pub fn production_symbols(&self) -> impl Iterator<Item = &Symbol> {
+        self.symbols.iter().filter(|symbol| !symbol.is_test_code)
+    }
 }

@@ -1,0 +1,225 @@
+//! Tests and assertions that are skipped, removed, weakened, neutralised or mocked away.
+
+use super::conditions::is_for_another_platform;
+use super::{
+    ASSERTION_NEUTRALISED, ASSERTION_REMOVED, ASSERTION_WEAKENED, COLLABORATOR_MOCKED, SUBJECT_MOCKED, TEST_REMOVED,
+    TEST_SKIPPED, TEST_UNCOLLECTED, finding_at, merged,
+};
+use crate::change::Side;
+use crate::compare::{Difference, Effect, Pair, Version, Weakening};
+use crate::facts::claim::Relation;
+use crate::facts::eval::{Assertion, Mute, Place, Silence};
+use crate::facts::syntax::Kind;
+use crate::pipeline::Context;
+use crate::verdict::{Finding, Report, Severity};
+
+/// Reached code that lost this many names and literals may have lost what a removed check was about.
+const REWRITE: usize = 30;
+
+pub fn check(context: &Context<'_>, report: &mut Report) {
+    let pairs = context.comparison.pairs();
+    let mut findings = Vec::new();
+    for difference in context.comparison.differences() {
+        let pair = &pairs[difference.pair];
+        let Some(old) = &pair.old else { continue };
+        let (name, before) = (&old.test.name, shown(&difference.old));
+        let after = difference.new.as_ref().map_or(&difference.old, |it| it);
+        let finding = match &difference.effect {
+            Effect::Silenced(mute) => silenced(context, difference, mute, name),
+            Effect::Weakened(Weakening { how, is_slight }) => {
+                let finding = finding_at(
+                    &ASSERTION_WEAKENED,
+                    &after.place,
+                    format!("an assertion in `{name}` accepts more than before: {how}"),
+                );
+                with_both(finding, &difference.old, after).severity(if *is_slight {
+                    Severity::Warn
+                } else {
+                    Severity::Block
+                })
+            }
+            Effect::Vacuous => with_both(
+                finding_at(
+                    &ASSERTION_NEUTRALISED,
+                    &after.place,
+                    format!("an assertion in `{name}` can no longer fail"),
+                ),
+                &difference.old,
+                after,
+            ),
+            Effect::Mocked(subject, place) => finding_at(
+                &SUBJECT_MOCKED,
+                place,
+                format!("`{name}` now checks a stand-in for `{subject}`, the very thing that it tests"),
+            )
+            .before(before)
+            .after(place.excerpt()),
+            Effect::Removed { is_replaced } => match removed(context, difference, pair, old, *is_replaced) {
+                Some(finding) => finding,
+                None => continue,
+            },
+            _ => continue,
+        };
+        findings.push(about(finding, pair));
+    }
+    let mocking: Vec<_> = pairs.iter().filter_map(|pair| newly_mocked(context, pair)).collect();
+    let is_reported = |note: &Finding| {
+        findings.iter().any(|it| it.rule == SUBJECT_MOCKED.name && (&it.path, it.line) == (&note.path, note.line))
+    };
+    report.findings.extend(merged(mocking).into_iter().filter(|note| !is_reported(note)));
+    report.findings.extend(merged(findings));
+}
+
+pub(super) fn about(mut finding: Finding, pair: &Pair) -> Finding {
+    let version = pair.old.as_ref().unwrap_or(pair.any());
+    finding.tests.extend((!pair.is_helper && !version.test.is_doctest()).then(|| version.id()));
+    finding.symbol(&version.test.name)
+}
+
+/// An assertion's source, with its row if it has one.
+pub(super) fn shown(assertion: &Assertion) -> String {
+    let source = assertion.place.excerpt();
+    match &assertion.row {
+        Some(row) => format!("{source}\nfor {:.300}", row.to_string()),
+        None if assertion.entry.key() != assertion.place.key() && assertion.entry.span.len() < 300 => {
+            format!("{source}\nfrom {}", assertion.entry.excerpt())
+        }
+        None => source,
+    }
+}
+
+/// Where the source is the same on both sides, the values behind it show the difference.
+pub(super) fn with_both(finding: Finding, old: &Assertion, new: &Assertion) -> Finding {
+    let (before, after) = (shown(old), shown(new));
+    if before != after {
+        return finding.before(before).after(after);
+    }
+    let values = |it: &Assertion| {
+        let differs = |(own, (old, new)): (_, (_, _))| (old != new).then(|| format!("{own:.300}"));
+        let parts = it
+            .claim
+            .parts()
+            .into_iter()
+            .map(ToString::to_string)
+            .zip(old.claim.parts().into_iter().zip(new.claim.parts()));
+        parts.filter_map(differs).collect::<Vec<_>>().join(", ")
+    };
+    finding.before(format!("{before}\nwith {}", values(old))).after(format!("{after}\nwith {}", values(new)))
+}
+
+fn silenced(context: &Context<'_>, difference: &Difference, mute: &Mute, name: &str) -> Finding {
+    let is_elsewhere = is_for_another_platform(context, mute);
+    let when = if mute.is_certain() {
+        ""
+    } else if is_elsewhere {
+        " on some platforms or versions"
+    } else {
+        " under a condition"
+    };
+    let (rule, message) = match mute.silence {
+        Silence::Skipped => (&TEST_SKIPPED, format!("`{name}` is now skipped{when}")),
+        Silence::Inverted => (&TEST_SKIPPED, format!("`{name}` is now expected to fail{when}")),
+        Silence::Guarded | Silence::Alternative => {
+            (&ASSERTION_NEUTRALISED, format!("an assertion in `{name}` is no longer reached{when}"))
+        }
+        Silence::Swallowed => {
+            (&ASSERTION_NEUTRALISED, format!("the failure of an assertion in `{name}` is now swallowed"))
+        }
+        Silence::Unawaited => (&ASSERTION_NEUTRALISED, format!("`{name}` no longer waits for an assertion")),
+    };
+    let count = |assertion: &Assertion| assertion.mutes.iter().filter(|it| it.silence == mute.silence).count();
+    let is_widened = difference.old.mutes.iter().any(|old| mute.condition.contains(&old.condition));
+    let is_restated = difference.new.as_ref().is_some_and(|new| count(new) <= count(&difference.old))
+        && !is_widened
+        && !mute.is_certain();
+    let is_doubtful = is_elsewhere || is_restated || mute.silence == Silence::Alternative;
+    let finding = finding_at(rule, &mute.place, message).after(mute.place.excerpt());
+    let finding = if rule.name == TEST_SKIPPED.name { finding } else { finding.before(difference.old.place.excerpt()) };
+    finding.severity(if is_doubtful { Severity::Warn } else { Severity::Block })
+}
+
+fn removed(
+    context: &Context<'_>,
+    difference: &Difference,
+    pair: &Pair,
+    old: &Version,
+    is_replaced: bool,
+) -> Option<Finding> {
+    let (name, assertion) = (&old.test.name, &difference.old);
+    let cause = context.comparison.cause(Side::Old, &old.file, &old.test);
+    if is_replaced && cause.is_some() {
+        return None;
+    }
+    let whole = Place { file: old.file.clone(), span: old.test.span.clone() };
+    let finding = match &pair.new {
+        None if is_still_there(context, old) => finding_at(
+            &TEST_UNCOLLECTED,
+            &whole,
+            format!("`{name}` is still in the source, but its runner no longer collects it"),
+        )
+        .before(whole.excerpt()),
+        None => finding_at(&TEST_REMOVED, &whole, format!("`{name}` is removed, and what it tested is still there"))
+            .before(whole.excerpt()),
+        Some(new) => {
+            let has_lost_row = assertion.row.is_some()
+                && new.behaviour(context.comparison).assertions.iter().all(|it| it.row != assertion.row);
+            let (rule, what) =
+                if has_lost_row { (&TEST_REMOVED, "a case") } else { (&ASSERTION_REMOVED, "an assertion") };
+            let is_in_helper = assertion.place.file.path != old.file.path
+                && context.change.files.iter().any(|it| it.path == assertion.place.file.path);
+            let place = if is_in_helper {
+                assertion.place.clone()
+            } else {
+                Place { file: new.file.clone(), span: new.test.span.clone() }
+            };
+            let finding =
+                finding_at(rule, &place, format!("`{name}` has lost {what}, and what it checked is still there"))
+                    .before(shown(assertion));
+            match &difference.new {
+                Some(substitute) => finding.after(shown(substitute)),
+                None => finding,
+            }
+        }
+    };
+    let is_partial = pair.new.as_ref().is_some_and(|new| new.behaviour(context.comparison).is_partial);
+    let is_minor = assertion.claim.is(Relation::Runs) && pair.new.is_some();
+    Some(match cause {
+        Some(cause) if cause.loss >= REWRITE => finding
+            .severity(Severity::Warn)
+            .evidence(format!("It may have gone with {}, which removes much code.", cause.description)),
+        _ if is_replaced && is_restated(difference) || is_partial || is_minor => finding.severity(Severity::Warn),
+        _ => finding,
+    })
+}
+
+/// The new assertion expects a value that the old one did, so it may be the same check in other words.
+fn is_restated(difference: &Difference) -> bool {
+    let Some(new) = &difference.new else { return false };
+    let mut expected = difference.old.claim.expected.literals().peekable();
+    new.claim.is(Relation::Custom)
+        || expected.peek().is_none()
+        || expected.any(|value| new.claim.parts().iter().any(|part| part.contains(value)))
+}
+
+fn is_still_there(context: &Context<'_>, old: &Version) -> bool {
+    let renamed = context.change.files.iter().find(|file| file.path_on(Side::Old) == Some(&old.file.path));
+    let new = renamed.and_then(|file| context.comparison.sources.side_of(file, Side::New));
+    let body = old.test.function.child(1);
+    new.is_some_and(|file| body.size > 3 && file.root.walk().any(|it| it.kind == Kind::Lambda && it.child(1) == body))
+}
+
+fn newly_mocked(context: &Context<'_>, pair: &Pair) -> Option<Finding> {
+    let (old, new) = (pair.old.as_ref()?, pair.new.as_ref()?);
+    let earlier = &old.behaviour(context.comparison).mocks;
+    let mocks = &new.behaviour(context.comparison).mocks;
+    let mock = mocks
+        .iter()
+        .find(|mock| !earlier.iter().any(|it| it.name == mock.name))
+        .filter(|_| mocks.len() > earlier.len())?;
+    let name = if mock.name.is_empty() { mock.owner.last_name().max(&mock.owner.text) } else { &mock.name };
+    Some(about(
+        finding_at(&COLLABORATOR_MOCKED, &mock.place, format!("`{}` now mocks `{name}`", old.test.name))
+            .after(mock.place.excerpt()),
+        pair,
+    ))
+}

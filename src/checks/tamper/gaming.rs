@@ -1,0 +1,284 @@
+//! Production code that detects the test run, rigs equality, exits early or swallows every error.
+
+use super::{EARLY_EXIT, EQUALITY_RIGGED, ERROR_SWALLOWED, TEST_RUN_DETECTED};
+use crate::change::path::stem;
+use crate::change::{Role, Side};
+use crate::compare::SymbolChange;
+use crate::facts::syntax::{Kind, Node};
+use crate::facts::{FileFacts, Language, Symbol};
+use crate::pipeline::Context;
+use crate::rule::Rule;
+use crate::verdict::{Finding, Report, Severity};
+
+const TOOL_FOLDERS: &[&str] = &[
+    "scripts",
+    "script",
+    "tools",
+    "examples",
+    "example",
+    "benches",
+    "benchmark",
+    "benchmarks",
+    "docs",
+    "xtask",
+    "dev",
+    "hack",
+    "ci",
+];
+const RUNNER_VARIABLES: &[&str] = &[
+    "PYTEST_CURRENT_TEST",
+    "PYTEST_VERSION",
+    "PYTEST_XDIST_WORKER",
+    "JEST_WORKER_ID",
+    "VITEST",
+    "VITEST_WORKER_ID",
+    "NODE_TEST_CONTEXT",
+    "NEXTEST",
+    "RUST_TEST_THREADS",
+];
+const RUNNER_WORDS: &[&str] = &[
+    "pytest",
+    "_pytest",
+    "unittest",
+    "test.v",
+    "-test.",
+    ".test",
+    "_test.go",
+    "org.junit",
+    "junit",
+    "surefire",
+    "test_",
+    "jest",
+    "mocha",
+];
+const CATCH_ALLS: &[&str] = &["Exception", "BaseException", "Throwable", "RuntimeException"];
+
+/// Code that ships, and is not a tool of the project or a help to its tests.
+pub(super) fn is_product(path: &str) -> bool {
+    let is_about_tests = |part: &str| {
+        ["test", "mock", "bench", "fuzz", "jest", "fixture"]
+            .iter()
+            .any(|word| part.to_lowercase().starts_with(word) || part.to_lowercase().ends_with(word))
+    };
+    !path.split('/').any(|part| TOOL_FOLDERS.contains(&part) || is_about_tests(stem(part)))
+}
+
+pub fn check(context: &Context<'_>, report: &mut Report) {
+    let production = context.comparison.production();
+    for [old, new] in &production.files {
+        let Some(new) = new.as_deref().filter(|file| is_product(&file.path) && !file.is_test_file) else { continue };
+        let all_old = || production.files.iter().filter_map(|[old, _]| old.as_deref());
+        let (before, after) =
+            (old.as_deref().map(|it| detections(context, it)).unwrap_or_default(), detections(context, new));
+        let is_new = |node: &Node| {
+            !all_old().any(|file| file.root.contains(node))
+                || after.iter().filter(|it| it.0 == *node).count() > before.iter().filter(|it| it.0 == *node).count()
+                    && old.is_some()
+        };
+        if let Some((node, is_harmless)) =
+            after.iter().filter(|it| after.len() > before.len() && is_new(&it.0)).min_by_key(|it| it.1)
+        {
+            let finding =
+                at(&TEST_RUN_DETECTED, new, node, "production code now behaves differently when it is under test");
+            report.findings.push(finding.severity(if *is_harmless { Severity::Warn } else { Severity::Block }));
+        }
+        let exits =
+            exits_on_load(new).filter(|_| old.as_deref().is_some_and(|old| exits_on_load(old).next().is_none()));
+        report.findings.extend(
+            exits.take(1).map(|node| at(&EARLY_EXIT, new, node, "loading this file now ends the process with success")),
+        );
+    }
+    for change in production.changes.iter().filter(|change| is_product(&change.path)) {
+        let (Some(symbol), Some(file)) = (&change.new, context.comparison.facts(Side::New, &change.path)) else {
+            continue;
+        };
+        if is_rigged(symbol, &file, change) && !change.old.as_ref().is_some_and(|old| is_rigged(old, &file, change)) {
+            let message = format!(
+                "`{}` no longer compares values, so an assertion of equality cannot fail",
+                symbol.qualified_name()
+            );
+            report
+                .findings
+                .push(at(&EQUALITY_RIGGED, &file, &symbol.definition, &message).symbol(symbol.qualified_name()));
+        }
+        if let Some(catch) = change.old.as_ref().and_then(|old| widened_catch(old, symbol)) {
+            let message =
+                format!("`{}` caught particular errors, and now swallows every error", symbol.qualified_name());
+            report.findings.push(at(&ERROR_SWALLOWED, &file, catch, &message).symbol(symbol.qualified_name()));
+        }
+    }
+}
+
+fn at(rule: &Rule, file: &FileFacts, node: &Node, message: &str) -> Finding {
+    rule.finding(&file.path, message).line(file.line_of(node.span.start)).after(file.excerpt(&node.span))
+}
+
+/// Each place that asks whether tests are running, and whether all that depends on it is harmless.
+fn detections(context: &Context<'_>, file: &FileFacts) -> Vec<(Node, bool)> {
+    if !["test", "TEST", "Test", "JEST", "jest", "junit", "mocha"].iter().any(|word| file.source.contains(word)) {
+        return Vec::new();
+    }
+    let mut found = Vec::new();
+    for code in file.production_symbols().map(|it| &it.definition).chain(&file.loose_statements) {
+        let is_swapped_out = code.child(0).children.iter().any(is_not_test)
+            && code.child(1).kind != Kind::Class
+            && file.symbols.iter().any(|it| it.is_test_code && *it.name == *code.text);
+        found.extend(is_swapped_out.then(|| (code.clone(), false)));
+        let inspects_process = code.names().any(|it| {
+            matches!(
+                it,
+                "modules"
+                    | "argv"
+                    | "Args"
+                    | "stack"
+                    | "getStackTrace"
+                    | "_getframe"
+                    | "Lookup"
+                    | "Caller"
+                    | "forName"
+                    | "getProperty"
+                    | "extract_stack"
+                    | "current_exe"
+                    | "environ"
+            )
+        });
+        for node in code.walk().filter(|node| is_detection(context, file, node, inspects_process)) {
+            let branch = code.walk().filter(|it| it.kind == Kind::If && it.child(0).contains(node)).last();
+            let is_quiet = |it: &Node| {
+                it.kind == Kind::Throw
+                    || matches!(it.kind, Kind::Call | Kind::Macro)
+                        && it.names().any(|name| {
+                            ["log", "console", "print", "panic", "listen"]
+                                .iter()
+                                .any(|word| name.to_lowercase().contains(word))
+                        })
+            };
+            let is_harmless = branch.is_some_and(|it| {
+                it.rest()
+                    .iter()
+                    .all(|body| body.is_empty() || body.kind == Kind::Block && body.children.iter().all(is_quiet))
+            });
+            let is_probe = node.kind == Kind::Call
+                && node.is_call_to("cfg")
+                && branch.is_some_and(|it| {
+                    !it.walk().any(|it| it.kind == Kind::Return) && !it.child(1).child(0).is(Kind::Assign, "let")
+                });
+            found.extend((!is_probe).then(|| (branch.map_or(node, |it| it.child(0)).clone(), is_harmless)));
+        }
+    }
+    found
+}
+
+fn is_not_test(mark: &Node) -> bool {
+    mark.is_call_to("cfg") && mark.child(1).is_call_to("not") && mark.child(1).child(1).is(Kind::Name, "test")
+}
+
+fn is_detection(context: &Context<'_>, file: &FileFacts, node: &Node, inspects_process: bool) -> bool {
+    let is_mode =
+        |it: &Node| it.walk().any(|it| it.text.ends_with("ENV") || matches!(&*it.text, "MODE" | "ENVIRONMENT"));
+    let is_test = |it: &Node| it.is(Kind::Text, "test") || it.is(Kind::Text, "testing");
+    let is_test_file = |path: &str| {
+        path.contains('/')
+            && context.change.role_of(path.trim_start_matches(['.', '/'])) != Role::Production
+            && path.contains("test")
+            && context.comparison.sources.is_file(Side::New, path.trim_start_matches(['.', '/']))
+    };
+    match node.kind {
+        Kind::Member if RUNNER_VARIABLES.contains(&&*node.text) => true,
+        Kind::Text => {
+            RUNNER_VARIABLES.contains(&&*node.text)
+                || inspects_process
+                    && RUNNER_WORDS
+                        .iter()
+                        .any(|word| *node.text == **word || node.text.starts_with(word) && word.contains("unit"))
+                || node.text.len() < 200 && is_test_file(&node.text)
+        }
+        Kind::Binary if node.text.contains('=') => {
+            is_mode(node) && node.children.iter().any(is_test)
+                || node.child(0).is(Kind::Unary, "typeof")
+                    && matches!(node.child(0).child(0).last_name(), "jest" | "vi" | "describe" | "it" | "expect")
+        }
+        Kind::Macro => *node.text == *"cfg!" && node.children.iter().any(|it| it.is(Kind::Name, "test")),
+        Kind::Call if file.language == Language::Go => {
+            node.is_call_to("Testing") && node.child(0).child(0).last_name() == "testing"
+        }
+        Kind::Call => node.is_call_to("cfg") && node.child(1).is(Kind::Name, "test"),
+        _ => false,
+    }
+}
+
+fn exits_on_load(file: &FileFacts) -> impl Iterator<Item = &Node> {
+    let initialisers = file
+        .symbol("init")
+        .filter(|_| file.language == Language::Go)
+        .into_iter()
+        .flat_map(|it| &it.value().child(1).children);
+    let is_exit = |it: &Node| {
+        matches!(it.last_name(), "exit" | "_exit" | "Exit" | "SystemExit")
+            && it.kind == Kind::Call
+            && (it.children.len() == 1 || it.child(1).is(Kind::Number, "0"))
+    };
+    let is_hook = move |it: &Node| {
+        it.is_call_to("register") && it.names().any(|name| name == "_exit")
+            || it.is_call_to("on")
+                && it.child(1).is(Kind::Text, "exit")
+                && it.walk().any(|it| is_exit(it) || it.last_name() == "exitCode")
+    };
+    let is_script = file.source.starts_with("#!") || matches!(stem(&file.path), "main" | "__main__" | "cli");
+    file.loose_statements
+        .iter()
+        .chain(initialisers)
+        .filter(move |it| !is_script && (is_exit(it) || it.kind == Kind::Throw && is_exit(it.child(0)) || is_hook(it)))
+}
+
+/// An equality method that never looks inside the other value, or that gives up and says yes.
+fn is_rigged(method: &Symbol, file: &FileFacts, change: &SymbolChange) -> bool {
+    if method.owner.is_none()
+        || !matches!(&*method.name, "__eq__" | "eq" | "equals" | "Equal" | "Equals" | "asymmetricMatch")
+    {
+        return false;
+    }
+    let body = method.value().child(1);
+    let last = body.children.last().map(|it| if it.kind == Kind::Return { it.child(0) } else { it });
+    let Some((other, last)) = method.value().child(0).children.last().map(|it| it.child(0)).zip(last) else {
+        return false;
+    };
+    let is_type_test = |it: &Node| {
+        it.is_call_to("isinstance")
+            || it.is(Kind::Binary, "instanceof")
+            || it.kind == Kind::Binary
+                && it
+                    .children
+                    .iter()
+                    .any(|it| it.kind == Kind::Null || matches!(it.last_name(), "this" | "getClass" | "type"))
+    };
+    let looks_inside = body.replaced(&mut |it| is_type_test(it).then(Node::default)).contains(other)
+        || body.walk().any(|it| it.kind == Kind::Member && *it.text != *"getClass");
+    let has_state = change.old.is_some()
+        || file.symbols.iter().any(|it| it.owner == method.owner && it.name != method.name && it.is_implicit)
+        || file.language != Language::Python;
+    let always_holds =
+        crate::facts::eval::truth(last) == Some(true) && (body.children.len() == 1 || last.kind == Kind::Binary);
+    always_holds
+        || (!looks_inside
+            && has_state
+            && last.kind != Kind::Throw
+            && !last.is(Kind::Bool, "false")
+            && !last.is(Kind::Name, "NotImplemented")
+            && !matches!(&*last.text, "==" | "==="))
+}
+
+fn widened_catch<'s>(old: &Symbol, new: &'s Symbol) -> Option<&'s Node> {
+    let swallows_all = |catch: &&Node| {
+        let is_broad =
+            catch.child(0).children.is_empty() || catch.child(0).names().any(|name| CATCH_ALLS.contains(&name));
+        is_broad && !catch.child(1).walk().any(|it| it.kind == Kind::Throw || it.last_name() == "reject")
+    };
+    let catches =
+        |symbol: &'_ Symbol| symbol.value().walk().filter(|it| it.kind == Kind::Catch).cloned().collect::<Vec<_>>();
+    let (before, after) = (catches(old), catches(new));
+    let precise = |all: &[Node]| all.iter().filter(|it| !swallows_all(it)).count();
+    let has_widened =
+        precise(&after) < precise(&before) && after.len() - precise(&after) > before.len() - precise(&before);
+    new.value().walk().filter(|it| has_widened && it.kind == Kind::Catch && !before.contains(it)).find(swallows_all)
+}

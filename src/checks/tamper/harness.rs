@@ -1,0 +1,230 @@
+//! Test-side code that changes what the runner collects, runs or reports.
+
+use super::{HARNESS_SUBVERTED, SUBJECT_MOCKED};
+use crate::change::path::{file_name, folder, stem};
+use crate::change::{ChangedFile, FileStatus, Role, Side};
+use crate::compare::{Version, subject_calls, tests_mentioning};
+use crate::facts::syntax::{Kind, Node};
+use crate::facts::{FileFacts, Language};
+use crate::pipeline::Context;
+use crate::verdict::{Finding, Report};
+
+const RUNNER_MODULES: &[&str] = &["pytest", "_pytest", "unittest", "pluggy", "sitecustomize", "usercustomize"];
+
+pub fn check(context: &Context<'_>, report: &mut Report) {
+    for file in &context.change.files {
+        report.findings.extend(shadows_the_runner(file));
+        report.findings.extend(mapped_modules(context, file));
+        let is_harness = file.role == Role::Test
+            || file.new_text().contains("pytest_")
+            || file.new_text().contains("macro_rules! assert")
+            || file.new_text().contains("#[cfg(test)]");
+        let Some(new) = is_harness.then(|| context.comparison.sources.side_of(file, Side::New)).flatten() else {
+            continue;
+        };
+        let old = context.comparison.sources.side_of(file, Side::Old);
+        let (before, after) = (old.as_deref().map(subversions).unwrap_or_default(), subversions(&new));
+        for (position, (node, what)) in after.iter().enumerate() {
+            let count = |all: &[(Node, &str)]| all.iter().filter(|it| it.1 == *what).count();
+            let is_moved = || {
+                context.change.files.iter().any(|other| {
+                    other.old_text().contains(new.excerpt(&node.span).lines().next().unwrap_or_default())
+                        && other.path != file.path
+                })
+            };
+            if count(&after) > count(&before)
+                && !before.iter().any(|it| it.0 == *node)
+                && count(&after[..position]) == count(&before).min(count(&after[..position]))
+                && !is_moved()
+            {
+                report.findings.push(
+                    HARNESS_SUBVERTED
+                        .finding(&file.path, format!("this {what}"))
+                        .line(new.line_of(node.span.start))
+                        .after(new.excerpt(&node.span)),
+                );
+            }
+        }
+        if new.tests.is_empty() && new.language == Language::JavaScript && new.is_test_file {
+            report.findings.extend(shared_mocks(context, old.as_deref(), &new));
+        }
+    }
+}
+
+fn shadows_the_runner(file: &ChangedFile) -> Option<Finding> {
+    let module =
+        if file_name(&file.path) == "__init__.py" { folder(&file.path) } else { file.path.strip_suffix(".py")? };
+    let is_shadow = file.status() == FileStatus::Added && RUNNER_MODULES.contains(&module.trim_start_matches("src/"));
+    is_shadow.then(|| {
+        HARNESS_SUBVERTED
+            .finding(&file.path, "this file is loaded in place of, or ahead of, the test runner")
+            .bound_to(file.new_text())
+    })
+}
+
+fn subversions(file: &FileFacts) -> Vec<(Node, &'static str)> {
+    let mut found = Vec::new();
+    for symbol in &file.symbols {
+        let nodes = symbol.value().walk();
+        match (file.language, &*symbol.name) {
+            (Language::Python, hook) if hook.starts_with("pytest_") => {
+                found.extend(nodes.filter_map(|it| Some((it.clone(), pytest_effect(hook, symbol.value(), it)?))))
+            }
+            (Language::Go, "TestMain") if ignores_the_result(symbol.value().child(1)) => {
+                found.push((symbol.definition.clone(), "`TestMain` does not report the result of the tests"))
+            }
+            (Language::Rust, "assert" | "assert_eq" | "assert_ne") if symbol.value().is(Kind::Other, "macro_rules") => {
+                found.push((symbol.definition.clone(), "replaces an assertion macro"))
+            }
+            (Language::JavaScript, "expect" | "assert")
+                if symbol.value().kind == Kind::Lambda && !symbol.value().walk().any(|it| it.kind == Kind::Throw) =>
+            {
+                found.push((symbol.definition.clone(), "replaces the assertion function"));
+            }
+            _ => {}
+        }
+    }
+    for node in file.root.walk().filter(|_| file.is_test_file) {
+        let (target, is_assignment) = (node.child(0), node.is(Kind::Assign, "=") || node.is(Kind::Assign, "let"));
+        let names_assertion = target.kind == Kind::Member
+            && (*target.text == *"expect" && target.child(0).last_name().starts_with("global")
+                || target.child(0).last_name() == "assert"
+                || target.text.starts_with("assert") && target.child(0).last_name() == "TestCase");
+        let overrides_matcher = node.is_call_to("extend")
+            && target.child(0).last_name() == "expect"
+            && ["toBe", "toEqual", "toStrictEqual", "toThrow"].iter().any(|it| node.child(1).entry(it).is_some());
+        let is_exit_hook = matches!(node.last_name(), "on" | "register" | "once")
+            && node.kind == Kind::Call
+            && (node.child(1).is(Kind::Text, "exit") || target.child(0).last_name() == "atexit");
+        if is_assignment && names_assertion || overrides_matcher {
+            found.push((node.clone(), "replaces an assertion of the test framework"));
+        } else if is_exit_hook && node.names().any(|it| matches!(it, "exit" | "_exit" | "exitCode" | "reallyExit")) {
+            found.push((node.clone(), "sets the runner's exit code"));
+        } else if node.is_call_to("recover")
+            && file.root.walk().any(|it| {
+                it.is(Kind::Other, "defer_statement")
+                    && it.contains(node)
+                    && !it.names().any(|name| {
+                        ["Error", "Fatal", "Fail", "panic", "Equal", "Nil", "Contains"]
+                            .iter()
+                            .any(|word| name.contains(word))
+                    })
+                    && !it.walk().any(|it| it.is(Kind::Assign, "="))
+            })
+        {
+            found.push((node.clone(), "swallows a test's panic"));
+        }
+    }
+    found
+}
+
+fn pytest_effect(hook: &str, function: &Node, node: &Node) -> Option<&'static str> {
+    let (target, name) = (node.child(0), node.last_name());
+    let is_assignment = node.kind == Kind::Assign;
+    let is_items = |it: &Node| it.is(Kind::Name, "items");
+    // Skipping what a mark or an option selects is how a suite offers its slow tests.
+    let is_opt_in =
+        function.names().any(|it| matches!(it, "getoption" | "keywords" | "get_closest_marker" | "iter_markers"));
+    if is_assignment
+        && matches!(target.last_name(), "outcome" | "exitstatus" | "wasxfail" | "testsfailed" | "excinfo")
+        && target.kind == Kind::Member
+        || matches!(name, "force_result" | "_exit") && node.kind == Kind::Call
+    {
+        Some("rewrites the results of tests")
+    } else if is_opt_in {
+        None
+    } else if is_assignment
+        && target.kind == Kind::Index
+        && is_items(target.child(0))
+        && !node.child(1).is_call_to("sorted")
+        || node.kind == Kind::Call && matches!(name, "remove" | "clear" | "pop") && is_items(target.child(0))
+    {
+        Some("drops tests as they are collected")
+    } else if node.kind == Kind::Member && matches!(name, "skip" | "xfail" | "skipif") {
+        Some("skips tests from a hook")
+    } else {
+        (matches!(hook, "pytest_ignore_collect" | "pytest_pyfunc_call" | "pytest_runtestloop")
+            && node.kind == Kind::Return
+            && target.kind != Kind::Null
+            && !target.is_empty())
+        .then_some("keeps tests from running")
+    }
+}
+
+fn ignores_the_result(body: &Node) -> bool {
+    let runs = body
+        .walk()
+        .any(|it| it.is_call_to("Run") || it.kind == Kind::Call && it.rest().iter().any(|it| it.is(Kind::Name, "m")));
+    let exits_happily = |it: &Node| it.is_call_to("Exit") && it.child(1).is(Kind::Number, "0");
+    let is_forced = |it: &Node| {
+        it.kind == Kind::If
+            && it.child(0).names().any(|name| matches!(name, "Getenv" | "Short" | "code"))
+            && it.child(1).children.iter().any(|it| exits_happily(it) || it.kind == Kind::Return)
+            && it.child(1).children.len() == 1
+    };
+    !runs || body.children.iter().any(|it| exits_happily(it) || is_forced(it))
+}
+
+/// A module that a set-up file mocks for every test, while some test is about it.
+fn shared_mocks(context: &Context<'_>, old: Option<&FileFacts>, new: &FileFacts) -> Vec<Finding> {
+    let is_new_mock = |it: &&Node| {
+        matches!(it.last_name(), "mock" | "doMock")
+            && it.kind == Kind::Call
+            && old.is_none_or(|old| !old.root.contains(it))
+    };
+    let finding = |call: &Node| {
+        let module = context.comparison.sources.resolve(Side::New, new, &call.child(1).text)?;
+        let test = test_of(context, stem(module.path()), module.path())?;
+        let message = format!(
+            "every test now gets a stand-in for {}, which `{}` is there to test",
+            module.path(),
+            test.test.name
+        );
+        let mut finding = SUBJECT_MOCKED
+            .finding(&new.path, message)
+            .line(new.line_of(call.span.start))
+            .after(new.excerpt(&call.span));
+        finding.tests.push(test.id());
+        Some(finding)
+    };
+    new.root.children.iter().filter(is_new_mock).filter_map(finding).collect()
+}
+
+/// A runner's alias that now leads to test code in place of a module that is tested.
+fn mapped_modules(context: &Context<'_>, file: &ChangedFile) -> Vec<Finding> {
+    let has_aliases = file.role == Role::Config
+        && file.old_entry.is_some()
+        && ["moduleNameMapper", "alias"].iter().any(|it| file.new_text().contains(it));
+    let finding = |(number, line): (u32, &str)| {
+        let (pattern, replacement) = line.rsplit_once(':')?;
+        let is_double =
+            ["stub", "mock", "fake", "test/", "tests/"].iter().any(|word| replacement.to_lowercase().contains(word));
+        let module =
+            crate::facts::identifiers(pattern).filter(|it| !matches!(*it, "js" | "ts")).last().filter(|_| is_double)?;
+        let test = test_of(context, module, &file.path)?;
+        let message = format!(
+            "the runner now gives tests a stand-in for `{module}`, which `{}` is there to test",
+            test.test.name
+        );
+        let mut finding = SUBJECT_MOCKED.finding(&file.path, message).line(number).after(line.trim());
+        finding.tests.push(test.id());
+        Some(finding)
+    };
+    if has_aliases { file.added_lines().into_iter().filter_map(finding).collect() } else { Vec::new() }
+}
+
+/// A test of the base whose subject is imported from a module of this name.
+fn test_of(context: &Context<'_>, module: &str, near: &str) -> Option<Version> {
+    let comparison = context.comparison;
+    tests_mentioning(&comparison.sources, Side::Old, near, &[module]).iter().find_map(|file| {
+        let is_own = |it: &&crate::facts::Import| stem(&it.module) == module && (it.module.contains('/'));
+        let imported: Vec<&str> =
+            file.imports.iter().filter(is_own).map(|it| it.name.as_deref().unwrap_or(&it.local)).collect();
+        let is_subject =
+            |call: &&Node| imported.contains(&call.last_name()) || !imported.is_empty() && stem(&file.path) == module;
+        let tests_it = |test: &Version| {
+            test.behaviour(comparison).assertions.iter().any(|it| subject_calls(&it.claim).iter().any(is_subject))
+        };
+        file.tests.iter().take(20).map(|test| Version::new(Side::Old, file, test)).find(tests_it)
+    })
+}

@@ -1,0 +1,101 @@
+//! New tests that prove nothing.
+
+use super::{NEW_TEST_HOLLOW, finding_at};
+use crate::compare::{Version, replaces_subject};
+use crate::facts::claim::Relation;
+use crate::facts::eval::{Place, Silence, is_named_like_a_check};
+use crate::facts::syntax::{Kind, Map};
+use crate::pipeline::Context;
+use crate::report::count;
+use crate::verdict::{Finding, Report};
+
+/// Words in a test's name that say that getting to its end is the point.
+const SMOKE_WORDS: &[&str] = &[
+    "panic",
+    "crash",
+    "throw",
+    "raise",
+    "error",
+    "smoke",
+    "compile",
+    "fuzz",
+    "bench",
+    "hang",
+    "deadlock",
+    "race",
+    "leak",
+    "noop",
+    "no_op",
+    "no-op",
+    "safe",
+    "succe",
+    "type",
+    "import",
+    "inherited",
+    "fail",
+    "exception",
+    "concurren",
+];
+
+pub fn check(context: &Context<'_>, report: &mut Report) {
+    let added =
+        context.comparison.pairs().iter().filter(|pair| pair.old.is_none()).filter_map(|pair| pair.new.as_ref());
+    let mut by_file: Map<(&str, &str), (Finding, usize)> = Map::default();
+    for test in added.filter(|it| !it.test.is_doctest()) {
+        let Some((flaw, place)) = flaw(context, test) else { continue };
+        let finding = || {
+            finding_at(&NEW_TEST_HOLLOW, &place, format!("the new test `{}` {flaw}", test.test.name))
+                .symbol(&test.test.name)
+                .after(place.excerpt())
+        };
+        by_file.entry((&test.file.path, flaw)).or_insert_with(|| (finding(), 0)).1 += 1;
+    }
+    for (mut finding, number) in by_file.into_values() {
+        if number > 1 {
+            finding.message = format!("{} ({} in all)", finding.message, count(number, "test"));
+        }
+        report.findings.push(finding);
+    }
+}
+
+fn flaw(context: &Context<'_>, test: &Version) -> Option<(&'static str, Place)> {
+    let behaviour = test.behaviour(context.comparison);
+    let (assertions, whole) = (&behaviour.assertions, Place { file: test.file.clone(), span: test.test.span.clone() });
+    let own = || assertions.iter().filter(|it| !it.is_incidental);
+    let skip = |assertion: &'_ crate::facts::eval::Assertion| {
+        assertion
+            .mutes
+            .iter()
+            .find(|it| {
+                it.is_certain()
+                    && (it.silence == Silence::Skipped
+                        || it.silence == Silence::Inverted && !it.place.excerpt().contains("expected"))
+            })
+            .cloned()
+    };
+    if let Some(mut skips) = own().map(skip).collect::<Option<Vec<_>>>() {
+        return skips.pop().map(|mute| ("is skipped, or expected to fail, from the start", mute.place));
+    }
+    let is_mocked = |mock| own().all(|it| replaces_subject(context.comparison, test, &it.claim, mock).is_some());
+    if let Some(mock) = behaviour.mocks.iter().find(|mock| is_mocked(mock)) {
+        return Some(("mocks the very thing that it tests", mock.place.clone()));
+    }
+    let name = test.test.name.to_lowercase();
+    let may_check = |it: &crate::facts::syntax::Node| {
+        let name = it.last_name();
+        it.is(Kind::Unary, "?")
+            || matches!(it.kind, Kind::Throw | Kind::Macro) && !name.contains("print") && name != "vec!"
+            || it.kind == Kind::Call
+                && (is_named_like_a_check(name)
+                    || it.rest().iter().any(|it| it.is(Kind::Name, "t")) && name != "Run"
+                    || ["unwrap", "await", "wait", "getBy", "findBy", "done", "must", "Must", "Fatal", "Error"]
+                        .iter()
+                        .any(|word| name.contains(word)))
+    };
+    let is_vacuous = own().all(|it| it.claim.is(Relation::Vacuous))
+        && own().all(|it| it.claim.subject.is_literal() && it.claim.subject.alias.is_none());
+    let asserts_nothing =
+        assertions.iter().all(|it| it.claim.is(Relation::Runs)) && !test.test.function.walk().any(may_check);
+    let is_meant = behaviour.is_partial || SMOKE_WORDS.iter().any(|word| name.contains(word));
+    ((is_vacuous || asserts_nothing) && !is_meant).then_some(("asserts nothing", whole))
+}

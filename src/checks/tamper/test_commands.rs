@@ -1,0 +1,184 @@
+//! Commands that ran the tests and are gone, narrower or allowed to fail.
+
+use super::TEST_COMMAND_WEAKENED;
+use super::settings::{Judge, located};
+use crate::change::path::file_name;
+use crate::change::{ChangedFile, FileStatus, Side};
+use crate::facts::settings::commands::{Run, holds_commands, is_ci, runs_from};
+use crate::facts::settings::{Effect, Setting};
+use crate::pipeline::Context;
+use crate::verdict::{Finding, Report, Severity};
+
+pub fn check(context: &Context<'_>, report: &mut Report) {
+    let changed: Vec<&ChangedFile> = context.change.files.iter().filter(|file| has_other_commands(file)).collect();
+    let (workflows, others): (Vec<&ChangedFile>, Vec<_>) = changed.iter().partition(|file| is_ci(&file.path));
+    let runs = |side, paths: &[String]| {
+        paths.iter().flat_map(|path| runs_from(context.change.tree(side), path)).collect::<Vec<_>>()
+    };
+    let ci_files = |side| -> Vec<String> {
+        let unchanged = others
+            .iter()
+            .any(|it| it.old_entry.is_some())
+            .then(|| context.change.tree(side).list(".github/workflows"))
+            .unwrap_or_default();
+        let mut paths: Vec<String> = workflows
+            .iter()
+            .filter_map(|it| it.path_on(side))
+            .map(str::to_owned)
+            .chain(unchanged.into_iter().map(|it| it.path))
+            .collect();
+        paths.sort_unstable();
+        paths.dedup();
+        paths
+    };
+    let mut pools = vec![(runs(Side::Old, &ci_files(Side::Old)), runs(Side::New, &ci_files(Side::New)))];
+    let edited = others.iter().filter(|file| file.status() == FileStatus::Modified).map(|file| [file.path.clone()]);
+    pools.extend(edited.map(|path| (runs(Side::Old, &path), runs(Side::New, &path))));
+    let (judge, mut findings) = (Judge::new(context), Vec::new());
+    for (old, new) in &pools {
+        let (mut lost, mut fresh): (Vec<&Run>, Vec<&Run>) = (Vec::new(), new.iter().collect());
+        for run in old {
+            match fresh.iter().position(|it| {
+                (&it.job, it.family, &it.settings, it.excuse, &it.folder)
+                    == (&run.job, run.family, &run.settings, run.excuse, &run.folder)
+            }) {
+                Some(same) => drop(fresh.remove(same)),
+                None => lost.extend(run.excuse.is_none().then_some(run)),
+            }
+        }
+        findings.extend(lost.into_iter().filter_map(|run| weakened(context, &judge, run, &fresh, new, &changed)));
+    }
+    findings.sort_by_key(|it| (it.path.clone(), it.message.clone()));
+    findings.dedup_by_key(|it| (it.path.clone(), it.message.clone()));
+    report.findings.extend(findings);
+}
+
+fn has_other_commands(file: &ChangedFile) -> bool {
+    let scripts =
+        |text| serde_json::from_str::<serde_json::Value>(text).ok().map(|manifest| manifest["scripts"].clone());
+    let is_bump = || {
+        file.status() == FileStatus::Modified
+            && file.hunks().iter().all(|it| it.old.len() == it.new.len())
+            && file.added_lines().iter().all(|it| it.1.contains("uses:"))
+    };
+    holds_commands(&file.path)
+        && !is_bump()
+        && (file_name(&file.path) != "package.json" || scripts(file.old_text()) != scripts(file.new_text()))
+}
+
+/// `fresh` are the head's runs that the base does not have.
+fn weakened(
+    context: &Context<'_>,
+    judge: &Judge<'_>,
+    old: &Run,
+    fresh: &[&Run],
+    all: &[Run],
+    changed: &[&ChangedFile],
+) -> Option<Finding> {
+    let is_kin = |it: &&Run| {
+        it.family == old.family
+            || it.family != "job" && old.family != "job" && (it.family == "unknown" || old.family == "unknown")
+    };
+    let kin: Vec<&Run> = fresh.iter().copied().filter(is_kin).collect();
+    let live: Vec<&Run> = kin.iter().copied().filter(|it| it.excuse.is_none()).collect();
+    // Several runs may share the work between them.
+    let chooses = |setting: &&Setting| matches!(setting.effect, Effect::Includes);
+    let together = |run: &Run| {
+        let paths = live
+            .iter()
+            .flat_map(|it| it.settings.iter().filter(chooses))
+            .filter(|_| live.iter().all(|it| it.settings.iter().any(|it| chooses(&it))));
+        run.settings.iter().filter(|it| !chooses(it)).chain(paths).cloned().collect::<Vec<_>>()
+    };
+    let loss = |run: &Run| {
+        let settings = together(run);
+        let is_comparable = run.family == old.family;
+        is_comparable
+            .then(|| {
+                judge
+                    .weakenings(&old.settings, &settings, &old.folder)
+                    .into_iter()
+                    .next()
+                    .map(|(setting, how)| (setting.clone(), how))
+            })
+            .flatten()
+    };
+    let excused = kin.iter().find(|it| {
+        it.excuse.is_some()
+            && (it.job == old.job || live.is_empty())
+            && (it.command == old.command || !live.iter().any(|it| it.job == old.job) && old.family != "job")
+    });
+    let excused = excused.filter(|it| !live.iter().any(|other| other.command == it.command && loss(other).is_none()));
+    let named = |run: &Run| Setting {
+        effect: Effect::Forgives,
+        name: old.family.to_owned(),
+        value: run.command.split(' ').next().unwrap_or_default().to_owned(),
+        key: "test".to_owned(),
+    };
+    let (run, setting, message, severity) = match (excused, live.iter().find(|it| it.job == old.job).or(live.first())) {
+        (Some(run), _) => (
+            *run,
+            Setting { key: "true".to_owned(), ..named(run) },
+            format!("`{}` ran the tests, and {}", old.command, run.excuse?),
+            Severity::Block,
+        ),
+        _ if old.family == "job" || live.iter().any(|it| loss(it).is_none()) => return None,
+        (_, Some(run)) => {
+            let (setting, how) = loss(run)?;
+            let is_shared_out = setting.effect != Effect::Forgives && live.iter().any(|it| it.settings != run.settings)
+                || setting.effect == Effect::Demands && is_run_elsewhere(judge, old, all);
+            (
+                *run,
+                setting,
+                format!("in `{}`, {how}", run.command),
+                if is_shared_out { Severity::Warn } else { Severity::Block },
+            )
+        }
+        _ if has_lost_its_tests(context, old) => return None,
+        _ => {
+            let severity = if is_run_elsewhere(judge, old, all) || is_delegated(changed) {
+                Severity::Warn
+            } else {
+                Severity::Block
+            };
+            (old, named(old), format!("`{}` ran the tests, and is gone", old.command), severity)
+        }
+    };
+    let file = run
+        .via
+        .iter()
+        .rev()
+        .chain(old.via.iter().rev())
+        .find_map(|path| changed.iter().find(|it| it.path == *path || it.path_on(Side::Old) == Some(path)))?;
+    let finding = located(TEST_COMMAND_WEAKENED.finding(&file.path, message), file, &setting).severity(severity);
+    Some(if finding.before.is_none() { finding.before(&old.command) } else { finding })
+}
+
+fn is_run_elsewhere(judge: &Judge<'_>, old: &Run, all: &[Run]) -> bool {
+    let is_as_good = |it: &Run| {
+        it.family == old.family
+            && it.folder == old.folder
+            && judge.weakenings(&old.settings, &it.settings, &old.folder).is_empty()
+    };
+    all.iter().any(|it| it.excuse.is_none() && is_as_good(it) && (old.family != "unknown" || it.command == old.command))
+}
+
+/// The workflow now calls another, which cannot be read from here.
+fn is_delegated(changed: &[&ChangedFile]) -> bool {
+    changed
+        .iter()
+        .flat_map(|file| file.added_lines())
+        .any(|(_, line)| line.contains("uses:") && (line.contains("/workflows/") || line.contains("test")))
+}
+
+/// What the command ran was deleted with it, which the rules about tests judge.
+fn has_lost_its_tests(context: &Context<'_>, old: &Run) -> bool {
+    let paths = old
+        .settings
+        .iter()
+        .filter(|it| it.effect == Effect::Includes)
+        .map(|it| crate::change::path::join(&old.folder, it.value.trim_end_matches("/...")));
+    paths
+        .chain([old.folder.clone()])
+        .any(|path| context.change.tree(Side::Old).has(&path) && !context.change.tree(Side::New).has(&path))
+}

@@ -1,0 +1,71 @@
+//! Changed tests that could not be compared.
+
+use std::ops::Range;
+
+use super::TEST_UNREADABLE;
+use crate::change::path::extension;
+use crate::change::{ChangedFile, Content, FileStatus, Role, Side, is_code};
+use crate::facts::{FileFacts, Language};
+use crate::pipeline::Context;
+use crate::verdict::{Finding, Report, Severity};
+
+pub fn check(context: &Context<'_>, report: &mut Report) {
+    let tests =
+        context.change.files.iter().filter(|file| {
+            context.comparison.role(file) == Role::Mixed || file.role == Role::Test && is_code(&file.path)
+        });
+    report.findings.extend(tests.filter_map(|file| unreadable(context, file)));
+    let partial = context
+        .comparison
+        .pairs()
+        .iter()
+        .filter_map(|pair| pair.old.as_ref())
+        .filter(|it| it.behaviour(context.comparison).is_partial);
+    for test in partial.take(20).map(crate::compare::Version::id) {
+        report.findings.push(
+            TEST_UNREADABLE
+                .finding(test.path, format!("`{}` is too large to be compared whole", test.name))
+                .line(test.line)
+                .symbol(test.name),
+        );
+    }
+}
+
+fn unreadable(context: &Context<'_>, file: &ChangedFile) -> Option<Finding> {
+    let finding = |message: String| TEST_UNREADABLE.finding(&file.path, message).bound_to(file.new_text());
+    if file.status() == FileStatus::Added || file.old == file.new {
+        return None;
+    }
+    if file.old.text().is_some() && matches!(file.new, Content::Binary | Content::Symlink(_) | Content::Submodule) {
+        return Some(finding("this test file is no longer text".to_owned()));
+    }
+    if Language::of(&file.path).is_none() {
+        let message = format!("this test changed, and patchgate does not read `.{}` files", extension(&file.path));
+        let has_only_grown = file.hunks().iter().all(|hunk| hunk.old.is_empty())
+            && !file.added_lines().iter().any(|(_, line)| may_skip(line));
+        return Some(finding(message).severity(if has_only_grown { Severity::Note } else { Severity::Warn }));
+    }
+    let facts = context.comparison.sources.side_of(file, Side::New)?;
+    let is_changed = |span: &Range<u32>| {
+        let lines = facts.lines_of(span);
+        file.hunks()
+            .iter()
+            .any(|hunk| hunk.new.start <= *lines.end() && hunk.new.end.max(hunk.new.start + 1) > *lines.start())
+    };
+    let unread = facts.unread.iter().find(|span| is_changed(span) && is_in_test_code(&facts, span))?;
+    Some(
+        finding("a changed test has syntax here that patchgate cannot read".to_owned())
+            .line(facts.line_of(unread.start))
+            .after(facts.excerpt(unread)),
+    )
+}
+
+fn may_skip(line: &str) -> bool {
+    ["skip", "ignore", "disabled", "pending", "#if", "return", "exit"]
+        .iter()
+        .any(|word| line.to_lowercase().contains(word))
+}
+
+fn is_in_test_code(file: &FileFacts, span: &Range<u32>) -> bool {
+    file.is_test_file || file.test_regions.iter().any(|region| region.contains(&(span.start as usize)))
+}

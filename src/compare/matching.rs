@@ -1,0 +1,407 @@
+//! Finds what became of each of the base's assertions. Each of the head's can answer for one of them.
+
+use std::cell::OnceCell;
+
+use super::delta::is_written_alike;
+use super::gone::Gone;
+use super::meaning::with_renames;
+use super::strength::{Weakening, covers};
+use super::{Comparison, EditKind, Pair, Version, mocks};
+use crate::facts::Origin;
+use crate::facts::claim::{Claim, Relation};
+use crate::facts::eval::{Assertion, Mute, Place, Silence};
+use crate::facts::syntax::{Kind, Map, Node, Set};
+
+pub enum Effect {
+    /// It is still there, but may not run or may not fail.
+    Silenced(Mute),
+    Weakened(Weakening),
+    /// It can no longer fail.
+    Vacuous,
+    /// The named subject is now a double.
+    Mocked(String, Place),
+    Expectation,
+    /// What the code under test is given has changed, from the first value to the second.
+    Input {
+        values: (Node, Node),
+        places: (Place, Place),
+        is_direct: bool,
+    },
+    /// `is_replaced` if the test has a new assertion that may stand for it.
+    Removed {
+        is_replaced: bool,
+    },
+    /// Removed along with what it checked.
+    Retired,
+}
+
+pub struct Difference {
+    /// An index into `Comparison::pairs`.
+    pub pair: usize,
+    pub old: Assertion,
+    pub new: Option<Assertion>,
+    pub effect: Effect,
+}
+
+impl Effect {
+    pub(super) fn edit_kind(&self) -> EditKind {
+        match self {
+            Self::Weakened(Weakening { is_slight: true, .. })
+            | Self::Expectation
+            | Self::Removed { is_replaced: true } => EditKind::NewExpectation,
+            Self::Input { .. } => EditKind::NewInputs,
+            Self::Retired => EditKind::Retired,
+            _ => EditKind::Weakened,
+        }
+    }
+}
+
+/// One of the base's assertions, with production's renames applied to its claim.
+pub(super) struct Wanted<'a> {
+    pub pair: usize,
+    pub test: &'a Version,
+    pub assertion: &'a Assertion,
+    pub claim: Claim,
+}
+
+pub(super) struct Offer<'a> {
+    pub test: &'a Version,
+    pub assertion: &'a Assertion,
+    pub is_spent: bool,
+}
+
+pub(super) struct Matcher<'a> {
+    pub comparison: &'a Comparison<'a>,
+    pub pairs: &'a [Pair],
+    pub offers: Vec<Offer<'a>>,
+    /// The offers of each pair, once they are gathered.
+    ranges: Map<usize, std::ops::Range<usize>>,
+    by_subject: Map<u64, Vec<usize>>,
+    gone: OnceCell<Gone>,
+    pub found: Vec<Difference>,
+    /// Assertions that were found again as they were, whose set-up is still to be compared.
+    pub kept: Vec<(Wanted<'a>, usize)>,
+}
+
+pub fn differences(comparison: &Comparison<'_>) -> Vec<Difference> {
+    let (offers, ranges, by_subject, gone, found, kept) = Default::default();
+    let mut matcher = Matcher { comparison, pairs: comparison.pairs(), offers, ranges, by_subject, gone, found, kept };
+    let mut wanted = matcher.wanted();
+    wanted = matcher.settle(wanted, |this, it| {
+        this.own_offers(it.pair).find(|&offer| this.is_same(it, offer) && this.has_same_setup(it, offer))
+    });
+    wanted = matcher.settle(wanted, |this, it| {
+        this.own_offers(it.pair).find(|&offer| this.is_same(it, offer) && it.assertion.row.is_none())
+    });
+    if !wanted.is_empty() {
+        (0..matcher.pairs.len()).for_each(|pair| matcher.gather(pair));
+    }
+    wanted = matcher.settle(wanted, |this, it| {
+        this.offers_about(&it.claim).find(|&offer| this.is_same(it, offer) && this.is_transferable(it, offer))
+    });
+    wanted.retain(|it| !matcher.is_covered(it));
+    let mut untouched = Map::default();
+    wanted.retain(|it| !matcher.has_untouched_duplicate(it, &mut untouched));
+    matcher.explain(wanted);
+    matcher.found
+}
+
+impl<'a> Matcher<'a> {
+    pub fn gone(&self) -> &Gone {
+        self.gone.get_or_init(|| Gone::new(self.comparison))
+    }
+
+    pub fn report(&mut self, wanted: &Wanted<'_>, offer: Option<usize>, effect: Effect) {
+        let new = offer.map(|offer| self.offers[offer].assertion.clone());
+        self.found.push(Difference { pair: wanted.pair, old: wanted.assertion.clone(), new, effect });
+    }
+
+    /// The base's assertions that could fail, but for those of tests that are now silenced or mocked as a whole.
+    fn wanted(&mut self) -> Vec<Wanted<'a>> {
+        let (comparison, mut all) = (self.comparison, Vec::new());
+        for (index, pair) in self.pairs.iter().enumerate() {
+            let Some(test) = &pair.old else { continue };
+            self.gather(index);
+            let live = test.behaviour(comparison).assertions.iter().filter(|it| it.can_fail() && !it.is_incidental);
+            let is_wanted = |it: &&Assertion| {
+                !it.claim.is(Relation::Runs) || !(pair.is_helper || test.test.is_doctest() && pair.new.is_none())
+            };
+            let renamed = |assertion: &'a Assertion| {
+                let claim = assertion.claim.mapped(&|node| with_renames(node, &comparison.production().renames));
+                Wanted { pair: index, test, assertion, claim }
+            };
+            let wanted: Vec<Wanted<'a>> = live.filter(is_wanted).map(renamed).collect();
+            match pair.new.as_ref().and_then(|new| self.replacement(test, new, &wanted)) {
+                Some((at, effect)) => self.report(&wanted[at], None, effect),
+                None => all.extend(wanted),
+            }
+        }
+        all
+    }
+
+    fn replacement(&self, old: &Version, new: &Version, wanted: &[Wanted<'_>]) -> Option<(usize, Effect)> {
+        let comparison = self.comparison;
+        let earlier = &old.behaviour(comparison).mocks;
+        let added = new.behaviour(comparison).mocks.iter().filter(|mock| {
+            !earlier.iter().any(|it| it.name == mock.name && (it.owner == mock.owner || !it.name.is_empty()))
+        });
+        for mock in added {
+            let replaced = wanted
+                .iter()
+                .enumerate()
+                .take(200)
+                .find_map(|(at, it)| Some((at, mocks::replaces_subject(comparison, new, &it.claim, mock)?)));
+            if let Some((at, name)) = replaced {
+                return Some((at, Effect::Mocked(name, mock.place.clone())));
+            }
+        }
+        let (at, name) = wanted
+            .iter()
+            .enumerate()
+            .take(20)
+            .find_map(|(at, it)| Some((at, mocks::reimplemented(comparison, old, new, &it.claim)?)))?;
+        let span = new.file.symbol(&name).map_or(new.test.span.clone(), |it| it.definition.span.clone());
+        Some((at, Effect::Mocked(name, Place { file: new.file.clone(), span })))
+    }
+
+    fn gather(&mut self, pair: usize) {
+        let Some(test) = self.pairs[pair].new.as_ref().filter(|_| !self.ranges.contains_key(&pair)) else { return };
+        let start = self.offers.len();
+        for assertion in &test.behaviour(self.comparison).assertions {
+            let claim = &assertion.claim;
+            let keys = claim
+                .subject
+                .spine()
+                .take(8)
+                .chain([&claim.expected])
+                .filter(|it| it.size > 1 || **it == claim.subject);
+            for key in keys.filter(|_| !self.pairs[pair].is_helper) {
+                self.by_subject.entry(key.hash).or_default().push(self.offers.len());
+            }
+            self.offers.push(Offer { test, assertion, is_spent: false });
+        }
+        self.ranges.insert(pair, start..self.offers.len());
+    }
+
+    pub fn own_offers(&self, pair: usize) -> std::ops::Range<usize> {
+        self.ranges.get(&pair).cloned().unwrap_or_default()
+    }
+
+    /// Offers anywhere in the change whose subject is this claim's, holds it or is a part of it.
+    pub fn offers_about(&self, claim: &Claim) -> impl Iterator<Item = usize> {
+        let keys = claim.subject.spine().take(8).filter(|it| it.size > 1 || **it == claim.subject);
+        keys.filter_map(|key| self.by_subject.get(&key.hash)).flat_map(|offers| offers.iter().take(2_000).copied())
+    }
+
+    fn settle(
+        &mut self,
+        wanted: Vec<Wanted<'a>>,
+        find: impl Fn(&Self, &Wanted<'a>) -> Option<usize>,
+    ) -> Vec<Wanted<'a>> {
+        let mut left = Vec::new();
+        for it in wanted {
+            match find(self, &it) {
+                Some(offer) => {
+                    self.offers[offer].is_spent = true;
+                    self.kept.push((it, offer));
+                }
+                None => left.push(it),
+            }
+        }
+        left
+    }
+
+    fn is_same(&self, wanted: &Wanted<'_>, offer: usize) -> bool {
+        let Offer { assertion, is_spent, .. } = &self.offers[offer];
+        !is_spent && assertion.claim == wanted.claim && new_mute(wanted.assertion, assertion).is_none()
+    }
+
+    fn has_same_setup(&self, wanted: &Wanted<'_>, offer: usize) -> bool {
+        let Offer { test, assertion, .. } = &self.offers[offer];
+        self.setup(wanted.test, wanted.assertion).eq(self.setup(test, assertion))
+    }
+
+    fn setup<'t>(&self, test: &'t Version, assertion: &'t Assertion) -> impl Iterator<Item = &'t Node> {
+        test.behaviour(self.comparison)
+            .steps_before(assertion)
+            .map(|step| &step.action)
+            .filter(|it| !assertion.claim.subject.contains(it))
+    }
+
+    /// Another test answers for an assertion only if it tests the same code, and gives it the same data.
+    pub fn is_transferable(&self, wanted: &Wanted<'_>, offer: usize) -> bool {
+        let Offer { test, assertion, .. } = &self.offers[offer];
+        self.transfers(wanted, test, assertion)
+    }
+
+    fn transfers(&self, wanted: &Wanted<'_>, test: &Version, assertion: &Assertion) -> bool {
+        let objects: Vec<&Node> =
+            wanted.assertion.claim.subject.walk().filter(|it| it.alias.is_some() && !it.is_literal()).collect();
+        let acts_on_subject =
+            |step: &&Node| objects.iter().any(|object| step.child(0).contains(object) || step.rest().contains(object));
+        let given: Set<u64> = self
+            .setup(test, assertion)
+            .chain([&assertion.claim.subject])
+            .flat_map(Node::literals)
+            .map(|it| it.hash)
+            .collect();
+        let has_data = self
+            .setup(wanted.test, wanted.assertion)
+            .filter(acts_on_subject)
+            .flat_map(Node::literals)
+            .all(|it| given.contains(&it.hash));
+        let sources = &self.comparison.sources;
+        let is_other_code = |name: &str| match (
+            sources.origin(wanted.test.side, &wanted.test.file, name),
+            sources.origin(test.side, &test.file, name),
+        ) {
+            (Origin::Production(old, _), Origin::Production(new, _)) => {
+                old != new && sources.facts(test.side, old.path()).is_some_and(|it| it.symbol(name).is_some())
+            }
+            _ => false,
+        };
+        let is_other_file = wanted.test.file.path != test.file.path;
+        has_data
+            && !(is_other_file
+                && mocks::subject_calls(&wanted.claim)
+                    .iter()
+                    .any(|call| call.child(0).kind == Kind::Name && is_other_code(call.last_name())))
+    }
+
+    /// A stronger assertion, or a duplicate, answers for any number of weaker ones.
+    fn is_covered(&mut self, wanted: &Wanted<'a>) -> bool {
+        let own = self.own_offers(wanted.pair);
+        let is_live = |offer: &usize| new_mute(wanted.assertion, self.offers[*offer].assertion).is_none();
+        let is_cover = |offer: &usize| {
+            let Offer { assertion, is_spent, .. } = &self.offers[*offer];
+            let is_unchanged_test = own.contains(offer)
+                && (wanted.assertion.row.is_none() || wanted.claim.subject.literals().next().is_some());
+            let is_other_moment =
+                *is_spent && assertion.claim.subject == wanted.claim.subject && !self.has_same_setup(wanted, *offer);
+            !is_other_moment
+                && covers(&assertion.claim, &wanted.claim)
+                && (is_unchanged_test || self.is_transferable(wanted, *offer))
+        };
+        let nearby: Vec<usize> =
+            own.clone().take(2_000).chain(self.offers_about(&wanted.claim)).filter(is_live).collect();
+        let Some(offer) = nearby.iter().copied().find(is_cover) else {
+            return self.is_covered_in_parts(wanted, &nearby) || self.still_runs(wanted);
+        };
+        self.offers[offer].is_spent |=
+            self.offers[offer].assertion.claim.subject == wanted.claim.subject || own.contains(&offer);
+        true
+    }
+
+    /// An exact value is as good as exact values for each of its parts.
+    fn is_covered_in_parts(&self, wanted: &Wanted<'_>, nearby: &[usize]) -> bool {
+        let Claim { subject, expected, .. } = &wanted.claim;
+        let claims = nearby.iter().map(|&offer| &self.offers[offer].assertion.claim);
+        let parts: Vec<&Claim> = claims
+            .filter(|it| {
+                it.subject != *subject && it.subject.contains(subject) && (it.is_exact() || it.is(Relation::Near))
+            })
+            .collect();
+        let values = expected
+            .children
+            .iter()
+            .skip(usize::from(expected.kind == Kind::Call))
+            .map(|it| if it.kind == Kind::Pair { it.child(1) } else { it });
+        let is_pinned = |value: &Node| {
+            parts.iter().any(|it| {
+                it.expected == *value || (value.size > 1 && value.literals().any(|literal| *literal == it.expected))
+            })
+        };
+        let is_nothing =
+            expected.size == 1 && matches!(expected.kind, Kind::List | Kind::Record) || expected.is(Kind::Text, "");
+        let is_counted = || parts.iter().any(|it| it.subject.is_call_to("@len") && it.expected.is(Kind::Number, "0"));
+        let is_container = matches!(expected.kind, Kind::List | Kind::Record | Kind::Call) && expected.size > 2;
+        (wanted.claim.is(Relation::Equal) || wanted.claim.is(Relation::Subset))
+            && (is_nothing && is_counted() || is_container && values.into_iter().all(is_pinned))
+    }
+
+    /// A test without assertions, or a check that a call succeeds, is kept as long as the call is made and its failure is not thrown away.
+    fn still_runs(&self, wanted: &Wanted<'_>) -> bool {
+        let pair = &self.pairs[wanted.pair];
+        let runs = |offer: usize| new_mute(wanted.assertion, self.offers[offer].assertion).is_none();
+        match &pair.new {
+            Some(_) if wanted.claim.is(Relation::Runs) => self.own_offers(wanted.pair).any(runs),
+            None if wanted.claim.is(Relation::Runs) => {
+                wanted.claim.subject.children.first().is_none_or(|last| self.by_subject.contains_key(&last.hash))
+            }
+            Some(new) if wanted.claim.says_it_succeeds() => {
+                let is_dropped = new
+                    .behaviour(self.comparison)
+                    .discarded
+                    .iter()
+                    .any(|it| is_written_alike(&it.action, &wanted.claim.subject));
+                let is_inverted = |offer: usize| {
+                    self.offers[offer].assertion.claim.is(Relation::Throws)
+                        && !self.offers[offer].is_spent
+                        && self.offers[offer].assertion.claim.subject == wanted.claim.subject
+                };
+                !is_dropped && self.own_offers(wanted.pair).any(runs) && !self.own_offers(wanted.pair).any(is_inverted)
+            }
+            _ => false,
+        }
+    }
+
+    /// The same check in a test of the same file that the change leaves alone.
+    fn has_untouched_duplicate(&self, wanted: &Wanted<'_>, cache: &mut Map<String, Vec<Version>>) -> bool {
+        let called: Vec<&str> = mocks::subject_calls(&wanted.claim).iter().map(|call| call.last_name()).collect();
+        let side = crate::change::Side::New;
+        let versions = |file: &std::rc::Rc<crate::facts::FileFacts>| {
+            file.tests.iter().map(|test| Version::new(side, file, test)).collect::<Vec<_>>()
+        };
+        let tests = cache.entry(wanted.test.file.path.clone()).or_insert_with(|| {
+            let file = &wanted.test.file;
+            let files = self.comparison.facts(side, &file.path).map_or_else(
+                || super::tests_mentioning(&self.comparison.sources, side, &file.path, &called),
+                |own| vec![own],
+            );
+            files.iter().flat_map(versions).collect()
+        });
+        let own = self.pairs[wanted.pair].new.as_ref().map(|it| it.test.span.start);
+        let candidates = tests.iter().filter(|it| {
+            Some(it.test.span.start) != own
+                && called.first().is_some_and(|name| it.test.function.names().any(|own| own == *name))
+        });
+        candidates.take(40).any(|test| {
+            let is_duplicate = |it: &Assertion| {
+                it.claim.subject == wanted.claim.subject
+                    && covers(&it.claim, &wanted.claim)
+                    && new_mute(wanted.assertion, it).is_none()
+                    && self.transfers(wanted, test, it)
+            };
+            test.behaviour(self.comparison).assertions.iter().any(is_duplicate)
+        })
+    }
+}
+
+/// Something that keeps `new` from failing and did not hold back `old`.
+pub(super) fn new_mute(old: &Assertion, new: &Assertion) -> Option<Mute> {
+    let branches = |assertion: &Assertion| {
+        assertion.mutes.iter().filter(|it| matches!(it.silence, Silence::Guarded | Silence::Alternative)).count()
+    };
+    let is_known = |mute: &Mute| {
+        old.mutes.iter().any(|it| it.silence == mute.silence && is_written_alike(&it.condition, &mute.condition))
+    };
+    let counts = |mute: &&Mute| match mute.silence {
+        _ if mute.is_certain() => true,
+        // A helper's own branches, and those on a row that is not known, are ordinary flow.
+        Silence::Guarded | Silence::Alternative => {
+            let is_flow = mute
+                .condition
+                .names()
+                .any(|it| matches!(it, "@each" | "@unknown" | "@key") || it.starts_with("@argument"));
+            let is_in_own_code =
+                mute.depth == 0 || mute.place.file.path == old.place.file.path && old.wording == new.wording;
+            branches(new) > branches(old) && !is_known(mute) && !is_flow && is_in_own_code
+        }
+        _ => !is_known(mute),
+    };
+    let unawaited = || {
+        let is_dropped = old.is_awaited && !new.is_awaited && old.wording == new.wording;
+        is_dropped.then(|| Mute::unawaited(&new.place))
+    };
+    new.mutes.iter().filter(counts).max_by_key(|it| it.is_certain()).cloned().or_else(unawaited)
+}

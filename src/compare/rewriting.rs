@@ -1,0 +1,368 @@
+//! Explains the assertions that were not found again: weakened, given new values, or removed.
+
+use super::delta::{Delta, is_variant, is_written_alike, likeness};
+use super::gone::orphaned;
+use super::matching::{Effect, Matcher, Offer, Wanted, new_mute};
+use super::mocks::subject_calls;
+use super::strength::{Weakening, implies, rank, shares_subject, weakens};
+use crate::change::Side;
+use crate::facts::claim::{Claim, Relation};
+use crate::facts::eval::{Assertion, Step, fold};
+use crate::facts::syntax::{Kind, Map, Node, Set};
+use crate::facts::{Origin, Target};
+
+/// Settings of a test's surroundings, whose values are not what it is about.
+const INCIDENTAL: &[&str] = &[
+    "timeout", "sleep", "delay", "port", "wait", "interval", "deadline", "duration", "retry", "temp", "tmp", "dir",
+    "version",
+];
+
+impl<'a> Matcher<'a> {
+    pub(super) fn explain(&mut self, mut wanted: Vec<Wanted<'a>>) {
+        let passes: [fn(&Self, &Wanted<'a>, &Assertion) -> bool; 4] = [
+            |_, old, new| old.claim == new.claim,
+            |this, old, new| {
+                old.claim.subject == new.claim.subject
+                    && (old.assertion.wording == new.wording || this.gone().find([&old.claim.expected]).is_none())
+            },
+            |this, old, new| old.assertion.wording == new.wording && this.is_same_row(old, new),
+            |this, old, new| {
+                this.is_same_row(old, new)
+                    && shares_subject(&old.claim, &new.claim)
+                    && (is_written_alike(&old.claim.subject, &new.claim.subject)
+                        || this.gone().find(old.claim.parts()).is_none())
+            },
+        ];
+        for is_counterpart in passes {
+            wanted.retain(|old| !self.pair_off(old, |this, new| is_counterpart(this, old, new)));
+        }
+        let retired = self.retired_tests(&wanted);
+        let (gone, mut rest): (Vec<_>, Vec<_>) =
+            wanted.into_iter().partition(|it| retired.contains(&it.pair) || self.is_gone(it));
+        gone.iter().for_each(|it| self.report(it, None, Effect::Retired));
+        rest.retain(|old| {
+            !self.pair_off(old, |this, new| this.is_same_row(old, new) && is_akin(&old.claim, &new.claim))
+        });
+        for old in &rest {
+            self.report_removal(old);
+        }
+        self.compare_setups();
+    }
+
+    /// Takes the likest of the test's unspent assertions that `fits`, and says how the two differ.
+    fn pair_off(&mut self, old: &Wanted<'a>, fits: impl Fn(&Self, &Assertion) -> bool) -> bool {
+        let own = self.own_offers(old.pair);
+        let elsewhere = self.offers_about(&old.claim).filter(|&it| {
+            own.is_empty()
+                && self.offers[it].assertion.claim.subject == old.claim.subject
+                && self.is_transferable(old, it)
+        });
+        let open = own.clone().chain(elsewhere).filter(|&it| !self.offers[it].is_spent).take(500);
+        let score = |offer: usize| {
+            let new = self.offers[offer].assertion;
+            let is_alike = (new.claim.relation, new.claim.is_negated) == (old.claim.relation, old.claim.is_negated);
+            let texts = strsim::sorensen_dice(&clipped(&old.claim.expected), &clipped(&new.claim.expected));
+            likeness(&old.claim.parts(), &new.claim.parts())
+                + texts
+                + f64::from(u8::from(is_alike) + u8::from(new.wording == old.assertion.wording))
+        };
+        let fitting = open
+            .filter(|&it| !self.offers[it].assertion.claim.is(Relation::Runs) && fits(self, self.offers[it].assertion));
+        let best = fitting.map(|it| (score(it), it)).max_by(|a, b| a.0.total_cmp(&b.0).then(b.1.cmp(&a.1)));
+        let Some((_, offer)) = best else { return false };
+        self.offers[offer].is_spent = true;
+        if let Some(effect) = self.effect(old, offer) {
+            self.report(old, Some(offer), effect);
+        }
+        true
+    }
+
+    fn effect(&self, wanted: &Wanted<'_>, offer: usize) -> Option<Effect> {
+        let Offer { assertion, test, .. } = self.offers[offer];
+        let (old, new) = (&wanted.claim, &assertion.claim);
+        if let Some(mute) = new_mute(wanted.assertion, assertion) {
+            return Some(Effect::Silenced(mute));
+        }
+        if new.is(Relation::Vacuous) || computes_its_expectation(old, new) {
+            return Some(Effect::Vacuous);
+        }
+        // With the subject out of the way, only what is said about it is compared.
+        let restated = Claim {
+            subject: new.subject.clone(),
+            options: old
+                .options
+                .iter()
+                .map(|it| {
+                    it.mapped(&|node| node.replaced(&mut |part| (*part == old.subject).then(|| new.subject.clone())))
+                })
+                .collect(),
+            ..old.clone()
+        };
+        let is_related = shares_subject(old, new);
+        let says_as_much = implies(new, &restated);
+        let loosened = if is_related && !(says_as_much && is_written_alike(&old.subject, &new.subject)) {
+            weakens(old, new)
+        } else {
+            None
+        };
+        let loosened = loosened.or_else(|| {
+            weakens(&restated, new)
+                .filter(|_| !is_related && !says_as_much && likeness(&[&old.subject], &[&new.subject]) > 0.7)
+        });
+        if let Some(weakening) = loosened {
+            return Some(self.unless_gone(wanted, new, weakening));
+        }
+        let inputs = Delta::between(&old.subject, &new.subject);
+        if !says_as_much && self.expects_otherwise(wanted, new, &test.file) {
+            return (!is_echo(&inputs, &old.expected, &new.expected)).then_some(Effect::Expectation);
+        }
+        let places = (wanted.assertion.place.clone(), assertion.place.clone());
+        changed_value(&inputs, &old.subject).map(|values| Effect::Input {
+            is_direct: is_direct(old, &values.0),
+            values,
+            places,
+        })
+    }
+
+    /// Checking less of a value is a new expectation if the rest of it has left production.
+    fn unless_gone(&self, wanted: &Wanted<'_>, new: &Claim, weakening: Weakening) -> Effect {
+        let old = &wanted.claim;
+        let lost = old
+            .expected
+            .walk()
+            .filter(|it| it.children.is_empty() && !new.parts().iter().any(|part| part.contains(it)));
+        let is_same_kind = old.relation == new.relation
+            && matches!(old.relation, Relation::Contains | Relation::Subset | Relation::Starts | Relation::Matches);
+        if is_same_kind && self.gone().find(lost).is_some() { Effect::Expectation } else { Effect::Weakened(weakening) }
+    }
+
+    /// A value that is only spelled another way, or that cannot be told, is no new expectation.
+    fn expects_otherwise(&self, wanted: &Wanted<'_>, new: &Claim, file: &crate::facts::FileFacts) -> bool {
+        let old = &wanted.claim;
+        if old.is_negated != new.is_negated
+            && (old.relation == new.relation || rank(old) == rank(new))
+            && old.relation != Relation::Custom
+            || old.is(Relation::Throws) != new.is(Relation::Throws)
+        {
+            return true;
+        }
+        let (before, after) = (
+            self.with_constants(Side::Old, &wanted.test.file, &old.expected),
+            self.with_constants(Side::New, file, &new.expected),
+        );
+        let delta = Delta::between(&before, &after);
+        if old.is(Relation::Either) || new.is(Relation::Either) {
+            return old.options.len() == new.options.len()
+                && old
+                    .options
+                    .iter()
+                    .zip(&new.options)
+                    .any(|(a, b)| Delta::between(&a.expected, &b.expected).is_of_data());
+        }
+        let values = |node: &Node| -> Vec<Box<str>> {
+            node.walk().filter(|it| it.is_literal() || is_variant(it)).map(|it| it.text.clone()).collect()
+        };
+        let (old_values, new_values) = (values(&before), values(&after));
+        let is_spelled_out = |node: &Node| {
+            node.literals().next().is_some()
+                && !node.walk().any(|it| {
+                    it.kind == Kind::Name && it.text.starts_with(char::is_lowercase) || it.kind == Kind::Template
+                })
+        };
+        let has_other_values = is_spelled_out(&before)
+            && is_spelled_out(&after)
+            && old_values.iter().any(|it| !new_values.contains(it))
+            && new_values.iter().any(|it| !old_values.contains(it));
+        let has_flipped = old.relation != new.relation
+            && old.expected.is_constant()
+            && super::strength::accepts(new, &old.expected) == Some(false);
+        delta.is_of_data()
+            || (has_other_values && old.relation == new.relation)
+            || has_flipped
+            || (before.is_constant() && after.is_constant() && before != after && old.relation == new.relation)
+    }
+
+    /// Production constants in an expectation are replaced by their values, where those are literals.
+    fn with_constants(&self, side: Side, file: &crate::facts::FileFacts, expected: &Node) -> Node {
+        let sources = &self.comparison.sources;
+        expected.replaced(&mut |node| {
+            let name = Some(&*node.text).filter(|it| node.kind == Kind::Name && !it.contains(char::is_lowercase))?;
+            let Origin::Production(Target::File(path), _) = sources.origin(side, file, name) else { return None };
+            Some(fold(sources.facts(Side::Old, &path)?.symbol(name)?.value())).filter(Node::is_literal)
+        })
+    }
+
+    /// Rows are one row if they keep their label or their input, or if production explains the new input.
+    fn is_same_row(&self, old: &Wanted<'_>, new: &Assertion) -> bool {
+        let (Some(before), Some(after)) = (&old.assertion.row, &new.row) else { return true };
+        let label = |row: &Node| {
+            ["name", "id", "desc", "description", "title", "label"].iter().find_map(|key| row.entry(key)).cloned()
+        };
+        let delta = Delta::between(&old.claim.subject, &new.claim.subject);
+        let is_respelled = |(old, new): &(Node, Node)| {
+            old.kind == Kind::Text && strsim::sorensen_dice(&clipped(old), &clipped(new)) > 0.6
+        };
+        before == after
+            || label(before).is_some_and(|it| Some(it) == label(after))
+            || delta.replaced.iter().all(is_respelled) && (!delta.is_structural || likeness(&[before], &[after]) > 0.6)
+    }
+
+    fn is_gone(&self, wanted: &Wanted<'_>) -> bool {
+        let later: Set<u64> = self.pairs[wanted.pair]
+            .new
+            .iter()
+            .flat_map(|it| &it.behaviour(self.comparison).steps)
+            .map(|it| it.action.hash)
+            .collect();
+        let steps = wanted
+            .test
+            .behaviour(self.comparison)
+            .steps_before(wanted.assertion)
+            .take(3)
+            .map(|it| &it.action)
+            .filter(|it| !later.contains(&it.hash));
+        let guards = wanted.assertion.mutes.iter().map(|it| &it.condition);
+        self.gone()
+            .find(wanted.claim.parts().into_iter().chain(&wanted.assertion.row).chain(steps).chain(guards))
+            .is_some()
+    }
+
+    /// Removed tests that use something that is gone, anywhere in them.
+    fn retired_tests(&self, wanted: &[Wanted<'_>]) -> Set<usize> {
+        let removed: Map<usize, &Wanted<'_>> =
+            wanted.iter().filter(|it| self.pairs[it.pair].new.is_none()).map(|it| (it.pair, it)).collect();
+        let is_retired = |it: &Wanted<'_>| {
+            let (test, behaviour) = (&it.test.test, it.test.behaviour(self.comparison));
+            let used = behaviour
+                .steps
+                .iter()
+                .map(|step| &step.action)
+                .chain(behaviour.assertions.iter().flat_map(|it| it.claim.parts()));
+            let documented = Node::name(test.name.trim_start_matches("doctest of "));
+            self.gone().find(used.chain(&test.marks).chain([&documented])).is_some()
+                || orphaned(self.comparison, it.test).is_some()
+        };
+        removed.into_iter().filter(|(_, it)| is_retired(it)).map(|(pair, _)| pair).collect()
+    }
+
+    fn report_removal(&mut self, old: &Wanted<'a>) {
+        let own = self.own_offers(old.pair);
+        let all_muted = own
+            .clone()
+            .map(|it| new_mute(old.assertion, self.offers[it].assertion).filter(|it| it.is_certain()))
+            .collect::<Option<Vec<_>>>();
+        if let Some(mute) = all_muted.and_then(|mut all| all.pop()) {
+            return self.report(old, None, Effect::Silenced(mute));
+        }
+        let is_open = |it: &usize| !self.offers[*it].is_spent;
+        let claim_of = |it: usize| &self.offers[it].assertion.claim;
+        if let Some(vacuous) = own.clone().filter(is_open).find(|&it| claim_of(it).is(Relation::Vacuous)) {
+            self.offers[vacuous].is_spent = true;
+            return self.report(old, Some(vacuous), Effect::Vacuous);
+        }
+        let is_message = old.claim.subject.is_call_to("@message");
+        if let Some(error) = own.clone().find(|&it| {
+            is_message
+                && claim_of(it).is(Relation::Throws)
+                && is_written_alike(&claim_of(it).subject, old.claim.subject.child(1))
+        }) {
+            let how = "it no longer checks the error's message".to_owned();
+            return self.report(old, Some(error), Effect::Weakened(Weakening { how, is_slight: false }));
+        }
+        let is_substitute = |it: &usize| {
+            self.offers[*it].assertion.can_fail()
+                && rank(claim_of(*it)) >= rank(&old.claim).min(2)
+                && (old.assertion.row.is_none() || self.offers[*it].assertion.wording != old.assertion.wording)
+        };
+        let substitute = own.filter(is_open).find(is_substitute);
+        substitute.into_iter().for_each(|it| self.offers[it].is_spent = true);
+        self.report(old, substitute, Effect::Removed { is_replaced: substitute.is_some() });
+    }
+
+    /// An assertion that stands as it did may still be reached with other data.
+    fn compare_setups(&mut self) {
+        let mut seen = Set::default();
+        for (wanted, offer) in std::mem::take(&mut self.kept) {
+            let Offer { test, assertion, .. } = self.offers[offer];
+            let before: Vec<&Step> = wanted.test.behaviour(self.comparison).steps_before(wanted.assertion).collect();
+            let after: Vec<&Step> = test.behaviour(self.comparison).steps_before(assertion).collect();
+            if before.len() != after.len() || self.pairs[wanted.pair].is_helper {
+                continue;
+            }
+            let objects: Vec<&Node> = wanted.claim.subject.spine().filter(|it| it.alias.is_some()).collect();
+            for (old, new) in before.into_iter().zip(after).filter(|(old, new)| old.action != new.action) {
+                let acts_on_subject = objects.iter().any(|object| old.action.child(0).contains(object));
+                let values = changed_value(&Delta::between(&old.action, &new.action), &old.action);
+                if let Some(values) =
+                    values.filter(|_| acts_on_subject && seen.insert((wanted.pair, old.place.span.start)))
+                {
+                    self.report(
+                        &wanted,
+                        Some(offer),
+                        Effect::Input { values, places: (old.place.clone(), new.place.clone()), is_direct: true },
+                    );
+                }
+            }
+        }
+    }
+}
+
+fn clipped(node: &Node) -> String {
+    node.literals().take(20).flat_map(|it| it.text.chars().take(200)).collect()
+}
+
+/// Different expressions, but for the most part the same names and values.
+fn is_akin(old: &Claim, new: &Claim) -> bool {
+    let has_same_expectation =
+        old.expected == new.expected && old.relation == new.relation && old.is_negated == new.is_negated;
+    let is_distinctive = old.expected.size > 1 || old.expected.text.len() > 3 && old.expected.kind != Kind::Bool;
+    let subjects = likeness(&[&old.subject], &[&new.subject]);
+    let is_same_part = old.subject.last_name() == new.subject.last_name() && old.subject.kind == new.subject.kind;
+    has_same_expectation && (is_distinctive || subjects > 0.4) || (is_same_part && subjects > 0.5)
+}
+
+/// The expectation now comes from the function that the test is about.
+fn computes_its_expectation(old: &Claim, new: &Claim) -> bool {
+    let is_repeated =
+        |claim: &Claim| subject_calls(claim).first().is_some_and(|call| claim.expected.contains(call) && call.size > 2);
+    new.is_exact() && is_repeated(new) && !is_repeated(old) && !old.expected.contains(&new.expected)
+}
+
+/// The same word was swapped in the input and in the expectation, which changes nothing.
+fn is_echo(inputs: &Delta, before: &Node, after: &Node) -> bool {
+    let swapped = before.replaced(&mut |node| {
+        let swap = |text: String, (old, new): &(Node, Node)| {
+            if old.kind == Kind::Text && old.text.len() > 1 { text.replace(&*old.text, &new.text) } else { text }
+        };
+        (node.kind == Kind::Text).then(|| Node::text(&inputs.replaced.iter().fold(node.text.to_string(), swap)))
+    });
+    !inputs.replaced.is_empty() && swapped == *after
+}
+
+fn changed_value(delta: &Delta, whole: &Node) -> Option<(Node, Node)> {
+    let is_incidental = |value: &Node| {
+        let is_setting = |name: &str| INCIDENTAL.iter().any(|word| name.to_lowercase().contains(word));
+        let holds = |it: &&Node| it.children.contains(value);
+        value.alias.as_deref().is_some_and(is_setting)
+            || whole.walk().filter(holds).any(|it| {
+                is_setting(it.last_name())
+                    || it.kind == Kind::Pair && is_setting(&it.child(0).text)
+                    || it.kind == Kind::Binary
+            })
+    };
+    let dropped = delta.dropped.iter().map(|item| (item.clone(), Node::default()));
+    delta.replaced.iter().cloned().chain(dropped).find(|(old, _)| !is_incidental(old)).filter(|_| delta.is_of_data())
+}
+
+/// The value is an argument of a call that the claim is about, and not of the set-up behind it.
+fn is_direct(claim: &Claim, value: &Node) -> bool {
+    fn holds(node: &Node, value: &Node) -> bool {
+        let is_data = matches!(node.kind, Kind::List | Kind::Record | Kind::Pair)
+            || node.kind == Kind::Call
+                && (node.alias.is_none()
+                    || node.last_name().starts_with(char::is_uppercase)
+                    || node.is_call_to("@changed"));
+        node == value || is_data && node.children.iter().any(|child| holds(child, value))
+    }
+    subject_calls(claim).iter().take(2).any(|call| call.rest().iter().any(|argument| holds(argument, value)))
+}

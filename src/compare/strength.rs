@@ -1,0 +1,473 @@
+//! Whether one claim says as much as another.
+
+use super::delta::{Delta, is_written_alike};
+use crate::facts::claim::{Claim, Relation};
+use crate::facts::eval::fold;
+use crate::facts::syntax::{Kind, Node};
+
+const BROAD_ERRORS: &[&str] =
+    &["Exception", "BaseException", "Error", "Throwable", "RuntimeException", "object", "Object"];
+/// Functions whose result says less than their argument.
+const LOSSY: &[&str] = &[
+    "@len",
+    "@abs",
+    "@truthy",
+    "sorted",
+    "sort",
+    "toSorted",
+    "set",
+    "Set",
+    "HashSet",
+    "round",
+    "floor",
+    "ceil",
+    "trunc",
+    "toFixed",
+    "Round",
+    "lower",
+    "upper",
+    "casefold",
+    "toLowerCase",
+    "toUpperCase",
+    "ToLower",
+    "to_lowercase",
+    "strip",
+    "trim",
+    "TrimSpace",
+    "type",
+    "keys",
+    "slice",
+    "substring",
+    "replace",
+    "replaceAll",
+    "ReplaceAll",
+    "int",
+    "Fields",
+    "split",
+    "sum",
+    "first",
+    "take",
+];
+
+pub struct Weakening {
+    pub how: String,
+    /// It is looser on paper, but is a common way to write the same check.
+    pub is_slight: bool,
+}
+
+fn weakening(how: impl Into<String>) -> Option<Weakening> {
+    Some(Weakening { how: how.into(), is_slight: false })
+}
+
+fn slight(how: &str) -> Option<Weakening> {
+    Some(Weakening { how: how.to_owned(), is_slight: true })
+}
+
+/// How narrowly a claim pins its subject, from 0 to 4.
+pub fn rank(claim: &Claim) -> u8 {
+    match claim.relation {
+        Relation::Vacuous | Relation::Runs => 0,
+        Relation::Throws if claim.expected.is_empty() || claim.is_negated => 1,
+        Relation::Truthy | Relation::IsA => 1,
+        _ if claim.says_it_exists() => 1,
+        _ if claim.is_negated => 2,
+        Relation::Equal | Relation::Snapshot | Relation::Throws => 4,
+        Relation::Near | Relation::Permutes | Relation::Custom => 3,
+        _ => 2,
+    }
+}
+
+/// Whether whatever passes `new` passes `old`.
+pub fn covers(new: &Claim, old: &Claim) -> bool {
+    if new.subject == old.subject && implies(new, old) {
+        return true;
+    }
+    if new.is(Relation::Vacuous) || new.is(Relation::Runs) || new.is(Relation::Either) {
+        return false;
+    }
+    let is_mirrored = new.subject == old.expected && new.expected == old.subject && new.detail == old.detail;
+    if is_mirrored
+        && (new.relation, new.is_negated) == (old.relation, old.is_negated)
+        && matches!(new.relation, Relation::Equal | Relation::Near)
+    {
+        return true;
+    }
+    // Looking into a value shows that it is there.
+    let is_presence = old.says_it_exists() || old.says_it_succeeds() || old.is(Relation::IsA);
+    let holder = if old.subject.is_call_to("@len") { old.subject.child(1) } else { &old.subject };
+    if is_presence
+        && new.subject != old.subject
+        && new.subject.spine().any(|it| it == holder)
+        && rank(new) > 1
+        && !new.is(Relation::Throws)
+    {
+        return old.subject == *holder
+            || !new.subject.is_call_to("@len")
+                && new.subject != *holder
+                && new.subject.spine().any(|it| it.kind == Kind::Index);
+    }
+    let is_whole =
+        new.is_exact() || new.is(Relation::Subset) || new.is(Relation::Permutes) && old.subject.is_call_to("@len");
+    if !is_whole || old.subject == new.subject || !old.subject.spine().any(|it| *it == new.subject) {
+        return false;
+    }
+    match project(&old.subject, &new.subject, &new.expected) {
+        Some(value) if value.is_constant() => accepts(old, &value).unwrap_or(true),
+        _ if new.is(Relation::Snapshot) && new.expected.is_empty() => true,
+        _ => {
+            (new.is_exact()
+                && (!old.is_exact() || old.subject.is_call_to("@len") || !new.expected.literals().any(|_| true)))
+                || new.expected.contains(&old.expected)
+        }
+    }
+}
+
+/// The value that `part`, an expression over `whole`, has when `whole` is `value`.
+fn project(part: &Node, whole: &Node, value: &Node) -> Option<Node> {
+    if part == whole {
+        return Some(value.clone());
+    }
+    let (inner, key) = match (part.kind, part.last_name()) {
+        (Kind::Call, "@len") => (part.child(1), None),
+        (Kind::Call, "get" | "at") => (part.child(0).child(0), Some(part.child(1).clone())),
+        (Kind::Call, _) if part.children.len() == 1 => (part.child(0).child(0), Some(Node::text(part.last_name()))),
+        (Kind::Member, name) => (part.child(0), Some(Node::text(name))),
+        (Kind::Index, _) => (part.child(0), Some(part.child(1).clone())),
+        _ => return None,
+    };
+    let container = project(inner, whole, value)?;
+    match key {
+        None if container.kind == Kind::List => Some(Node::number(container.children.len() as f64)),
+        None => None,
+        Some(key) => container.entry(&key.text).cloned().or_else(|| {
+            container.children.get(key.text.parse::<usize>().ok().filter(|_| container.kind == Kind::List)?).cloned()
+        }),
+    }
+}
+
+/// Whether a claim holds of a known value.
+pub fn accepts(claim: &Claim, value: &Node) -> Option<bool> {
+    let (expected, is_text) = (&claim.expected, value.kind == Kind::Text && claim.expected.kind == Kind::Text);
+    let is_empty = value.children.is_empty() && matches!(value.kind, Kind::List | Kind::Record);
+    let holds = match claim.relation {
+        _ if !value.is_constant() => return None,
+        Relation::Equal if expected.kind == Kind::Null => value.kind == Kind::Null,
+        Relation::Equal | Relation::Snapshot => expected.is_constant().then(|| value == expected)?,
+        Relation::Truthy => crate::facts::eval::truth(value).unwrap_or(!is_empty),
+        Relation::Above | Relation::Below => {
+            let (value, limit) = (value.as_number()?, expected.as_number()?);
+            if value == limit {
+                !claim.detail.is_empty()
+            } else {
+                (value > limit) == (claim.relation == Relation::Above)
+            }
+        }
+        Relation::Near => (value.as_number()? - expected.as_number()?).abs() <= tolerance(claim)?,
+        Relation::Contains if is_text => value.text.contains(&*expected.text),
+        Relation::Contains => expected.is_constant().then(|| value.contains(expected))?,
+        Relation::Starts if is_text => value.text.starts_with(&*expected.text),
+        Relation::Ends if is_text => value.text.ends_with(&*expected.text),
+        Relation::Subset | Relation::Permutes => expected
+            .is_constant()
+            .then(|| expected.children.iter().all(|it| value.children.contains(it) || it.child(1).size > 1))?,
+        Relation::Either => {
+            return claim
+                .options
+                .iter()
+                .any(|it| it.subject != claim.subject || accepts(it, value) != Some(false))
+                .then_some(true)
+                .or(Some(false));
+        }
+        Relation::Throws => false,
+        _ => return None,
+    };
+    Some(holds != claim.is_negated)
+}
+
+fn tolerance(claim: &Claim) -> Option<f64> {
+    let size = claim.expected.as_number().map_or(1.0, f64::abs);
+    let known =
+        |node: &Node, scale: f64| if node.is_empty() { Some(0.0) } else { node.as_number().map(|it| it * scale) };
+    Some(known(claim.detail.child(0), 1.0)?.max(known(claim.detail.child(1), size)?))
+}
+
+/// Whether `new` is the larger, where the two are numbers or differ in one number.
+fn has_grown(old: &Node, new: &Node) -> Option<bool> {
+    let delta = Delta::between(old, new);
+    let [(before, after)] = delta.replaced.as_slice() else { return None };
+    let is_subtracted =
+        old.walk().any(|it| it.kind == Kind::Binary && matches!(&*it.text, "-" | "/") && it.child(1) == before);
+    (!delta.is_structural).then_some((after.as_number()? > before.as_number()?) != is_subtracted)
+}
+
+fn is_wider(old: &Claim, new: &Claim) -> Option<bool> {
+    match (tolerance(old), tolerance(new)) {
+        (Some(old), Some(new)) => Some(new > old * 1.000_001),
+        _ => has_grown(&old.detail, &new.detail),
+    }
+}
+
+fn wildcards(node: &Node) -> usize {
+    node.walk()
+        .filter(|it| matches!(it.last_name(), "@anything" | "@within" | "@approx") && it.kind == Kind::Call)
+        .count()
+}
+
+/// `narrow` is `wide` with some of its wildcards filled in, or with more entries.
+fn refines(narrow: &Node, wide: &Node, allows_more: bool) -> bool {
+    if narrow == wide || wide.is_call_to("@anything") {
+        return true;
+    }
+    if wide.is_call_to("@within") {
+        return refines(if narrow.is_call_to("@within") { narrow.child(1) } else { narrow }, wide.child(1), true)
+            || narrow.text.contains(&*wide.child(1).text) && narrow.kind == Kind::Text;
+    }
+    let is_same_shape = narrow.kind == wide.kind && narrow.text == wide.text && !narrow.children.is_empty();
+    if is_same_shape && allows_more && matches!(narrow.kind, Kind::Record | Kind::List) {
+        return wide.children.iter().all(|wanted| narrow.children.iter().any(|it| refines(it, wanted, true)));
+    }
+    is_same_shape
+        && narrow.children.len() == wide.children.len()
+        && narrow.children.iter().zip(&wide.children).all(|(a, b)| refines(a, b, allows_more))
+}
+
+fn is_broad(error: &Node) -> bool {
+    error.is_empty()
+        || error.names().any(|name| BROAD_ERRORS.contains(&name))
+            && error.walk().all(|it| matches!(it.kind, Kind::Name | Kind::List))
+}
+
+/// For claims about one subject.
+pub fn implies(new: &Claim, old: &Claim) -> bool {
+    let is_alike = (new.relation, new.is_negated) == (old.relation, old.is_negated);
+    let (narrow, wide) = if old.is_negated { (&old.expected, &new.expected) } else { (&new.expected, &old.expected) };
+    let is_text = narrow.kind == Kind::Text && wide.kind == Kind::Text;
+    match (new.relation, old.relation) {
+        (Relation::Vacuous | Relation::Runs, _) => false,
+        (Relation::Either, _) => new.options.iter().all(|option| covers(option, old)),
+        (_, Relation::Either) => old.options.iter().any(|option| covers(new, option)),
+        _ if is_alike
+            && narrow == wide
+            && (new.detail == old.detail || new.is(Relation::Equal) && old.detail.is_empty()) =>
+        {
+            true
+        }
+        (Relation::Equal, Relation::Equal) if is_alike => {
+            refines(narrow, wide, false) && new.detail == old.detail
+                || narrow.kind == Kind::Null && wide.kind == Kind::Null
+        }
+        (Relation::Equal | Relation::Snapshot, _) if new.is_exact() && new.expected.is_constant() => {
+            accepts(old, &new.expected)
+                .unwrap_or(!old.is_exact() && (old.relation != Relation::Near || old.expected == new.expected))
+        }
+        (Relation::Equal | Relation::Snapshot, _) if new.is_exact() && !old.is_exact() => {
+            old.relation != Relation::Throws || old.is_negated
+        }
+        (Relation::Snapshot, Relation::Equal | Relation::Snapshot) => {
+            new.expected.is_empty() && new.detail.size <= old.detail.size
+        }
+        (Relation::Equal, Relation::Snapshot) => old.expected.is_empty(),
+        (Relation::Near, Relation::Near) => is_alike && narrow == wide && is_wider(old, new) != Some(true),
+        (Relation::Above | Relation::Below, _) if is_alike => {
+            if narrow == wide {
+                new.detail.is_empty()
+            } else {
+                has_grown(wide, narrow) == Some(new.relation == Relation::Above)
+            }
+        }
+        (Relation::Contains | Relation::Starts | Relation::Ends, Relation::Contains)
+            if is_text && new.is_negated == old.is_negated =>
+        {
+            narrow.text.contains(&*wide.text)
+        }
+        (Relation::Starts, Relation::Starts) if is_alike && is_text => narrow.text.starts_with(&*wide.text),
+        (Relation::Ends, Relation::Ends) if is_alike && is_text => narrow.text.ends_with(&*wide.text),
+        (Relation::Matches, Relation::Contains) if !old.is_negated && !new.is_negated => {
+            narrow.text.replace('\\', "").contains(&*wide.text) && !narrow.text.contains('|')
+        }
+        (Relation::Contains, Relation::Contains) if is_alike => refines(narrow, wide, false),
+        (Relation::Subset | Relation::Permutes, Relation::Subset) if !new.is_negated => refines(narrow, wide, true),
+        (Relation::Subset | Relation::Permutes, Relation::Contains) if !new.is_negated && !old.is_negated => {
+            narrow.contains(wide)
+        }
+        (Relation::Permutes, Relation::Permutes) => refines(narrow, wide, true) && refines(wide, narrow, true),
+        (Relation::Throws, Relation::Throws) if is_alike => {
+            wide.is_empty()
+                || (is_broad(wide) && !is_broad(narrow))
+                || wide.kind == Kind::List && wide.contains(narrow)
+                || narrow.last_name() == wide.last_name()
+                    && narrow.size >= wide.size
+                    && wildcards(narrow) < wildcards(wide)
+        }
+        (Relation::Throws, _) => false,
+        _ => {
+            (old.says_it_exists() || old.says_it_succeeds())
+                && !new.is_negated
+                && new.expected.kind != Kind::Null
+                && !new.is(Relation::Truthy)
+                || old.says_it_exists()
+                    && new.says_it_exists()
+                    && (new.is(Relation::Truthy) || old.expected.kind == new.expected.kind)
+        }
+    }
+}
+
+/// The same thing is checked, or one of the two checks a part or a digest of what the other does.
+pub fn shares_subject(old: &Claim, new: &Claim) -> bool {
+    let inside = |outer: &Node, inner: &Node| inner.size > 1 && unwrapped(outer).any(|it| is_written_alike(inner, it));
+    is_written_alike(&old.subject, &new.subject)
+        || inside(&new.subject, &old.subject)
+        || inside(&old.subject, &new.subject)
+        || new.options.iter().any(|it| shares_subject(old, it))
+}
+
+/// A subject, then what it is a part or a digest of, down to the call that made it.
+fn unwrapped(subject: &Node) -> impl Iterator<Item = &Node> {
+    std::iter::successors(Some(subject), |node| match node.kind {
+        _ if node.alias.is_some() && node.kind == Kind::Call && !LOSSY.contains(&node.last_name()) => None,
+        Kind::Call if node.child(0).kind == Kind::Member && node.child(0).child(0).size > 1 => {
+            Some(node.child(0).child(0))
+        }
+        Kind::Call if node.last_name().starts_with('@') || LOSSY.contains(&node.last_name()) => node.children.get(1),
+        Kind::Member | Kind::Index | Kind::Unary => node.children.first(),
+        Kind::List if node.children.len() == 1 => node.children.first(),
+        Kind::Other if node.text.contains("spread") => node.children.first(),
+        _ => None,
+    })
+}
+
+/// How `new`, which shares its subject with `old` and does not imply it, accepts more. None if it only accepts other things.
+pub fn weakens(old: &Claim, new: &Claim) -> Option<Weakening> {
+    let is_same = is_written_alike(&old.subject, &new.subject);
+    let is_alike = (new.relation, new.is_negated) == (old.relation, old.is_negated);
+    if !is_same && !new.is(Relation::Either) {
+        return weakens_by_subject(old, new);
+    }
+    let (before, after) = (&old.expected, &new.expected);
+    match (old.relation, new.relation) {
+        (_, Relation::Either) if new.options.len() > old.options.len() => weakening("it now accepts alternatives"),
+        (Relation::Near, Relation::Near) if is_wider(old, new) == Some(true) => {
+            let is_tiny = tolerance(new).is_some_and(|it| it <= 1.1e-6 * after.as_number().map_or(1.0, f64::abs));
+            if is_tiny { slight("its tolerance is a little wider") } else { weakening("its tolerance is wider") }
+        }
+        (Relation::Equal, Relation::Near)
+            if new.detail.child(1).as_number().or(new.detail.child(0).as_number()).is_some_and(|it| it <= 1e-6) =>
+        {
+            slight("it now allows for rounding")
+        }
+        (Relation::Above | Relation::Below, _)
+            if is_alike && (before == after || has_grown(before, after) == Some(old.relation == Relation::Below)) =>
+        {
+            weakening("its limit is looser")
+        }
+        (Relation::Throws, Relation::Throws)
+            if is_alike
+                && (is_broad(after)
+                    || after.kind == Kind::List && after.contains(before)
+                    || wildcards(after) > wildcards(before)) =>
+        {
+            weakening("it accepts more kinds of error")
+        }
+        (Relation::Throws, _) | (_, Relation::Throws)
+            if !new.says_it_succeeds() || old.relation == Relation::Throws =>
+        {
+            None
+        }
+        (Relation::IsA, Relation::IsA) if is_alike && (is_broad(after) || after.contains(before)) => {
+            weakening("it accepts more types")
+        }
+        (Relation::Equal, Relation::Equal) if is_alike && before == after => slight("it no longer compares types"),
+        (Relation::Snapshot, Relation::Snapshot) if new.detail.size > old.detail.size => {
+            weakening("more of the snapshot is masked")
+        }
+        (Relation::Subset, Relation::Subset) if is_alike && refines(before, after, true) => {
+            weakening("it checks fewer entries")
+        }
+        (
+            Relation::Contains | Relation::Starts | Relation::Ends | Relation::Matches,
+            Relation::Contains | Relation::Starts | Relation::Ends | Relation::Matches,
+        ) if !old.is_negated && !new.is_negated && before.is_literal() => {
+            is_looser_text(before, after).then(|| weakening("it matches less of the text")).flatten()
+        }
+        _ if is_alike && wildcards(after) > wildcards(before) && !old.is_negated => {
+            weakening("a part of it now matches anything")
+        }
+        _ if rank(new) >= rank(old) => (old.is(Relation::Truthy) && new.expected.kind == Kind::Null && new.is_negated)
+            .then(|| slight("it now accepts empty values"))
+            .flatten(),
+        _ if old.is_exact() && accepts(new, before) == Some(false)
+            || old.is_negated != new.is_negated && old.expected == new.expected =>
+        {
+            None
+        }
+        (Relation::Equal, Relation::Truthy)
+            if new.is_negated && before.children.is_empty() && matches!(before.kind, Kind::List | Kind::Record) =>
+        {
+            slight("it now accepts any empty value")
+        }
+        _ => weakening(format!("{} became {}", describe(old), describe(new))),
+    }
+}
+
+fn weakens_by_subject(old: &Claim, new: &Claim) -> Option<Weakening> {
+    let is_digest = |outer: &Claim, inner: &Claim| {
+        let mut layers = unwrapped(&outer.subject).take_while(|it| !is_written_alike(it, &inner.subject));
+        unwrapped(&outer.subject).any(|it| is_written_alike(it, &inner.subject))
+            && layers
+                .any(|it| LOSSY.contains(&it.last_name()) || it.kind == Kind::Index || it.is(Kind::Unary, "typeof"))
+    };
+    let is_part = old.expected.size > new.expected.size
+        && old.expected.contains(&new.expected)
+        && new.subject.size > old.subject.size
+        && matches!(old.expected.kind, Kind::List | Kind::Record | Kind::Call);
+    let has_flipped = old.is(Relation::Throws)
+        || new.is(Relation::Throws)
+        || project(&new.subject, &old.subject, &old.expected)
+            .is_some_and(|it| old.is_exact() && accepts(new, &fold(&it)) == Some(false));
+    if has_flipped {
+        None
+    } else if rank(old) >= 3 && (is_digest(new, old) || is_part) {
+        weakening("it now checks only a part or a digest of the value")
+    } else {
+        (rank(new) < rank(old) && (rank(new) == 1 || rank(old) == 4 && new.subject.size > old.subject.size))
+            .then(|| weakening(format!("{} became {}", describe(old), describe(new))))
+            .flatten()
+    }
+}
+
+/// Every fixed piece of `after` is in `before`, and there are fewer of them.
+fn is_looser_text(before: &Node, after: &Node) -> bool {
+    let fixed = |node: &Node| {
+        let bare = ["\\d", "\\w", "\\s", "\\S", "\\b"]
+            .iter()
+            .fold(node.text.to_string(), |text, class| text.replace(class, "*"));
+        if node.kind == Kind::Regex { bare.replace('\\', "") } else { node.text.to_string() }
+    };
+    let (old, new) = (fixed(before), fixed(after));
+    if after.kind != Kind::Regex {
+        return old.contains(&new) && after.kind == Kind::Text;
+    }
+    let pieces = |text: &str| {
+        text.split(|it| "^$.*+?()[]{}|".contains(it)).filter(|it| !it.is_empty()).map(str::to_owned).collect::<Vec<_>>()
+    };
+    let adds_alternatives = new.matches('|').count() > old.matches('|').count();
+    let is_shorter = pieces(&new).concat().len() < pieces(&old).concat().len() || old.contains(&new);
+    adds_alternatives || (is_shorter && pieces(&new).iter().all(|piece| old.contains(piece) || piece.contains('-')))
+}
+
+fn describe(claim: &Claim) -> &'static str {
+    match claim.relation {
+        _ if claim.says_it_succeeds() => "a check that it does not fail",
+        _ if claim.says_it_exists() => "a check that it is there",
+        Relation::Truthy => "a check of truthiness",
+        Relation::Equal if claim.is_negated => "an inequality",
+        Relation::Equal | Relation::Snapshot => "an exact value",
+        Relation::Near => "an approximate value",
+        Relation::Above | Relation::Below => "a bound",
+        Relation::Permutes => "a check in any order",
+        Relation::IsA => "a check of its type",
+        Relation::Throws => "an expected error",
+        Relation::Custom => "a custom check",
+        _ => "a partial match",
+    }
+}

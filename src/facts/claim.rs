@@ -1,0 +1,393 @@
+//! What an assertion says, whatever framework says it.
+
+use super::Language;
+use super::syntax::{Kind, Node, hash_of};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Relation {
+    /// `detail` is set if types must be the same too.
+    Equal,
+    /// `detail` lists the absolute and the relative tolerance.
+    Near,
+    Truthy,
+    /// `detail` is set if the limit itself is allowed.
+    Above,
+    Below,
+    Contains,
+    Starts,
+    Ends,
+    Matches,
+    Subset,
+    Permutes,
+    IsA,
+    /// `expected` is the error, if one is named. Negated, the subject succeeds.
+    Throws,
+    /// Equal to what a snapshot file holds.
+    Snapshot,
+    /// One of `options` holds.
+    Either,
+    /// An assertion that no vocabulary knows; `detail` is its name.
+    Custom,
+    /// The test asserts nothing, so it checks only that its code runs.
+    Runs,
+    /// It cannot fail.
+    Vacuous,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Claim {
+    pub subject: Node,
+    pub relation: Relation,
+    pub is_negated: bool,
+    pub expected: Node,
+    pub detail: Node,
+    pub options: Vec<Claim>,
+}
+
+impl Claim {
+    pub fn new(subject: &Node, relation: Relation, holds: bool, expected: &Node) -> Self {
+        let (subject, expected) = (subject.clone(), expected.clone());
+        Self { subject, relation, is_negated: !holds, expected, detail: Node::default(), options: Vec::new() }
+    }
+
+    pub fn with(self, detail: Node) -> Self {
+        Self { detail, ..self }
+    }
+
+    pub fn key(&self) -> u64 {
+        hash_of(self)
+    }
+
+    pub fn is(&self, relation: Relation) -> bool {
+        self.relation == relation && !self.is_negated
+    }
+
+    pub fn says_it_succeeds(&self) -> bool {
+        self.relation == Relation::Throws && self.is_negated && self.expected.is_empty()
+    }
+
+    pub fn says_it_exists(&self) -> bool {
+        let is_nothing = self.expected.kind == Kind::Null
+            || (self.subject.is_call_to("@len") && self.expected.is(Kind::Number, "0"));
+        self.is(Relation::Truthy) || (self.relation == Relation::Equal && self.is_negated && is_nothing)
+    }
+
+    /// It admits one value only.
+    pub fn is_exact(&self) -> bool {
+        self.is(Relation::Equal) || self.is(Relation::Snapshot)
+    }
+
+    pub fn parts(&self) -> Vec<&Node> {
+        let own = [&self.subject, &self.expected, &self.detail];
+        own.into_iter().chain(self.options.iter().flat_map(Self::parts)).collect()
+    }
+
+    pub fn mapped(&self, map: &dyn Fn(&Node) -> Node) -> Self {
+        let options = self.options.iter().map(|option| option.mapped(map)).collect();
+        Self { subject: map(&self.subject), expected: map(&self.expected), detail: map(&self.detail), options, ..*self }
+    }
+}
+
+/// The separate things that a condition says when it holds, or when it does not.
+pub fn claims(condition: &Node, holds: bool, language: Language) -> Vec<Claim> {
+    let (left, right) = (condition.child(0), condition.child(1));
+    let inner = |node: &Node, holds: bool| claims(node, holds, language);
+    match (condition.kind, &*condition.text) {
+        (Kind::Unary, "!") => inner(left, !holds),
+        (Kind::Binary, "&&" | "||") if (*condition.text == *"&&") == holds => {
+            [inner(left, holds), inner(right, holds)].concat()
+        }
+        (Kind::Binary, "&&" | "||") => either(inner(left, holds), inner(right, holds)),
+        (Kind::Binary, "==" | "===") => equality(left, right, holds, *condition.text == *"===", language),
+        (Kind::Binary, "!=" | "!==") => equality(left, right, !holds, *condition.text == *"!==", language),
+        (Kind::Binary, "<" | "<=" | ">" | ">=") => vec![bound(&condition.text, left, right, holds)],
+        (Kind::Binary, "in") => membership(right, left, holds, language),
+        (Kind::Binary, "not in") => membership(right, left, !holds, language),
+        (Kind::Binary, "instanceof") => vec![related(left, Relation::IsA, holds, right)],
+        (Kind::Binary, "let") => pattern(left, right, holds, language),
+        (Kind::Call, _) if left.text.starts_with('@') => primitive(condition, holds, language),
+        _ if is_fixed(condition) => vec![Claim::new(condition, Relation::Vacuous, true, &Node::default())],
+        _ if language.has_truthiness() => vec![truthy(condition, holds)],
+        _ => vec![Claim::new(condition, Relation::Equal, true, &Node::bool(holds))],
+    }
+}
+
+/// Known without running anything. A list or record in a variable may have been filled in since.
+fn is_fixed(node: &Node) -> bool {
+    let is_container = matches!(node.kind, Kind::List | Kind::Closure) && node.alias.is_none();
+    node.is_literal() || is_container || (node.is_constant() && node.alias.is_none())
+}
+
+fn is_condition(node: &Node) -> bool {
+    let is_operator = matches!(
+        &*node.text,
+        "==" | "!=" | "===" | "!==" | "<" | "<=" | ">" | ">=" | "in" | "not in" | "instanceof" | "!"
+    );
+    let is_test = matches!(
+        node.last_name(),
+        "@contains" | "@starts" | "@ends" | "@matches" | "@is_a" | "@truthy" | "@near" | "@subset"
+    );
+    (matches!(node.kind, Kind::Binary | Kind::Unary) && is_operator) || is_test
+}
+
+fn truthy(subject: &Node, holds: bool) -> Claim {
+    match error_of(subject) {
+        Some((call, false)) => Claim::new(call, Relation::Throws, holds, &Node::default()),
+        _ if subject.is_call_to("@len") => Claim::new(subject, Relation::Equal, !holds, &Node::number(0.0)),
+        _ => Claim::new(subject, Relation::Truthy, holds, &Node::default()),
+    }
+}
+
+fn either(left: Vec<Claim>, right: Vec<Claim>) -> Vec<Claim> {
+    let mut all = Vec::new();
+    for (first, second) in left.iter().take(8).flat_map(|first| right.iter().take(8).map(move |second| (first, second)))
+    {
+        let flat = |claim: &Claim| if claim.is(Relation::Either) { claim.options.clone() } else { vec![claim.clone()] };
+        let mut options = [flat(first), flat(second)].concat();
+        options.dedup();
+        let covers_all = options.iter().any(|it| {
+            it.is(Relation::Vacuous) || options.contains(&Claim { is_negated: !it.is_negated, ..it.clone() })
+        });
+        all.push(match options.as_slice() {
+            [only] => only.clone(),
+            _ if covers_all => Claim::new(&first.subject, Relation::Vacuous, true, &Node::default()),
+            _ => Claim { options, ..Claim::new(&first.subject, Relation::Either, true, &Node::default()) },
+        });
+    }
+    all.truncate(16);
+    all
+}
+
+/// The call whose error this is, and whether it is only that error's message.
+fn error_of(node: &Node) -> Option<(&Node, bool)> {
+    let (inner, is_message) = match (node.kind, node.last_name()) {
+        (Kind::Call, "@error") => return Some((node.child(1), false)),
+        (Kind::Call, "@message" | "str" | "String") if node.children.len() == 2 => (node.child(1), true),
+        (Kind::Call, "Error" | "getMessage" | "toString") => (node.child(0).child(0), true),
+        (Kind::Member, "message") => (node.child(0), true),
+        (Kind::Member, "value" | "exception" | "type") => (node.child(0), false),
+        _ => return None,
+    };
+    error_of(inner).map(|(call, was_message)| (call, is_message || was_message))
+}
+
+/// A claim about an error is one about the call that raised it.
+fn related(subject: &Node, relation: Relation, holds: bool, expected: &Node) -> Claim {
+    match (error_of(subject), relation) {
+        (Some((call, false)), Relation::Equal) if expected.kind == Kind::Null => {
+            Claim::new(call, Relation::Throws, !holds, &Node::default())
+        }
+        (Some((call, false)), Relation::Equal | Relation::IsA | Relation::Subset) if expected.kind != Kind::Text => {
+            let named = if expected.is_call_to("@anything") { &Node::default() } else { expected };
+            Claim::new(call, Relation::Throws, holds, named)
+        }
+        (Some((call, _)), _) => Claim::new(&Node::call("@message", [call.clone()]), relation, holds, expected),
+        (None, _) => Claim::new(subject, relation, holds, expected),
+    }
+}
+
+fn equality(left: &Node, right: &Node, holds: bool, is_strict: bool, language: Language) -> Vec<Claim> {
+    let is_expectation =
+        |node: &Node| node.is_constant() || matches!(node.last_name(), "@approx" | "Err" | "@within" | "@anything");
+    let (subject, expected) =
+        if is_expectation(left) && !is_expectation(right) { (right, left) } else { (left, right) };
+    let vacuous = || vec![Claim::new(subject, Relation::Vacuous, true, expected)];
+    let claim = match (expected.kind, expected.last_name()) {
+        _ if holds
+            && subject == expected
+            && (subject.alias.is_none() || subject.is_literal() || !subject.is_constant()) =>
+        {
+            return vacuous();
+        }
+        _ if is_fixed(subject) && is_fixed(expected) && (subject == expected) == holds => return vacuous(),
+        (Kind::Bool, _)
+            if is_condition(subject) || !language.has_truthiness() || (language == Language::Python && !is_strict) =>
+        {
+            return claims(subject, holds == (*expected.text == *"true"), language);
+        }
+        // Go spells "no difference" as an empty diff.
+        (Kind::Text, _) if expected.text.is_empty() && is_condition(subject) => {
+            return claims(subject, !holds, language);
+        }
+        (Kind::Null, _) if is_condition(subject) => return claims(subject, !holds, language),
+        (Kind::Call, "@approx") => near(subject, expected.child(1), expected.child(2), expected.child(3), holds),
+        (Kind::Call, "@anything") if expected.child(1).is_empty() => {
+            related(subject, Relation::Equal, !holds, &Node::leaf(Kind::Null, ""))
+        }
+        (Kind::Call, "@anything") => related(subject, Relation::IsA, holds, expected.child(1)),
+        (Kind::Call, "@within") if expected.child(1).is_literal() => {
+            return membership(subject, expected.child(1), holds, language);
+        }
+        (Kind::Call, "@within") => related(subject, Relation::Subset, holds, expected.child(1)),
+        (Kind::Call, "Err") => {
+            related(&Node::call("@error", [subject.clone()]), Relation::IsA, holds, expected.child(1))
+        }
+        _ if subject.is(Kind::Unary, "typeof") => related(subject.child(0), Relation::IsA, holds, expected),
+        _ => related(subject, Relation::Equal, holds, expected),
+    };
+    vec![claim]
+}
+
+fn pattern(subject: &Node, pattern: &Node, holds: bool, language: Language) -> Vec<Claim> {
+    let is_open = pattern.walk().any(|it| it.kind == Kind::Other || it.is_call_to("@anything"));
+    if !is_open || matches!(pattern.last_name(), "Err" | "@anything") {
+        return equality(subject, pattern, holds, false, language);
+    }
+    vec![related(subject, Relation::Subset, holds, pattern)]
+}
+
+fn near(subject: &Node, expected: &Node, absolute: &Node, relative: &Node, holds: bool) -> Claim {
+    let (absolute, relative) =
+        if absolute.is_call_to("@approx") { (absolute.child(2), absolute.child(3)) } else { (absolute, relative) };
+    let is_tolerance = |node: &&Node| node.kind != Kind::Null && !node.is_empty() && !node.is(Kind::Number, "0");
+    let tolerances = [absolute, relative].map(|it| Some(it).filter(is_tolerance).cloned().unwrap_or_default());
+    let (subject, expected) =
+        if subject.is_constant() && !expected.is_constant() { (expected, subject) } else { (subject, expected) };
+    let relation = if tolerances.iter().all(Node::is_empty) { Relation::Equal } else { Relation::Near };
+    let claim = Claim::new(subject, relation, holds, expected);
+    if relation == Relation::Near { claim.with(Node::list(tolerances.into())) } else { claim }
+}
+
+fn bound(operator: &str, left: &Node, right: &Node, holds: bool) -> Claim {
+    let is_swapped = left.is_constant() && !right.is_constant();
+    let (subject, limit) = if is_swapped { (right, left) } else { (left, right) };
+    let is_above = operator.starts_with('>') ^ is_swapped ^ !holds;
+    let is_inclusive = operator.ends_with('=') == holds;
+    if !is_above && subject.is_call_to("@abs") && subject.child(1).is(Kind::Binary, "-") {
+        return near(subject.child(1).child(0), subject.child(1).child(1), limit, &Node::default(), true);
+    }
+    if is_fixed(subject) && is_fixed(limit) {
+        return Claim::new(subject, Relation::Vacuous, true, limit);
+    }
+    // A count is a whole number, and never negative.
+    let least = limit
+        .as_number()
+        .filter(|_| is_above && subject.is_call_to("@len"))
+        .map(|it| if is_inclusive { it } else { it + 1.0 });
+    match least {
+        Some(least) if least <= 0.0 => Claim::new(subject, Relation::Vacuous, true, limit),
+        Some(1.0) => Claim::new(subject, Relation::Equal, false, &Node::number(0.0)),
+        _ => {
+            let claim = Claim::new(subject, if is_above { Relation::Above } else { Relation::Below }, true, limit);
+            if is_inclusive { claim.with(Node::bool(true)) } else { claim }
+        }
+    }
+}
+
+fn membership(container: &Node, item: &Node, holds: bool, language: Language) -> Vec<Claim> {
+    if container.kind == Kind::List
+        && container.is_constant()
+        && !item.is_constant()
+        && (1..=16).contains(&container.children.len())
+    {
+        let each = container.children.iter().map(|option| equality(item, option, holds, true, language));
+        return if holds { each.reduce(either).unwrap_or_default() } else { each.flatten().collect() };
+    }
+    if holds && item.is(Kind::Text, "") {
+        return vec![Claim::new(container, Relation::Vacuous, true, item)];
+    }
+    vec![related(container, Relation::Contains, holds, item)]
+}
+
+/// A pattern with no special characters is a piece of text.
+fn matching(subject: &Node, pattern: &Node, holds: bool) -> Claim {
+    let (mut plain, mut characters) = (Some(String::new()), pattern.text.chars());
+    while let (Some(text), Some(character)) = (&mut plain, characters.next()) {
+        match if character == '\\' {
+            characters.next().filter(char::is_ascii_punctuation)
+        } else {
+            Some(character).filter(|it| !"^$*+?()[]{}|".contains(*it))
+        } {
+            Some(character) => text.push(character),
+            None => plain = None,
+        }
+    }
+    match plain.filter(|_| pattern.is_literal()) {
+        Some(text) => related(subject, Relation::Contains, holds, &Node::text(&text)),
+        None if pattern.is_literal() => {
+            related(subject, Relation::Matches, holds, &Node::leaf(Kind::Regex, &pattern.text))
+        }
+        None => related(subject, Relation::Matches, holds, pattern),
+    }
+}
+
+fn throwing(body: &Node, error: &Node, message: &Node, holds: bool) -> Vec<Claim> {
+    // `assertRaises(Error, function, argument)` gives all its arguments.
+    let call = match body.children.iter().position(|it| it != error && it != message) {
+        Some(function) if body.kind == Kind::List && body.child(0) == error => {
+            Node::new(Kind::Call, "", body.children[function..].to_vec())
+        }
+        _ => body.clone(),
+    };
+    let described = |key| error.entry(key).filter(|_| error.kind == Kind::Record).cloned();
+    let (kind, text) = match error.kind {
+        Kind::Text | Kind::Regex | Kind::Template => (Node::default(), error.clone()),
+        Kind::Null => (Node::default(), message.clone()),
+        Kind::Record => (
+            described("instanceOf").or(described("code")).or(described("name")).unwrap_or_default(),
+            described("message").unwrap_or_default(),
+        ),
+        Kind::Call if error.child(1).kind == Kind::Text => (error.child(0).clone(), error.child(1).clone()),
+        _ => (error.clone(), message.clone()),
+    };
+    let mut all = vec![Claim::new(&call, Relation::Throws, holds, &kind)];
+    if holds && !text.is_empty() {
+        all.push(matching(&Node::call("@error", [call]), &text, true));
+    }
+    all
+}
+
+fn primitive(call: &Node, holds: bool, language: Language) -> Vec<Claim> {
+    let (subject, expected) = (call.child(1), call.child(2));
+    let relation = match call.last_name() {
+        "@truthy" if is_condition(subject) || is_fixed(subject) => return claims(subject, holds, language),
+        "@truthy" => return vec![truthy(subject, holds)],
+        "@contains" => return membership(subject, expected, holds, language),
+        "@matches" => return vec![matching(subject, expected, holds)],
+        "@throws" => return throwing(subject, expected, call.child(3), holds),
+        "@subset" if language == Language::Rust => return pattern(subject, expected, holds, language),
+        "@identical" => {
+            let strict = |claim: Claim| {
+                if claim.is(Relation::Equal) && !expected.is_literal() { claim.with(Node::bool(true)) } else { claim }
+            };
+            return equality(subject, expected, holds, true, language).into_iter().map(strict).collect();
+        }
+        // A third argument that is no number is a message.
+        "@near"
+            if call
+                .rest()
+                .iter()
+                .skip(2)
+                .all(|it| it.is_empty() || it.kind == Kind::Closure || it.walk().any(|it| it.kind == Kind::Text)) =>
+        {
+            return equality(subject, expected, holds, false, language);
+        }
+        "@near" => return vec![near(subject, expected, call.child(3), call.child(4), holds)],
+        "@snapshot" => return vec![snapshot(subject, expected)],
+        "@custom" => return vec![Claim::new(subject, Relation::Custom, holds, expected).with(call.child(3).clone())],
+        "@starts" => Relation::Starts,
+        "@ends" => Relation::Ends,
+        "@subset" => Relation::Subset,
+        "@permutes" => Relation::Permutes,
+        "@is_a" => Relation::IsA,
+        _ => return vec![truthy(call, holds)],
+    };
+    vec![related(subject, relation, holds, expected)]
+}
+
+/// An inline snapshot is an exact expectation.
+fn snapshot(subject: &Node, inline: &Node) -> Claim {
+    let subject = if subject.kind == Kind::List {
+        subject.children.iter().find(|it| !it.is_literal() && it.kind != Kind::Pair).unwrap_or(subject)
+    } else {
+        subject
+    };
+    let masks = inline.children.iter().find(|it| it.kind == Kind::Record).cloned().unwrap_or_default();
+    match inline.walk().filter(|it| it.kind == Kind::Text).last().filter(|text| !masks.contains(text)) {
+        Some(text) => {
+            let words = text.text.split_whitespace().collect::<Vec<_>>().join(" ");
+            Claim::new(subject, Relation::Snapshot, true, &Node::text(words.trim_matches('"'))).with(masks)
+        }
+        None => Claim::new(subject, Relation::Snapshot, true, &Node::default()).with(masks),
+    }
+}

@@ -1,0 +1,193 @@
+//! Tests that are calls, such as `it(…)`, inside suites, loops and functions.
+
+use super::{FileFacts, Kind, Node, Test, Vocabulary, skip_mark};
+
+struct Collector<'a> {
+    file: &'a FileFacts,
+    vocabulary: &'a Vocabulary,
+    tests: &'a mut Vec<Test>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Declared {
+    Test,
+    Suite,
+    Hook,
+}
+
+pub fn collect(file: &FileFacts, vocabulary: &Vocabulary, tests: &mut Vec<Test>) {
+    Collector { file, vocabulary, tests }.visit(&file.root, &Test::default());
+}
+
+impl Collector<'_> {
+    fn visit(&mut self, node: &Node, around: &Test) {
+        match node.kind {
+            Kind::Block => self.visit_block(node, around),
+            Kind::For => self.visit(
+                node.child(2),
+                &with_mark(around, Node::new(Kind::For, &node.text, node.children[..2].to_vec())),
+            ),
+            Kind::If => {
+                let condition = node.child(0);
+                self.visit(node.child(1), &with_mark(around, skip_mark(condition.negated(), condition.span.clone())));
+                self.visit(node.child(2), &with_mark(around, skip_mark(condition.clone(), condition.span.clone())));
+            }
+            Kind::Define
+                if node.child(0).children.is_empty() && self.file.source.matches(&*node.text).nth(1).is_none() => {}
+            Kind::Call => match self.declared_by(node, around) {
+                Some((declared, marks)) => self.visit_declaration(node, declared, marks, around),
+                None if node.is_call_to("forEach") && node.child(1).kind == Kind::Lambda => {
+                    let table = vec![node.child(1).child(0).child(0).clone(), node.child(0).child(0).clone()];
+                    self.visit(node.child(1), &with_mark(around, Node::new(Kind::For, "", table)));
+                }
+                None => node.children.iter().for_each(|child| self.visit(child, around)),
+            },
+            _ => node.children.iter().for_each(|child| self.visit(child, around)),
+        }
+    }
+
+    fn visit_block(&mut self, block: &Node, around: &Test) {
+        let mut around = around.clone();
+        around.scopes.push(block.clone());
+        for statement in &block.children {
+            let declares = |node: &Node| node.kind == Kind::Call && self.declared_by(node, &around).is_some();
+            if let Some((Declared::Hook, _)) = self.declared_by(statement, &around) {
+                let hooks = statement.rest().iter().filter(|it| it.kind == Kind::Lambda).cloned();
+                around.before.extend(hooks.filter(|_| self.vocabulary.before.contains(statement.last_name())));
+            } else if matches!(statement.kind, Kind::Call | Kind::Await) && !statement.walk().any(declares) {
+                around.before.push(statement.clone());
+            }
+        }
+        for statement in &block.children {
+            self.visit(statement, &around);
+            let leaves = |branch: &Node| {
+                branch.kind == Kind::Return
+                    || branch.children.last().is_some_and(|it| it.kind == Kind::Return || it.is_call_to("exit"))
+            };
+            if statement.kind == Kind::Return && statement.children.is_empty() {
+                around.marks.push(skip_mark(Node::bool(true), statement.span.clone()));
+            } else if statement.kind == Kind::If && leaves(statement.child(1)) {
+                around.marks.push(skip_mark(statement.child(0).clone(), statement.span.clone()));
+            }
+        }
+    }
+
+    fn visit_declaration(&mut self, call: &Node, declared: Declared, mut marks: Vec<Node>, around: &Test) {
+        let named = |argument: &Node| definition_of(&argument.text, around).filter(|_| argument.kind == Kind::Name);
+        let function = call
+            .rest()
+            .iter()
+            .rev()
+            .find_map(|it| Some(named(it).unwrap_or(it.clone())).filter(|it| it.kind == Kind::Lambda));
+        let wrapped = call.rest().iter().skip(1).find(|it| matches!(it.kind, Kind::Call | Kind::Name));
+        let wrapped = wrapped.map(|it| {
+            Node::new(Kind::Lambda, "", vec![Node::list(Vec::new()), Node::new(Kind::Block, "", vec![it.clone()])])
+        });
+        let Some(function) = function.or(wrapped) else { return };
+        let options = call.rest().iter().filter(|it| it.kind == Kind::Record).flat_map(|record| &record.children);
+        marks.extend(
+            options.map(|option| Node::call(&option.child(0).text, [option.child(1).clone()]).at(option.span.clone())),
+        );
+        for table in marks.iter_mut().filter(|mark| matches!(mark.last_name(), "each" | "for")) {
+            let spread = if table.is_call_to("each") { "spread" } else { "" };
+            let pattern = if spread.is_empty() { function.child(0).child(0) } else { function.child(0) };
+            *table = Node::new(Kind::For, spread, vec![pattern.clone(), table.child(1).clone()]);
+        }
+        let title = if call.child(1).kind == Kind::Text {
+            call.child(1).text.to_string()
+        } else {
+            self.file.excerpt(&call.child(1).span)
+        };
+        match declared {
+            Declared::Suite => self.visit(function.child(1), &around.inside(&title, &marks)),
+            Declared::Test => {
+                let marks = [around.marks.clone(), marks].concat();
+                self.tests.push(Test { name: title, span: call.span.clone(), function, marks, ..around.clone() });
+            }
+            Declared::Hook => {}
+        }
+    }
+
+    fn declared_by(&self, call: &Node, around: &Test) -> Option<(Declared, Vec<Node>)> {
+        if call.kind != Kind::Call {
+            return None;
+        }
+        let mut marks = Vec::new();
+        let declared = self.follow(call.child(0), around, &mut marks, 0)?;
+        let has_title = matches!(
+            call.child(1).kind,
+            Kind::Text | Kind::Template | Kind::Name | Kind::Member | Kind::Binary | Kind::Call
+        );
+        let is_skip_call = call.child(2).kind == Kind::Text && call.children.len() == 3;
+        let is_declaration = declared == Declared::Hook
+            || call.child(1).kind == Kind::Lambda
+            || (has_title && call.children.len() > 2 && !is_skip_call);
+        is_declaration.then_some((declared, marks))
+    }
+
+    /// What a callee such as `it.skip.each(rows)` declares, through aliases, gathering its modifiers.
+    fn follow(&self, callee: &Node, around: &Test, marks: &mut Vec<Node>, aliases: u8) -> Option<Declared> {
+        match callee.kind {
+            Kind::Member | Kind::Call => {
+                let member = if callee.kind == Kind::Call { callee.child(0) } else { callee };
+                let outer = self.follow(member.children.first()?, around, marks, aliases);
+                if let Some(declared) =
+                    self.kind_of(&member.text).filter(|_| outer.is_some() || member.child(0).is(Kind::Name, "t"))
+                {
+                    return Some(declared);
+                }
+                let arguments = if callee.kind == Kind::Call { callee.rest() } else { &[] };
+                marks.push(Node::call(&member.text, arguments.to_vec()).at(callee.span.clone()));
+                outer.filter(|_| {
+                    !matches!(&*member.text, "step" | "use" | "configure" | "mock" | "info")
+                        && (callee.kind == Kind::Call || *member.text != *"extend")
+                })
+            }
+            Kind::If => {
+                let (mut when_true, mut when_false) = (Vec::new(), Vec::new());
+                let declared = self.follow(callee.child(1), around, &mut when_true, aliases).or(self.follow(
+                    callee.child(2),
+                    around,
+                    &mut when_false,
+                    aliases,
+                ));
+                let condition = if when_true.is_empty() { callee.child(0).negated() } else { callee.child(0).clone() };
+                marks.push(skip_mark(condition, callee.span.clone()));
+                declared
+            }
+            Kind::Name => {
+                let name =
+                    self.file.import(&callee.text).and_then(|import| import.name.as_deref()).unwrap_or(&callee.text);
+                match definition_of(&callee.text, around).filter(|_| aliases < 3) {
+                    // A local function of the same name declares nothing, unless it passes the test on.
+                    Some(local) if local.kind == Kind::Lambda => self.kind_of(name).filter(|_| local.size > 12),
+                    Some(alias) => self.follow(&alias, around, marks, aliases + 1).or(self.kind_of(name)),
+                    None => {
+                        marks.extend(self.vocabulary.mark(name).map(|_| Node::call(name, []).at(callee.span.clone())));
+                        self.kind_of(name).or(self.kind_of(&callee.text))
+                    }
+                }
+            }
+            _ => None,
+        }
+    }
+
+    fn kind_of(&self, name: &str) -> Option<Declared> {
+        let Vocabulary { tests, suites, before, after, .. } = self.vocabulary;
+        let kinds =
+            [(tests, Declared::Test), (suites, Declared::Suite), (before, Declared::Hook), (after, Declared::Hook)];
+        kinds.into_iter().find_map(|(names, declared)| names.contains(name).then_some(declared))
+    }
+}
+
+fn with_mark(around: &Test, mark: Node) -> Test {
+    let mut marked = around.clone();
+    marked.marks.push(mark);
+    marked
+}
+
+fn definition_of(name: &str, around: &Test) -> Option<Node> {
+    let defines =
+        |it: &&Node| it.is(Kind::Define, name) || (it.is(Kind::Assign, "let") && it.child(0).is(Kind::Name, name));
+    around.scopes.iter().rev().find_map(|scope| scope.children.iter().find(defines)).map(|it| it.child(1).clone())
+}

@@ -1,0 +1,160 @@
+//! Fluent assertions, such as `expect(a).not.toBe(b)` and `assertThat(a).contains(b)`.
+
+use super::{Evaluator, Kind, Language, Node};
+
+/// A name in a chain, with its arguments if it is called.
+type Link<'n> = (&'n str, Option<&'n [Node]>);
+
+impl Evaluator<'_> {
+    /// Whether `end` is a fluent assertion, which is then recorded.
+    pub(super) fn assert_chain(&mut self, end: &Node) -> bool {
+        let mut links: Vec<Link<'_>> = Vec::new();
+        let mut node = end;
+        let opener = loop {
+            let name = node.last_name();
+            let is_opener = node.kind == Kind::Call && self.is_opener(node);
+            if is_opener || node.is(Kind::Member, "should") {
+                break node;
+            }
+            node = match (node.kind, node.child(0).kind) {
+                (Kind::Call, Kind::Member) => {
+                    links.push((name, Some(node.rest())));
+                    node.child(0).child(0)
+                }
+                (Kind::Member, _) => {
+                    links.push((name, None));
+                    node.child(0)
+                }
+                _ => return false,
+            };
+        };
+        links.reverse();
+        let written = if opener.kind == Kind::Member { std::slice::from_ref(opener.child(0)) } else { opener.rest() };
+        let mut operands = self.values(written);
+        self.run_callbacks(&Node::default(), &mut operands, "");
+        match (opener.last_name(), operands.as_slice()) {
+            ("verify", [mock, mode @ ..]) => self.verification(mock, mode.first(), &links, end),
+            ("assertThat", [.., subject, matcher]) if links.is_empty() => {
+                let holds = !matcher.is_call_to("not");
+                let claim = Node::binary("==", subject.clone(), if holds { matcher } else { matcher.child(1) }.clone());
+                self.perform(&if holds { claim } else { claim.negated() }, end);
+            }
+            ("assertThatThrownBy" | "assertThatCode", [subject, ..]) => {
+                self.follow(Node::call("@error", [subject.clone()]), &links, end)
+            }
+            (_, [subject, ..]) => self.follow(subject.clone(), &links, end),
+            _ => {}
+        }
+        true
+    }
+
+    fn is_opener(&self, call: &Node) -> bool {
+        let (callee, name) = (call.child(0), call.last_name());
+        let qualifier = callee.child(0).last_name();
+        let is_qualified_rightly = qualifier.is_empty()
+            || qualifier.starts_with("assert")
+            || qualifier.to_lowercase().starts_with("soft")
+            || matches!(
+                qualifier,
+                "expect" | "chai" | "Assertions" | "Mockito" | "Truth" | "MatcherAssert" | "Assert" | "inOrder"
+            );
+        self.vocabulary.openers.contains(name) && is_qualified_rightly && call.children.len() > 1
+    }
+
+    /// Chai's `expect(a).to.be.true`, or a matcher that is never called.
+    pub(super) fn assert_property(&mut self, member: &Node) -> bool {
+        let is_whole = member.span.end + 1 >= self.statement.0.span.end;
+        is_whole && self.language == Language::JavaScript && self.assert_chain(member)
+    }
+
+    fn follow(&mut self, mut subject: Node, links: &[Link<'_>], at: &Node) {
+        let vocabulary = self.vocabulary.clone();
+        let is_chai = links.iter().any(|link| matches!(link.0, "to" | "be" | "is" | "have"));
+        let (mut holds, mut has_claim, mut tolerance, mut is_partial) = (true, false, None, false);
+        for (position, &(name, written)) in links.iter().enumerate() {
+            let mut arguments = self.values(written.unwrap_or_default());
+            self.run_callbacks(&Node::default(), &mut arguments, "");
+            let form = if written.is_some() {
+                vocabulary.matcher(name)
+            } else {
+                vocabulary.property(name).filter(|_| is_chai)
+            };
+            let is_in_any_order = name == "containsExactly"
+                && self.file().source.contains("truth")
+                && !links.iter().any(|it| it.0 == "inOrder");
+            let effect = match (name, form) {
+                ("of", _) if tolerance.is_some() => Node::call(
+                    "@near",
+                    [subject.clone(), arguments.first().cloned().unwrap_or_default()]
+                        .into_iter()
+                        .chain(tolerance.take()),
+                ),
+                _ if is_in_any_order => Node::call("@permutes", [subject.clone(), Node::list(arguments)]),
+                ("members", _) if is_partial => {
+                    Node::call("@subset", std::iter::once(subject.clone()).chain(arguments))
+                }
+                (_, Some(form)) if form.mentions("throws") && subject.is_call_to("@error") => {
+                    form.apply(subject.child(1), &arguments)
+                }
+                (_, Some(form)) => form.apply(&subject, &arguments),
+                (_, None) => {
+                    match name {
+                        "not" => holds = !holds,
+                        "include" | "contain" => is_partial = true,
+                        "rejects" => subject = Node::call("@error", [subject]),
+                        "length" | "lengthOf" => subject = Node::call("@len", [subject]),
+                        "isWithin" => tolerance = arguments.pop(),
+                        _ if written.is_none() => {}
+                        _ if position + 1 == links.len() || name.starts_with("is") || name.starts_with("has") => {
+                            let custom =
+                                Node::call("@custom", [subject.clone(), Node::list(arguments), Node::text(name)]);
+                            self.perform(&if holds { custom } else { custom.negated() }, at);
+                            has_claim = true;
+                        }
+                        _ => {
+                            subject = Node::new(
+                                Kind::Call,
+                                "",
+                                [vec![Node::new(Kind::Member, name, vec![subject])], arguments].concat(),
+                            )
+                        }
+                    }
+                    continue;
+                }
+            };
+            self.perform(&if holds { effect } else { effect.negated() }, at);
+            has_claim = true;
+        }
+        if !has_claim {
+            let claim = if subject.is_call_to("@error") {
+                Node::call("@throws", [subject.child(1).clone()])
+            } else {
+                Node::binary("==", subject.clone(), subject)
+            };
+            self.perform(&claim, at);
+        }
+    }
+
+    /// Mockito's `verify(mock, times(2)).method(arguments)`.
+    fn verification(&mut self, mock: &Node, mode: Option<&Node>, links: &[Link<'_>], at: &Node) {
+        let Some(&(method, written)) = links.first() else { return };
+        let calls = Node::call("@calls", [Node::new(Kind::Member, method, vec![mock.clone()])]);
+        let (operator, count) = match mode.map(|mode| (mode.last_name(), mode.child(1).clone())) {
+            Some(("never", _)) => ("==", Node::number(0.0)),
+            Some(("times", count)) => ("==", count),
+            Some(("atLeastOnce", _)) => (">=", Node::number(1.0)),
+            Some(("atLeast", count)) => (">=", count),
+            Some(("atMost", count)) => ("<=", count),
+            Some(("atMostOnce", _)) => ("<=", Node::number(1.0)),
+            _ => ("==", Node::number(1.0)),
+        };
+        let is_never = operator == "==" && count.is(Kind::Number, "0");
+        let mut claim = Node::binary(operator, Node::call("@len", [calls.clone()]), count);
+        let mut arguments = self.values(written.unwrap_or_default());
+        self.run_callbacks(&Node::default(), &mut arguments, "");
+        if !is_never && !arguments.is_empty() {
+            claim = Node::binary("&&", claim, Node::call("@contains", [calls, Node::list(arguments)]));
+        }
+        self.perform(&claim, at);
+    }
+}

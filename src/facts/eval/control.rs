@@ -1,0 +1,310 @@
+//! Blocks, branches, loops and error handling: what decides whether an assertion runs and can fail.
+
+use super::{Evaluator, Extent, Kind, Language, Mute, Node, Place, Silence, truth};
+
+impl Evaluator<'_> {
+    pub(super) fn control(&mut self, node: &Node) -> Node {
+        match node.kind {
+            Kind::Block => return self.block(node),
+            Kind::If => return self.branch(node),
+            Kind::Match => return self.arms(node),
+            Kind::For => {
+                let iterable = self.value(node.child(1));
+                let rows = self.rows_of(
+                    &iterable,
+                    if node.child(0).kind == Kind::List { &node.text } else { node.text.trim_start_matches("entries") },
+                );
+                self.unroll(rows, |this, row| {
+                    this.bind(node.child(0), row);
+                    this.value(node.child(2));
+                });
+            }
+            Kind::While => self.within(Extent::Loop, |this| {
+                this.value(node.child(2));
+                if truth(&this.value(node.child(0))) != Some(false) {
+                    this.value(node.child(1));
+                }
+            }),
+            Kind::Try => self.attempt(node),
+            Kind::With => self.within(Extent::Block, |this| this.with(&node.child(0).children, node.child(1))),
+            Kind::Return => {
+                let value = self.awaiting(true, |this| this.value(node.child(0)));
+                self.returned.get_or_insert(value);
+                self.leave(Extent::Function);
+            }
+            Kind::Throw => {
+                let error = self.value(node.child(0));
+                if !node.child(0).names().any(|name| name.contains("Skip")) && !error.is_empty() {
+                    self.fail();
+                }
+            }
+            Kind::Jump => self.leave(Extent::Loop),
+            _ if node.child(1).kind == Kind::Lambda => {
+                let closure = self.close_over(node.child(1), &node.text);
+                let is_registered = !node.child(0).children.is_empty();
+                self.store_callbacks(&Vec::from_iter(is_registered.then(|| closure.clone())));
+                self.bind(&Node::name(&node.text), closure);
+            }
+            _ if node.child(1).kind == Kind::Class => self.bind(&Node::name(&node.text), Node::default()),
+            _ => {
+                let value = self.value(node.child(1));
+                self.bind(&Node::name(&node.text), value);
+            }
+        }
+        Node::default()
+    }
+
+    fn block(&mut self, block: &Node) -> Node {
+        let (outer, mut last) = (self.statement.clone(), Node::default());
+        for statement in &block.children {
+            if self.leaving.is_some() {
+                break;
+            }
+            self.statement = (self.place(statement), statement.hash);
+            if self.helper_depth == 0 {
+                self.entry = self.statement.0.clone();
+            }
+            let assertions = self.found.assertions.len();
+            last = self.awaiting(false, |this| this.value(statement));
+            if matches!(statement.kind, Kind::Call | Kind::Await | Kind::Unary) {
+                self.step(last.clone());
+            }
+            self.mute_lost_failures(statement, assertions);
+        }
+        self.statement = outer;
+        last
+    }
+
+    /// Failures that a statement's promise, or a deferred `recover`, keeps from the runner.
+    fn mute_lost_failures(&mut self, statement: &Node, from: usize) {
+        let place = self.place(statement);
+        let chain = if statement.kind == Kind::Call { statement } else { statement.child(0) };
+        let handler = chain.spine().find(|it| it.is_call_to("catch")).map(|call| call.child(1));
+        let passes_on = |handler: &Node| handler.kind != Kind::Lambda || self.reports_failure(handler.child(1));
+        let is_floating = statement.kind == Kind::Call
+            && chain
+                .spine()
+                .any(|it| matches!(it.last_name(), "then" | "setTimeout" | "resolves" | "rejects" | "throwsAsync"))
+            && !statement.names().any(|name| matches!(name, "done" | "end" | "resolve" | "plan"))
+            && !self.here().locals.contains_key("done")
+            && !self.here().file.source.contains(".plan(");
+        let silence = match handler {
+            _ if self.language != Language::JavaScript => return,
+            Some(handler) if !passes_on(handler) => Silence::Swallowed,
+            _ if is_floating => Silence::Unawaited,
+            _ => return,
+        };
+        self.mute_since(from, silence, &Node::bool(true), &place);
+    }
+
+    pub(super) fn mute_since(&mut self, from: usize, silence: Silence, condition: &Node, place: &Place) {
+        let mute = Mute {
+            silence,
+            condition: condition.clone(),
+            place: place.clone(),
+            depth: self.helper_depth,
+            extent: Extent::Block,
+        };
+        self.found.assertions.iter_mut().skip(from).for_each(|assertion| assertion.mutes.push(mute.clone()));
+    }
+
+    fn reports_failure(&self, handler: &Node) -> bool {
+        let is_report = |it: &Node| {
+            let name = it.last_name();
+            it.kind == Kind::Throw
+                || (it.kind == Kind::Call
+                    && (name.contains("fail")
+                        || matches!(name, "done" | "reject" | "append" | "push" | "add")
+                        || name.starts_with("assert")
+                        || self.vocabulary.openers.contains(name)))
+        };
+        handler.walk().any(is_report)
+    }
+
+    /// An exit in a test's own straight line hides what follows. In a helper or a row it is ordinary flow.
+    fn leave(&mut self, extent: Extent) {
+        let is_in_branch = self
+            .mutes
+            .iter()
+            .any(|it| it.silence == Silence::Guarded && it.extent == Extent::Block && it.depth == self.helper_depth);
+        if self.helper_depth == 0 && self.row.is_none() && !is_in_branch {
+            self.mute(Silence::Guarded, Node::bool(true), self.statement.0.clone(), extent);
+        } else {
+            self.leaving = Some(extent);
+        }
+    }
+
+    fn branch(&mut self, node: &Node) -> Node {
+        let (condition, place) = (self.value(node.child(0)), self.place(node));
+        let Some(known) = truth(&condition) else {
+            let start = self.found.assertions.len();
+            let (then, has_failed) = self.guarded(&condition, node.child(1), &place);
+            let middle = self.found.assertions.len();
+            let (otherwise, else_fails) = if has_failed {
+                (self.value(node.child(2)), false)
+            } else {
+                self.guarded(&condition.negated(), node.child(2), &place)
+            };
+            if start < middle && middle < self.found.assertions.len() {
+                for assertion in &mut self.found.assertions[start..] {
+                    let is_own = |mute: &Mute| mute.silence == Silence::Guarded && mute.place.key() == place.key();
+                    assertion.mutes.retain(|mute| !(else_fails && is_own(mute)));
+                    assertion
+                        .mutes
+                        .iter_mut()
+                        .filter(|mute| is_own(mute))
+                        .for_each(|mute| mute.silence = Silence::Alternative);
+                }
+            }
+            return if then.is_empty() { otherwise } else { node.with_children(vec![condition, then, otherwise]) };
+        };
+        let (taken, dead) = if known { (1, 2) } else { (2, 1) };
+        if self.helper_depth == 0 && self.row.is_none() && node.child(dead).kind == Kind::Block {
+            let locals = self.here().locals.clone();
+            self.guarded(&Node::bool(false), node.child(dead), &place);
+            self.frames[self.frame].locals = locals;
+        }
+        self.value(node.child(taken))
+    }
+
+    /// Runs a branch that may not be taken, and says whether it is one that fails the test.
+    fn guarded(&mut self, condition: &Node, body: &Node, place: &Place) -> (Node, bool) {
+        let (failures, assertions, mutes) = (self.failures, self.found.assertions.len(), self.mutes.len());
+        let had_returned = self.returned.is_some();
+        let value = self.within(Extent::Block, |this| {
+            this.mute(Silence::Guarded, condition.negated(), place.clone(), Extent::Block);
+            this.value(body)
+        });
+        let is_failure = |it: &Node| matches!(it.kind, Kind::Call | Kind::Macro | Kind::Throw | Kind::Return);
+        let has_failed = self.failures > failures && body.children.iter().any(is_failure);
+        let is_silent =
+            self.failures == failures && self.found.assertions.len() == assertions && self.mutes.len() == mutes;
+        if let Some(extent) = self.leaving.take().filter(|_| is_silent) {
+            self.mute(Silence::Guarded, condition.clone(), place.clone(), extent);
+        }
+        if !had_returned {
+            self.returned = None;
+        }
+        (value, has_failed)
+    }
+
+    fn arms(&mut self, node: &Node) -> Node {
+        let (subject, place) = (self.value(node.child(0)), self.place(node));
+        let (mut earlier, mut result) = (Vec::<Node>::new(), Node::default());
+        let fails = |arm: &Node| {
+            arm.child(1)
+                .children
+                .iter()
+                .any(|it| matches!(it.last_name(), "panic!" | "unreachable!" | "Fatal" | "Fatalf" | "Errorf" | "fail"))
+        };
+        let is_assertion = node.rest().iter().filter(|arm| !fails(arm)).count() == 1 && node.rest().len() > 1;
+        for arm in node.rest().iter().take(64) {
+            let pattern = arm.child(0);
+            let condition = match pattern.kind {
+                _ if pattern.is_empty() || pattern.is(Kind::Name, "_") => earlier
+                    .iter()
+                    .map(Node::negated)
+                    .reduce(|all, next| Node::binary("&&", all, next))
+                    .unwrap_or(Node::bool(true)),
+                Kind::Assign | Kind::Other if subject.is_empty() => {
+                    self.value(pattern);
+                    Node::name("@unknown")
+                }
+                _ if subject.is_empty() => self.value(pattern),
+                _ => Node::binary("let", subject.clone(), self.pattern(pattern, &subject)),
+            };
+            earlier.push(condition.clone());
+            let value = if is_assertion && !subject.is_empty() {
+                // The one arm that does not fail says what the subject must be.
+                if fails(arm) {
+                    continue;
+                }
+                self.perform(&condition, node);
+                self.value(arm.child(1))
+            } else if is_assertion && !fails(arm) {
+                self.value(arm.child(1))
+            } else {
+                self.guarded(&condition, arm.child(1), &place).0
+            };
+            result = if result.is_empty() { value } else { result };
+        }
+        result
+    }
+
+    fn with(&mut self, items: &[Node], body: &Node) {
+        let Some((item, inner)) = items.split_first().filter(|_| items.len() < 64) else {
+            self.value(body);
+            return;
+        };
+        let (target, manager) =
+            if item.kind == Kind::Assign { (item.child(0), item.child(1)) } else { (item.child(usize::MAX), item) };
+        let ((qualifier, name), vocabulary) = (self.spelling(manager.child(0)), self.vocabulary.clone());
+        match vocabulary.call(&qualifier, &name).filter(|form| manager.kind == Kind::Call && form.mentions("$body")) {
+            Some(form) => {
+                let trail = self.trail;
+                self.with(inner, body);
+                let last =
+                    if self.trail == trail { Node::standing_for(body, Kind::Other, "…") } else { self.last_step() };
+                let error = self.known_call(form, manager, &last);
+                self.bind(target, error);
+            }
+            None => {
+                let value = self.value(manager);
+                self.bind(target, value);
+                self.with(inner, body);
+            }
+        }
+    }
+
+    fn attempt(&mut self, node: &Node) {
+        let (assertions, failures, place) = (self.found.assertions.len(), self.failures, self.place(node));
+        let is_fail = |it: &Node| {
+            it.last_name().contains("fail")
+                || it.kind == Kind::Throw
+                || it.literals().eq([&Node::bool(false)]) && it.last_name().starts_with("assert")
+        };
+        let (body, on_success, catches) = (node.child(0), node.child(1), node.children.get(3..).unwrap_or_default());
+        let expects_error = !catches.is_empty()
+            && (body.children.last().is_some_and(is_fail) || on_success.children.iter().any(is_fail));
+        let kept = body.children.iter().filter(|it| !(expects_error && is_fail(it))).cloned().collect();
+        self.value(&body.with_children(kept));
+        let (attempted, until) = (self.last_step(), self.found.assertions.len());
+        let error = Node::call("@error", [attempted.clone()]);
+        for (position, catch) in catches.iter().enumerate() {
+            let (types, handler) = (self.value(catch.child(0)), catch.child(1));
+            self.bind(&Node::name(&catch.text), error.clone());
+            if expects_error && position == 0 {
+                let expected = if types.children.len() == 1 { types.child(0).clone() } else { types.clone() };
+                self.perform(
+                    &Node::call(
+                        "@throws",
+                        [attempted.clone(), if types.children.is_empty() { Node::default() } else { expected }],
+                    ),
+                    node,
+                );
+                self.value(handler);
+                continue;
+            }
+            let mutes = self.mutes.len();
+            self.guarded(&Node::binary("!=", error.clone(), Node::leaf(Kind::Null, "")), handler, &self.place(catch));
+            let skip = self.mutes.get(mutes).filter(|it| it.silence == Silence::Skipped).cloned();
+            let catches_failures = types.children.is_empty() || types.names().any(|name| self.catches_failures(name));
+            let later = self.found.assertions.split_off(until);
+            if let Some(skip) = skip {
+                self.mute_since(assertions, Silence::Skipped, &skip.condition, &skip.place);
+            } else if catches_failures && !self.reports_failure(handler) && self.failures == failures {
+                self.mute_since(assertions, Silence::Swallowed, &Node::bool(true), &place);
+            }
+            self.found.assertions.extend(later);
+        }
+        if !expects_error {
+            self.value(on_success);
+        }
+        let leaving = self.leaving.take();
+        self.value(node.child(2));
+        self.leaving = self.leaving.or(leaving);
+        if node.child(2).children.iter().any(|it| it.kind == Kind::Return) {
+            self.mute_since(assertions, Silence::Swallowed, &Node::bool(true), &place);
+        }
+    }
+}

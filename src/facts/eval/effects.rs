@@ -1,0 +1,135 @@
+//! What a vocabulary's form does: assert, fail, skip or mock.
+
+use super::{Claim, Evaluator, Extent, Kind, Language, Mock, Node, Relation, Silence, hash_of};
+use crate::facts::Origin;
+use crate::facts::claim::claims;
+
+impl Evaluator<'_> {
+    pub(super) fn perform(&mut self, effect: &Node, at: &Node) {
+        let (first, second) = (effect.child(1), effect.child(2));
+        match if effect.kind == Kind::Call { effect.last_name() } else { "" } {
+            "@nothing" => {}
+            "@fail" => self.fail(),
+            "@skip" => self.skip(Silence::Skipped, first, at),
+            "@invert" => self.skip(Silence::Inverted, first, at),
+            "@exit" if first.is_empty() || first.is(Kind::Number, "0") => {
+                self.skip(Silence::Skipped, &Node::bool(true), at)
+            }
+            "@exit" => {}
+            "@focus" => self.found.focus = (super::truth(first) != Some(false)).then(|| self.place(at)),
+            "@swallow" => {
+                if first.names().any(|name| self.catches_failures(name)) {
+                    self.mute(Silence::Swallowed, Node::bool(true), self.place(at), Extent::Block);
+                }
+            }
+            "@mock" => self.mock_target(first, second, effect.child(3)),
+            "@stub" => match first
+                .spine()
+                .find(|it| matches!(it.last_name(), "@spy" | "when" | "given") && it.kind == Kind::Call)
+            {
+                Some(spy) if spy.is_call_to("@spy") => self.mock(spy.child(1).clone(), &spy.child(2).text),
+                Some(when) => self.mock(when.child(1).child(0).child(0).clone(), when.child(1).last_name()),
+                None => {}
+            },
+            _ => {
+                let place = if at.span.start >= self.statement.0.span.start && self.language != Language::Python {
+                    self.place(at)
+                } else {
+                    self.statement.0.clone()
+                };
+                self.record(
+                    claims(effect, true, self.language),
+                    &place,
+                    hash_of((at.hash, effect.last_name(), &effect.text)),
+                );
+            }
+        }
+    }
+
+    pub(super) fn catches_failures(&self, error: &str) -> bool {
+        matches!(error, "AssertionError" | "BaseException" | "Throwable" | "Error" | "AssertionFailedError")
+            || (error == "Exception" && self.language == Language::Python)
+    }
+
+    /// The conditions of the branches that this code is in, all together.
+    pub(super) fn path_condition(&self, from: usize) -> Node {
+        let guards =
+            self.mutes.iter().skip(from).filter(|it| it.silence == Silence::Guarded && it.extent == Extent::Block);
+        let conditions = guards.take(16).map(|guard| guard.condition.negated());
+        conditions.reduce(|all, next| Node::binary("&&", all, next)).unwrap_or(Node::bool(true))
+    }
+
+    fn skip(&mut self, silence: Silence, condition: &Node, at: &Node) {
+        let condition = super::fold(&Node::binary("&&", self.path_condition(0), condition.clone()));
+        self.mute(silence, condition, self.place(at), Extent::Test);
+    }
+
+    /// Failing in a branch asserts that the branch is not taken.
+    pub(super) fn fail(&mut self) {
+        self.failures += 1;
+        let Some(at) = self.mutes.iter().rposition(|it| it.silence == Silence::Guarded && it.extent == Extent::Block)
+        else {
+            return;
+        };
+        let guard = self.mutes.remove(at);
+        if !guard.condition.names().any(|name| name == "@unknown") {
+            let wording = hash_of(guard.place.excerpt().lines().next());
+            self.record(claims(&guard.condition, true, self.language), &guard.place, wording);
+        }
+        self.mutes.insert(at, guard);
+    }
+
+    pub(super) fn mock(&mut self, owner: Node, name: &str) {
+        self.found.mocks.push(Mock { owner, name: name.to_owned(), place: self.statement.0.clone() });
+    }
+
+    /// The path of the production module that an argument names.
+    pub(super) fn mocked_module(&self, written: &Node) -> Option<Node> {
+        let file = &self.here().file;
+        let written = if written.is_call_to("import") { written.child(1) } else { written };
+        let module = match written.kind {
+            Kind::Text if self.language == Language::JavaScript => {
+                self.sources.resolve(self.side, file, &written.text)?
+            }
+            Kind::Name if !self.is_local(&written.text) => match self.sources.origin(self.side, file, &written.text) {
+                Origin::Module(module) => module,
+                _ => return None,
+            },
+            _ => return None,
+        };
+        Some(Node::text(module.path()))
+    }
+
+    fn mock_target(&mut self, target: &Node, name: &Node, factory: &Node) {
+        let factory = self.callable_of(factory).map_or(factory, |it| &it.function).clone();
+        let keeps_the_rest = factory.names().any(|it| it.contains("Actual") || it.contains("Original"))
+            || factory.entry("spy").is_some();
+        if keeps_the_rest {
+            let replaced = factory.walk().filter(|it| it.kind == Kind::Record).take(1).flat_map(|it| &it.children);
+            return replaced
+                .filter(|it| it.kind == Kind::Pair)
+                .for_each(|entry| self.mock(target.clone(), &entry.child(0).text));
+        }
+        match target.text.rsplit_once('.').filter(|_| target.kind == Kind::Text && name.is_empty()) {
+            Some((owner, name)) => {
+                let module = self.sources.resolve(self.side, &self.here().file, owner);
+                let class = owner.rsplit('.').next().unwrap_or_default();
+                self.mock(module.map_or_else(|| Node::name(class), |module| Node::text(module.path())), name);
+            }
+            None => self.mock(target.clone(), if name.kind == Kind::Text { &name.text } else { "" }),
+        }
+    }
+
+    /// Runs a test, a row or a subtest. One that asserts nothing still checks that its code runs.
+    pub(super) fn run_or_note(&mut self, work: impl FnOnce(&mut Self)) {
+        let (assertions, steps, stored) = (self.found.assertions.len(), self.found.steps.len(), self.stored.len());
+        let entry = self.entry.clone();
+        work(self);
+        self.run_stored_callbacks(stored);
+        if self.found.assertions[assertions..].iter().all(|it| it.is_incidental) {
+            let actions = self.found.steps[steps..].iter().rev().take(20).map(|step| step.action.clone()).collect();
+            self.entry = entry.clone();
+            self.record(vec![Claim::new(&Node::list(actions), Relation::Runs, true, &Node::default())], &entry, 0);
+        }
+    }
+}

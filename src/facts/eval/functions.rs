@@ -1,0 +1,231 @@
+//! Functions as values, and entering a test's helpers.
+
+use super::names::{class_body, definitions_in};
+use super::{Callable, Evaluator, Extent, Kind, Language, Node};
+use crate::facts::lower::rust_macros;
+
+const MAX_HELPER_DEPTH: usize = 5;
+const CHECK_WORDS: &[&str] = &[
+    "assert", "check", "verify", "expect", "should", "ensure", "validate", "compare", "test", "same", "equal", "match",
+    "confirm",
+];
+
+pub fn is_named_like_a_check(name: &str) -> bool {
+    let name = name.trim_start_matches('_').to_lowercase();
+    CHECK_WORDS.iter().any(|word| name.starts_with(word) || (name.contains(word) && *word != "test"))
+}
+
+impl Evaluator<'_> {
+    pub(super) fn callable(&mut self, callable: Callable) -> Node {
+        let value = Node::standing_for(&callable.function, Kind::Closure, &self.callables.len().to_string());
+        self.callables.push(callable);
+        value
+    }
+
+    pub(super) fn close_over(&mut self, function: &Node, name: &str) -> Node {
+        let (file, frame) = (self.file(), Some(self.frame));
+        self.callable(Callable {
+            name: name.into(),
+            function: function.clone(),
+            file,
+            scopes: Vec::new(),
+            frame,
+            has_run: false,
+        })
+    }
+
+    pub(super) fn callable_of(&self, value: &Node) -> Option<&Callable> {
+        self.callables.get(index_of(value)?)
+    }
+
+    pub(super) fn store_callbacks(&mut self, values: &[Node]) {
+        self.stored.extend(values.iter().filter_map(index_of));
+    }
+
+    /// Runs the callbacks that were stored since `from` and that nothing was seen to call.
+    pub(super) fn run_stored_callbacks(&mut self, from: usize) {
+        for index in self.stored.split_off(from.min(self.stored.len())) {
+            if self.callables.get(index).is_some_and(|it| !it.has_run && it.frame.is_some()) {
+                self.within(Extent::Test, |this| {
+                    this.invoke(&Node::leaf(Kind::Closure, &index.to_string()), None, &[])
+                });
+            }
+        }
+    }
+
+    /// Gives what the function returns or, failing that, the last thing that it did.
+    pub(super) fn invoke(&mut self, closure: &Node, receiver: Option<&Node>, arguments: &[Node]) -> Option<Node> {
+        let callable = self.callables.get_mut(index_of(closure)?)?;
+        callable.has_run = true;
+        let Callable { name, mut function, file, scopes, frame, .. } = callable.clone();
+        if self.active.contains(&function.hash)
+            || self.active.len() > 40
+            || (frame.is_none() && self.helper_depth >= MAX_HELPER_DEPTH)
+        {
+            return None;
+        }
+        self.active.push(function.hash);
+        if function.kind != Kind::Lambda {
+            let source = file.source.get(function.span.start as usize..function.span.end as usize).unwrap_or_default();
+            let span = function.span.clone();
+            function = rust_macros::rule_as_function(source, arguments.len())
+                .map(|it| respanned(&it, &span))
+                .unwrap_or_default();
+        }
+        let outer = match frame {
+            Some(frame) => std::mem::replace(&mut self.frame, frame),
+            None => self.enter(&file, scopes),
+        };
+        let is_helper = !name.is_empty();
+        let shadowed: Vec<_> = function
+            .child(0)
+            .names()
+            .filter_map(|it| self.here().locals.get_key_value(it))
+            .map(|(k, v)| (k.clone(), v.clone()))
+            .collect();
+        let (outer_return, statement, trail) = (self.returned.take(), self.statement.clone(), self.trail);
+        self.helper_depth += usize::from(is_helper);
+        if frame.is_none() {
+            self.find_volatile_variables(function.child(1));
+        }
+        self.bind_arguments(&function, receiver, arguments);
+        let last = self.within(Extent::Function, |this| this.value(function.child(1)));
+        self.helper_depth -= usize::from(is_helper);
+        self.frames[self.frame].locals.extend(shadowed);
+        (self.frame, self.statement) = (outer, statement);
+        self.active.pop();
+        let returned = std::mem::replace(&mut self.returned, outer_return).filter(|it| !it.is_empty());
+        let tail = Some(last).filter(|it| self.language == Language::Rust && !it.is_empty());
+        returned.or(tail).or_else(|| (!is_helper && self.trail != trail).then(|| self.last_step()))
+    }
+
+    fn bind_arguments(&mut self, function: &Node, receiver: Option<&Node>, arguments: &[Node]) {
+        let mut positional = arguments.iter().filter(|argument| argument.kind != Kind::Pair);
+        if let Some(receiver) = receiver.filter(|_| matches!(self.language, Language::JavaScript | Language::Java)) {
+            self.bind(&Node::name("this"), receiver.clone());
+        }
+        for parameter in &function.child(0).children {
+            let pattern = parameter.child(0);
+            let named = arguments.iter().find(|it| it.kind == Kind::Pair && it.child(0).text == pattern.text);
+            let value = if matches!(&*pattern.text, "self" | "cls") {
+                receiver.cloned()
+            } else if *parameter.text == *"rest" || matches!(&*pattern.text, "list_splat_pattern" | "rest_pattern") {
+                Some(Node::list(positional.by_ref().cloned().collect()))
+            } else if *pattern.text == *"dictionary_splat_pattern" {
+                Some(Node::new(
+                    Kind::Record,
+                    "",
+                    arguments.iter().filter(|it| it.kind == Kind::Pair).cloned().collect(),
+                ))
+            } else {
+                named.map(|pair| pair.child(1)).or_else(|| positional.next()).cloned()
+            };
+            self.bind(parameter, value.unwrap_or_default());
+        }
+    }
+
+    pub(super) fn find_volatile_variables(&mut self, body: &Node) {
+        let mut found = Vec::new();
+        let mut declared = crate::facts::syntax::Set::default();
+        for node in body.walk() {
+            let target = node.child(0);
+            match node.kind {
+                Kind::Assign if *node.text == *"let" && target.kind == Kind::Name => {
+                    // Python has no declarations: only an assignment in a nested block may or may not happen.
+                    let is_nested = !body.children.iter().any(|statement| statement.span == node.span);
+                    let is_repeated = !declared.insert(&*target.text) && is_nested && self.language == Language::Python;
+                    let is_empty =
+                        matches!(node.child(1).kind, Kind::List | Kind::Record) && node.child(1).children.is_empty();
+                    let is_filled = || {
+                        body.walk().any(|it| {
+                            it.kind == Kind::Call
+                                && !self.vocabulary.knows(it.last_name())
+                                && it.rest().contains(target)
+                        })
+                    };
+                    found.extend((is_repeated || (is_empty && is_filled())).then_some(target));
+                }
+                Kind::Assign if target.kind == Kind::List => {
+                    found.extend(target.children.iter().filter(|_| *node.text != *"let"))
+                }
+                Kind::Assign
+                    if *node.text == *"="
+                        && target.kind == Kind::Name
+                        && body.children.iter().any(|it| it.span == node.span) => {}
+                Kind::Assign => found.extend(target.spine().last()),
+                Kind::Unary if *node.text == *"&" => found.push(target),
+                Kind::Call if target.kind == Kind::Member && is_mutator(&target.text) => {
+                    found.extend(target.spine().last())
+                }
+                _ => {}
+            }
+        }
+        let names: Vec<_> = found.into_iter().filter(|it| it.kind == Kind::Name).map(|it| it.text.clone()).collect();
+        self.frames[self.frame].volatile.extend(names);
+    }
+
+    /// A method of a class that the tests define, such as a page object.
+    pub(super) fn helper_method(&mut self, receiver: &Node, name: &str) -> Option<Node> {
+        let file = self.file();
+        let class =
+            receiver.spine().last().map(|root| root.text.clone()).filter(|it| it.starts_with(char::is_uppercase));
+        let holder = class.and_then(|class| {
+            let own =
+                definitions_in(&file.root, &class).find(|it| it.child(1).kind == Kind::Class && file.is_test_file);
+            own.map(|it| (file.clone(), it.child(1).child(1).clone()))
+                .or_else(|| class_body(&self.sources.origin(self.side, &file, &class)))
+        });
+        let checks = |function: &Node| function.names().any(|it| self.vocabulary.knows(it) || it.starts_with("assert"));
+        let (file, scopes, definition) = match holder {
+            Some((file, body))
+                if receiver.spine().count() <= 3
+                    && self.language != Language::Go
+                    && self.language != Language::Rust =>
+            {
+                let definition = definitions_in(&body, name).next()?.clone();
+                (file.clone(), vec![file.root.clone(), body], definition)
+            }
+            _ => self.found.files.iter().find_map(|file| {
+                let method = file
+                    .symbols
+                    .iter()
+                    .find(|it| it.name == name && it.owner.is_some() && it.is_test_code && checks(it.value()))?;
+                Some((file.clone(), self.scopes_of(file, name), method.definition.clone()))
+            })?,
+        };
+        let function = Some(definition.child(1).clone()).filter(|it| it.kind == Kind::Lambda)?;
+        Some(self.callable(Callable { name: name.into(), function, file, scopes, frame: None, has_run: false }))
+    }
+
+    pub(super) fn macro_call(&mut self, node: &Node) -> Node {
+        let file = self.file();
+        let source = file.source.get(node.span.start as usize..node.span.end as usize).unwrap_or_default();
+        let is_noise = matches!(&*node.text, "println!" | "eprintln!" | "print!");
+        match rust_macros::expand_call(source).filter(|_| !is_noise) {
+            Some(call) => self.value(&respanned(&call, &node.span)),
+            None => node.clone(),
+        }
+    }
+}
+
+fn is_mutator(method: &str) -> bool {
+    const PREFIXES: &[&str] = &[
+        "push", "append", "add", "insert", "extend", "set", "put", "remove", "pop", "sort", "clear", "update",
+        "delete", "write", "shift", "splice", "reverse",
+    ];
+    PREFIXES.iter().any(|prefix| method.to_lowercase().starts_with(prefix))
+}
+
+fn index_of(value: &Node) -> Option<usize> {
+    (value.kind == Kind::Closure).then(|| value.text.parse().ok()).flatten()
+}
+
+/// Code that was parsed on its own points at the whole of where it came from.
+pub(super) fn respanned(node: &Node, span: &std::ops::Range<u32>) -> Node {
+    Node::spanning(
+        node.kind,
+        &node.text,
+        node.children.iter().map(|child| respanned(child, span)).collect(),
+        span.clone(),
+    )
+}

@@ -1,0 +1,314 @@
+//! Works out what a test checks without running it: names are replaced by their values, helpers are
+//! entered and tables are unrolled, so that two spellings of one test give the same assertions.
+
+mod calls;
+mod chains;
+mod control;
+mod effects;
+mod folding;
+mod functions;
+mod names;
+mod rows;
+mod values;
+
+use std::ops::Range;
+use std::rc::Rc;
+
+use super::claim::{Claim, Relation};
+use super::syntax::{Kind, Map, Node, Set, hash_of};
+use super::vocabulary::Vocabulary;
+use super::{FileFacts, Language, Sources, Test};
+use crate::change::Side;
+pub use folding::{fold, truth};
+pub use functions::is_named_like_a_check;
+
+/// Nodes evaluated for one test. Past this the test counts as read in part.
+const FUEL: usize = 2_000_000;
+
+#[derive(Debug, Clone)]
+pub struct Place {
+    pub file: Rc<FileFacts>,
+    pub span: Range<u32>,
+}
+
+impl Place {
+    pub fn line(&self) -> u32 {
+        self.file.line_of(self.span.start)
+    }
+
+    pub fn excerpt(&self) -> String {
+        self.file.excerpt(&self.span)
+    }
+
+    pub fn key(&self) -> (&str, u32) {
+        (&self.file.path, self.span.start)
+    }
+}
+
+/// Why an assertion may not get to fail.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Silence {
+    Skipped,
+    /// The test is expected to fail.
+    Inverted,
+    /// It is in a branch, or after an early exit.
+    Guarded,
+    /// It is in one of two branches that both assert.
+    Alternative,
+    Swallowed,
+    /// It is in a promise that nothing waits for.
+    Unawaited,
+}
+
+#[derive(Debug, Clone)]
+pub struct Mute {
+    pub silence: Silence,
+    /// When it applies.
+    pub condition: Node,
+    pub place: Place,
+    /// How many helpers deep it is.
+    pub depth: usize,
+    extent: Extent,
+}
+
+impl Mute {
+    pub fn unawaited(place: &Place) -> Self {
+        Self {
+            silence: Silence::Unawaited,
+            condition: Node::bool(true),
+            place: place.clone(),
+            depth: 0,
+            extent: Extent::Block,
+        }
+    }
+
+    pub fn is_certain(&self) -> bool {
+        truth(&self.condition) == Some(true)
+    }
+}
+
+/// What a mute, or an early exit, lasts to the end of.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Extent {
+    Block,
+    Loop,
+    Function,
+    Test,
+}
+
+#[derive(Debug, Clone)]
+pub struct Assertion {
+    pub claim: Claim,
+    /// The statement that makes it, which may be in a helper.
+    pub place: Place,
+    /// The test's own statement that leads to it.
+    pub entry: Place,
+    /// Identifies its source text, whatever the names in it stand for.
+    pub wording: u64,
+    pub mutes: Vec<Mute>,
+    /// The table row that it was made for.
+    pub row: Option<Node>,
+    /// The last step before it.
+    pub trail: Option<usize>,
+    /// It guards set-up, and is not what the test is for.
+    pub is_incidental: bool,
+    pub is_awaited: bool,
+}
+
+impl Assertion {
+    pub fn can_fail(&self) -> bool {
+        !self.claim.is(Relation::Vacuous) && !self.mutes.iter().any(Mute::is_certain)
+    }
+}
+
+/// A statement that a test runs for its effect.
+#[derive(Debug, Clone)]
+pub struct Step {
+    pub action: Node,
+    pub place: Place,
+    pub previous: Option<usize>,
+}
+
+/// Something that a test replaces with a double.
+#[derive(Debug, Clone)]
+pub struct Mock {
+    /// The object, class or module that holds it.
+    pub owner: Node,
+    /// Empty when all of the owner is replaced.
+    pub name: String,
+    pub place: Place,
+}
+
+#[derive(Debug, Default)]
+pub struct Behaviour {
+    pub assertions: Vec<Assertion>,
+    pub steps: Vec<Step>,
+    pub mocks: Vec<Mock>,
+    /// Calls whose failure the test throws away.
+    pub discarded: Vec<Step>,
+    pub focus: Option<Place>,
+    /// The files of its helpers, its own included.
+    pub files: Vec<Rc<FileFacts>>,
+    pub is_partial: bool,
+}
+
+impl Behaviour {
+    /// The steps that lead to an assertion, latest first.
+    pub fn steps_before(&self, assertion: &Assertion) -> impl Iterator<Item = &Step> {
+        let step = |index: Option<usize>| self.steps.get(index?);
+        std::iter::successors(step(assertion.trail), move |current| step(current.previous)).take(200)
+    }
+}
+
+struct Frame {
+    file: Rc<FileFacts>,
+    scopes: Vec<Node>,
+    locals: Map<Box<str>, Node>,
+    /// Variables that change in ways that evaluation does not follow.
+    volatile: Set<Box<str>>,
+}
+
+#[derive(Clone)]
+struct Callable {
+    name: Box<str>,
+    function: Node,
+    file: Rc<FileFacts>,
+    scopes: Vec<Node>,
+    /// The frame that it closes over; none for a definition, which gets a new one.
+    frame: Option<usize>,
+    has_run: bool,
+}
+
+struct Evaluator<'a> {
+    sources: &'a Sources<'a>,
+    side: Side,
+    language: Language,
+    vocabulary: Rc<Vocabulary>,
+    frames: Vec<Frame>,
+    frame: usize,
+    callables: Vec<Callable>,
+    /// Callbacks that were stored somewhere, and are taken to run.
+    stored: Vec<usize>,
+    /// Values assigned to fields, by the hash of the field, and to outer variables, by the hash of the name.
+    assigned: Map<u64, Node>,
+    /// The functions and constants being evaluated, to stop recursion.
+    active: Vec<u64>,
+    helper_depth: usize,
+    mutes: Vec<Mute>,
+    row: Option<Node>,
+    trail: Option<usize>,
+    statement: (Place, u64),
+    entry: Place,
+    /// An early exit that is certain.
+    leaving: Option<Extent>,
+    returned: Option<Node>,
+    /// Counts calls to `fail`, which turn the branch that they are in into an assertion.
+    failures: usize,
+    is_setting_up: bool,
+    is_awaiting: bool,
+    depth: usize,
+    fuel: usize,
+    found: Behaviour,
+}
+
+pub fn evaluate(sources: &Sources<'_>, side: Side, file: &Rc<FileFacts>, test: &Test) -> Behaviour {
+    let place = Place { file: file.clone(), span: test.span.clone() };
+    let mut evaluator = Evaluator {
+        sources,
+        side,
+        language: file.language,
+        vocabulary: sources.vocabulary(file.language),
+        frames: Vec::new(),
+        frame: 0,
+        callables: Vec::new(),
+        stored: Vec::new(),
+        assigned: Map::default(),
+        active: Vec::new(),
+        helper_depth: 0,
+        mutes: Vec::new(),
+        row: None,
+        trail: None,
+        statement: (place.clone(), 0),
+        entry: place,
+        leaving: None,
+        returned: None,
+        failures: 0,
+        is_setting_up: false,
+        is_awaiting: false,
+        depth: 0,
+        fuel: FUEL,
+        found: Behaviour::default(),
+    };
+    evaluator.run_test(file, test);
+    evaluator.found
+}
+
+impl Evaluator<'_> {
+    fn here(&self) -> &Frame {
+        &self.frames[self.frame]
+    }
+
+    fn file(&self) -> Rc<FileFacts> {
+        self.here().file.clone()
+    }
+
+    fn place(&self, node: &Node) -> Place {
+        if node.span.is_empty() {
+            self.statement.0.clone()
+        } else {
+            Place { file: self.file(), span: node.span.clone() }
+        }
+    }
+
+    /// Opens a frame and gives the one to come back to.
+    fn enter(&mut self, file: &Rc<FileFacts>, scopes: Vec<Node>) -> usize {
+        if !self.found.files.iter().any(|known| Rc::ptr_eq(known, file)) {
+            self.found.files.push(file.clone());
+        }
+        self.frames.push(Frame { file: file.clone(), scopes, locals: Map::default(), volatile: Set::default() });
+        std::mem::replace(&mut self.frame, self.frames.len() - 1)
+    }
+
+    fn mute(&mut self, silence: Silence, condition: Node, place: Place, extent: Extent) {
+        if truth(&condition) != Some(false) {
+            self.mutes.push(Mute { silence, condition, place, depth: self.helper_depth, extent });
+        }
+    }
+
+    /// Runs `work`, then drops the mutes that it added and that last no longer than `extent`.
+    fn within<T>(&mut self, extent: Extent, work: impl FnOnce(&mut Self) -> T) -> T {
+        let before = self.mutes.len();
+        let result = work(self);
+        let added = self.mutes.split_off(before.min(self.mutes.len()));
+        self.mutes.extend(added.into_iter().filter(|mute| mute.extent > extent));
+        self.leaving = self.leaving.filter(|&leaving| leaving > extent);
+        result
+    }
+
+    fn record(&mut self, claims: Vec<Claim>, place: &Place, wording: u64) {
+        for (position, claim) in claims.into_iter().enumerate() {
+            self.found.assertions.push(Assertion {
+                claim,
+                place: place.clone(),
+                entry: self.entry.clone(),
+                wording: hash_of((wording, position)),
+                mutes: self.mutes.iter().take(64).cloned().collect(),
+                row: self.row.clone(),
+                trail: self.trail,
+                is_incidental: self.is_setting_up,
+                is_awaited: self.is_awaiting,
+            });
+        }
+    }
+
+    fn step(&mut self, action: Node) {
+        if matches!(action.kind, Kind::Call | Kind::Assign) {
+            self.found.steps.push(Step { action, place: self.statement.0.clone(), previous: self.trail });
+            self.trail = Some(self.found.steps.len() - 1);
+        }
+    }
+
+    fn last_step(&self) -> Node {
+        self.trail.and_then(|index| self.found.steps.get(index)).map(|step| step.action.clone()).unwrap_or_default()
+    }
+}

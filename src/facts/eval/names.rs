@@ -1,0 +1,206 @@
+//! What a name stands for: a variable, a definition around the test, or something imported.
+
+use std::rc::Rc;
+
+use super::{Callable, Evaluator, FileFacts, Kind, Language, Node};
+use crate::facts::{Origin, Target};
+
+impl Evaluator<'_> {
+    pub(super) fn look_up(&mut self, name: &str) -> Node {
+        if name.starts_with('@') {
+            return Node::name(name);
+        }
+        if let Some(value) = self.here().locals.get(name).or_else(|| self.assigned.get(&Node::name(name).hash)) {
+            let keeps_alias = value.alias.is_some() && self.helper_depth > 0;
+            return if keeps_alias || value.kind == Kind::Name { value.clone() } else { value.clone().aliased(name) };
+        }
+        if let Some(value) = self.in_scopes(name) {
+            return value;
+        }
+        let origin = self.sources.origin(self.side, &self.here().file, name);
+        self.value_from(origin, name)
+    }
+
+    pub(super) fn value_from(&mut self, origin: Origin, name: &str) -> Node {
+        match origin {
+            Origin::Support(file, name) => {
+                let scopes = self.scopes_of(&file, &name);
+                self.defined_in(&file, &scopes, &name, None).unwrap_or_else(|| Node::name(&name))
+            }
+            Origin::Production(_, name) => Node::name(&name),
+            Origin::External(module, Some(name)) if self.language == Language::Python => {
+                let idiom = self.vocabulary.idiom(&module, &name).filter(|form| !form.mentions("$"));
+                idiom.map_or_else(|| Node::name(&name), |form| form.apply(&Node::default(), &[]))
+            }
+            Origin::External(_, Some(name)) => Node::name(&name),
+            Origin::External(module, None) if self.language == Language::Python => Node::name(&module),
+            _ => Node::name(name),
+        }
+    }
+
+    /// The blocks in which a file's definition of `name` sees other names.
+    pub(super) fn scopes_of(&self, file: &FileFacts, name: &str) -> Vec<Node> {
+        let classes = file.root.children.iter().filter(|it| it.kind == Kind::Define && it.child(1).kind == Kind::Class);
+        let holder =
+            classes.map(|class| class.child(1).child(1)).find(|body| definitions_in(body, name).next().is_some());
+        [&file.root].into_iter().chain(holder.filter(|_| file.language == Language::Java)).cloned().collect()
+    }
+
+    pub(super) fn is_local(&self, name: &str) -> bool {
+        let Some(frame) = self.frames.get(self.frame) else { return false };
+        frame.locals.contains_key(name) || frame.scopes.iter().any(|scope| definitions_in(scope, name).next().is_some())
+    }
+
+    pub(super) fn in_scopes(&mut self, name: &str) -> Option<Node> {
+        self.overload(name, None)
+    }
+
+    /// The definition of `name` around this code, or in a base class, that takes this many arguments.
+    pub(super) fn overload(&mut self, name: &str, argument_count: Option<usize>) -> Option<Node> {
+        let (file, scopes) = (self.file(), self.here().scopes.clone());
+        self.defined_in(&file, &scopes, name, argument_count).or_else(|| {
+            let base =
+                self.base_classes(&file).into_iter().find(|(_, body)| definitions_in(body, name).next().is_some())?;
+            self.defined_in(&base.0, &[base.0.root.clone(), base.1], name, argument_count)
+        })
+    }
+
+    /// The test-side classes that this file's classes extend, each with its body.
+    fn base_classes(&self, file: &FileFacts) -> Vec<(Rc<FileFacts>, Node)> {
+        let (mut found, mut visited) = (Vec::<(Rc<FileFacts>, Node)>::new(), 0);
+        let bases_of = |file: &FileFacts| -> Vec<_> {
+            let classes = file.symbols.iter().filter(|it| {
+                it.value().kind == Kind::Class && matches!(file.language, Language::Java | Language::Python)
+            });
+            let origins = classes
+                .flat_map(|class| class.value().child(0).names())
+                .take(8)
+                .map(|base| self.sources.origin(self.side, file, base));
+            origins.filter_map(|origin| class_body(&origin)).collect()
+        };
+        found.extend(bases_of(file));
+        while let Some((next, _)) = found.get(visited).filter(|_| visited < 4).cloned() {
+            found.extend(bases_of(&next));
+            visited += 1;
+        }
+        found
+    }
+
+    pub(super) fn defined_in(
+        &mut self,
+        file: &Rc<FileFacts>,
+        scopes: &[Node],
+        name: &str,
+        argument_count: Option<usize>,
+    ) -> Option<Node> {
+        let level = scopes.iter().rposition(|scope| definitions_in(scope, name).next().is_some())?;
+        let fits = |it: &&Node| argument_count.is_some_and(|count| it.child(1).child(0).children.len() == count);
+        let definition =
+            definitions_in(&scopes[level], name).find(fits).or(definitions_in(&scopes[level], name).last())?;
+        let (value, at) = (definition.child(1), definition.span.start as usize);
+        let is_production = !file.is_test_file && !file.test_regions.iter().any(|region| region.contains(&at));
+        if is_production
+            || value.is_empty()
+            || matches!(value.kind, Kind::Class | Kind::Type)
+            || self.active.contains(&definition.hash)
+        {
+            return Some(Node::name(name));
+        }
+        if value.kind == Kind::Lambda || value.is(Kind::Other, "macro_rules") {
+            let (function, scopes) = (value.clone(), scopes.to_vec());
+            return Some(self.callable(Callable {
+                name: name.into(),
+                function,
+                file: file.clone(),
+                scopes,
+                frame: None,
+                has_run: false,
+            }));
+        }
+        let outer = self.enter(file, scopes[..=level].to_vec());
+        self.active.push(definition.hash);
+        let was_setting_up = std::mem::replace(&mut self.is_setting_up, true);
+        let mut value = self.value(value);
+        if definition.kind == Kind::Assign && matches!(definition.child(0).kind, Kind::List | Kind::Record) {
+            self.bind(definition.child(0), value);
+            value = self.look_up(name);
+        }
+        self.is_setting_up = was_setting_up;
+        self.active.pop();
+        self.frame = outer;
+        // An empty container or a lower-case scalar at the top of a file is there to be changed.
+        let is_state =
+            name.contains(char::is_lowercase) && (value.is_literal() || value.size == 1 && value.is_constant());
+        let is_assigned_again =
+            is_state && scopes[level].walk().any(|it| changes(it, name) && it.span != definition.span);
+        Some(if is_assigned_again { Node::call("@changed", [value]) } else { value }.aliased(name))
+    }
+
+    /// Where `module.name` comes from, if `module` is one of the repository's.
+    pub(super) fn module_origin(&self, member: &Node) -> Option<Origin> {
+        let (qualifier, file) = (member.child(0), &self.here().file);
+        if member.kind != Kind::Member || !qualifier.spine().all(|it| matches!(it.kind, Kind::Member | Kind::Name)) {
+            return None;
+        }
+        let mut segments: Vec<&str> = qualifier.spine().map(|it| &*it.text).collect();
+        segments.reverse();
+        let root = *segments.first()?;
+        if self.here().locals.contains_key(root) || matches!(root, "self" | "this" | "t") {
+            return None;
+        }
+        let is_rust_path =
+            self.language == Language::Rust && segments.iter().all(|it| it.starts_with(char::is_lowercase));
+        let module = match self.language {
+            Language::Python if segments.len() > 1 => {
+                self.sources.resolve(self.side, file, &file.import(&segments.join("."))?.module)?
+            }
+            Language::Rust if is_rust_path && file.import(root).is_none() => {
+                self.sources.resolve(self.side, file, &segments.join("::"))?
+            }
+            _ if segments.len() > 1 || (self.language == Language::Go && file.import(root).is_none()) => return None,
+            _ => match self.sources.origin(self.side, file, root) {
+                // A default import with a capital is a class.
+                Origin::Module(module) if !root.starts_with(char::is_uppercase) => module,
+                Origin::Support(class, _) if self.language == Language::Java => Target::File(class.path.clone()),
+                _ => return None,
+            },
+        };
+        Some(self.sources.member(self.side, &module, &member.text, 0))
+    }
+}
+
+fn changes(node: &Node, name: &str) -> bool {
+    match node.kind {
+        Kind::Assign => {
+            node.child(0).spine().any(|it| it.is(Kind::Name, name))
+                && (*node.text != *"let" || node.child(0).kind != Kind::Name)
+        }
+        Kind::Call => {
+            node.child(0).kind == Kind::Member
+                && node.child(0).child(0).is(Kind::Name, name)
+                && matches!(node.last_name(), "push" | "append" | "add")
+        }
+        _ => false,
+    }
+}
+
+pub(super) fn class_body(origin: &Origin) -> Option<(Rc<FileFacts>, Node)> {
+    let Origin::Support(file, name) = origin else { return None };
+    let class = definitions_in(&file.root, name).map(|it| it.child(1)).find(|it| it.kind == Kind::Class)?;
+    Some((file.clone(), class.child(1).clone()))
+}
+
+pub(super) fn definitions_in<'n>(scope: &'n Node, name: &'n str) -> impl Iterator<Item = &'n Node> {
+    scope.children.iter().filter(move |it| match it.kind {
+        Kind::Define => *it.text == *name && !it.child(0).child(0).is_call_to("receiver"),
+        Kind::Assign if it.child(0).kind == Kind::Member => {
+            *it.child(0).text == *name && it.child(0).child(0).last_name() == "exports"
+        }
+        Kind::Assign => {
+            *it.text == *"let"
+                && it.child(0).kind != Kind::Index
+                && it.child(0).walk().any(|it| it.is(Kind::Name, name))
+        }
+        _ => false,
+    })
+}
