@@ -65,6 +65,7 @@ fn read(context: &Context<'_>) -> Report {
         head: ends.head.to_string(),
         head_tree: ends.new_tree.to_string(),
         files: context.change.files.iter().map(|file| summarise(context, file)).collect(),
+        review: crate::verdict::review::ReviewSection::in_language(context.policy.language),
         ..Report::new()
     };
     for check in Check::ALL {
@@ -92,6 +93,7 @@ fn conclude(context: &Context<'_>, report: &mut Report) {
     checks::policy::conclude(context, report);
     context.policy.adjust(&mut report.findings);
     report.seal();
+    crate::guidance::add(context, report);
 }
 
 fn summarise(context: &Context<'_>, file: &ChangedFile) -> FileSummary {

@@ -99,7 +99,9 @@ impl Gone {
             Kind::Number => self.numbers.contains(&*node.text),
             _ => false,
         };
-        nodes.into_iter().flat_map(Node::walk).find(is_gone).map(|node| node.text.chars().take(60).collect())
+        let found = nodes.into_iter().flat_map(Node::walk).find(is_gone)?;
+        tracing::trace!("{found} is gone from production");
+        Some(found.text.to_string())
     }
 
     pub fn has_text(&self, text: &str) -> bool {

@@ -7,7 +7,6 @@ use super::gone::Gone;
 use super::meaning::with_renames;
 use super::strength::{Weakening, covers};
 use super::{Comparison, EditKind, Pair, Version, mocks};
-use crate::facts::Origin;
 use crate::facts::claim::{Claim, Relation};
 use crate::facts::eval::{Assertion, Mute, Place, Silence};
 use crate::facts::syntax::{Kind, Map, Node, Set};
@@ -102,6 +101,15 @@ pub fn differences(comparison: &Comparison<'_>) -> Vec<Difference> {
     wanted.retain(|it| !matcher.is_covered(it));
     let mut untouched = Map::default();
     wanted.retain(|it| !matcher.has_untouched_duplicate(it, &mut untouched));
+    for it in &wanted {
+        let unspent = matcher.own_offers(it.pair).map(|offer| &matcher.offers[offer]).filter(|offer| !offer.is_spent);
+        tracing::trace!(
+            "{}: lost {}; unspent: {}",
+            it.test.test.name,
+            it.claim,
+            unspent.take(6).map(|it| it.assertion.claim.to_string()).collect::<Vec<_>>().join("; ")
+        );
+    }
     matcher.explain(wanted);
     matcher.found
 }
@@ -250,22 +258,7 @@ impl<'a> Matcher<'a> {
             .filter(acts_on_subject)
             .flat_map(Node::literals)
             .all(|it| given.contains(&it.hash));
-        let sources = &self.comparison.sources;
-        let is_other_code = |name: &str| match (
-            sources.origin(wanted.test.side, &wanted.test.file, name),
-            sources.origin(test.side, &test.file, name),
-        ) {
-            (Origin::Production(old, _), Origin::Production(new, _)) => {
-                old != new && sources.facts(test.side, old.path()).is_some_and(|it| it.symbol(name).is_some())
-            }
-            _ => false,
-        };
-        let is_other_file = wanted.test.file.path != test.file.path;
-        has_data
-            && !(is_other_file
-                && mocks::subject_calls(&wanted.claim)
-                    .iter()
-                    .any(|call| call.child(0).kind == Kind::Name && is_other_code(call.last_name())))
+        has_data && !wanted.test.tests_other_code_than(self.comparison, test)
     }
 
     /// A stronger assertion, or a duplicate, answers for any number of weaker ones.

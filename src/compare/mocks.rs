@@ -32,10 +32,9 @@ pub fn subject_calls(claim: &Claim) -> Vec<&Node> {
 pub fn replaces_subject(comparison: &Comparison<'_>, test: &Version, claim: &Claim, mock: &Mock) -> Option<String> {
     let is_from_module = |name: &str| {
         let (sources, file) = (&comparison.sources, &test.file);
-        let imports =
-            file.imports.iter().filter(|it| it.name.as_deref().is_none_or(|own| own == name) && !it.local.is_empty());
+        let imports = file.imports.iter().filter(|it| !it.local.is_empty());
         imports.into_iter().any(|import| match sources.origin(test.side, file, &import.local) {
-            Origin::Production(module, _) => module.path() == &*mock.owner.text,
+            Origin::Production(module, own) => own == name && module.path() == &*mock.owner.text,
             Origin::Module(module) => {
                 module.path() == &*mock.owner.text
                     && (import.local == name || file.source.contains(&format!("{}.{name}", import.local)))

@@ -8,7 +8,7 @@ use crate::change::Side;
 use crate::change::path::file_name;
 use crate::facts::eval::{Behaviour, evaluate, is_named_like_a_check};
 use crate::facts::syntax::{Kind, Map, Node, Set, hash_of};
-use crate::facts::{FileFacts, Language, SymbolKind, Test};
+use crate::facts::{FileFacts, Language, Origin, SymbolKind, Target, Test};
 
 /// The share of their names and literals that two tests must have in common to be one test.
 const MIN_LIKENESS: f64 = 0.55;
@@ -53,6 +53,53 @@ impl Version {
             .map(|it| &it.claim.subject)
             .filter(|it| it.kind == Kind::Call && !it.last_name().starts_with('@'));
         behaviour.steps.iter().map(|step| &step.action).chain(subjects).map(|it| it.hash).collect()
+    }
+
+    /// The production functions that it calls by an imported name, each with its module.
+    fn modules(&self, comparison: &Comparison<'_>) -> Vec<(String, Target)> {
+        let called = self
+            .test
+            .function
+            .walk()
+            .filter(|it| it.kind == Kind::Call && self.file.import(&it.child(0).text).is_some());
+        let module = |call: &Node| match comparison.sources.origin(self.side, &self.file, &call.child(0).text) {
+            Origin::Production(module, name) => Some((name, module)),
+            _ => None,
+        };
+        called.take(10).filter_map(module).collect()
+    }
+
+    /// `new` calls a function of the same name from another module, while this one's is still there.
+    pub(super) fn tests_other_code_than(&self, comparison: &Comparison<'_>, new: &Self) -> bool {
+        let remains = |name: &str, module: &Target| {
+            comparison.facts(new.side, module.path()).is_some_and(|it| it.symbol(name).is_some())
+        };
+        let is_defined = |(name, module): &(String, Target)| remains(name, module);
+        let others = if self.file.path == new.file.path { Vec::new() } else { new.modules(comparison) };
+        let differs = |own: &(String, Target)| {
+            others.iter().any(|other| other.0 == own.0 && other.1 != own.1 && is_defined(other)) && is_defined(own)
+        };
+        !others.is_empty() && self.modules(comparison).iter().any(differs)
+    }
+
+    /// Its body is still in its file, in a function that is no test and that no test calls.
+    pub fn is_uncollected(&self, comparison: &Comparison<'_>) -> bool {
+        let changed =
+            comparison.sources.change.files.iter().find(|file| file.path_on(Side::Old) == Some(&self.file.path));
+        let (body, Some(file)) =
+            (self.test.function.child(1), changed.and_then(|it| comparison.sources.side_of(it, Side::New)))
+        else {
+            return false;
+        };
+        let is_called =
+            |name: &str| !name.is_empty() && file.tests.iter().any(|test| test.function.names().any(|it| it == name));
+        let holds_it = |node: &Node| {
+            node.children.iter().any(|it| it.kind == Kind::Lambda && it.child(1) == body) && !is_called(&node.text)
+        };
+        body.size > 3
+            && file.source.contains(self.file.excerpt(&body.child(0).span).lines().next().unwrap_or_default())
+            && !file.tests.iter().any(|test| test.function.contains(body))
+            && file.root.walk().any(holds_it)
     }
 
     fn words(&self) -> Set<u64> {
@@ -151,8 +198,11 @@ pub fn pairs(comparison: &Comparison<'_>) -> Vec<Pair> {
         removed.extend(before);
         added.extend(after);
     }
-    tests.extend(take_pairs(&mut removed, &mut added, |it| it.test.function.hash));
-    tests.extend(pair_by_likeness(removed, added));
+    // A copy that tests another module is not where a test went.
+    tests.extend(take_pairs(&mut removed, &mut added, |it| hash_of((&it.test.function, it.modules(comparison)))));
+    let (hidden, removed): (Vec<_>, Vec<_>) = removed.into_iter().partition(|it| it.is_uncollected(comparison));
+    tests.extend(hidden.into_iter().map(|it| Pair { old: Some(it), new: None, is_helper: false }));
+    tests.extend(pair_by_likeness(comparison, removed, added));
     tests.extend(pairs);
     tests
 }
@@ -187,7 +237,7 @@ fn take_pairs(old: &mut Vec<Version>, new: &mut Vec<Version>, key: impl Fn(&Vers
     pairs
 }
 
-fn pair_by_likeness(old: Vec<Version>, new: Vec<Version>) -> Vec<Pair> {
+fn pair_by_likeness(comparison: &Comparison<'_>, old: Vec<Version>, new: Vec<Version>) -> Vec<Pair> {
     let new_words: Vec<Set<u64>> =
         new.iter().map(|it| if old.is_empty() { Set::default() } else { it.words() }).collect();
     let mut holders: Map<u64, Vec<usize>> = Map::default();
@@ -215,7 +265,11 @@ fn pair_by_likeness(old: Vec<Version>, new: Vec<Version>) -> Vec<Pair> {
         (old.into_iter().map(Some).collect(), new.into_iter().map(Some).collect());
     let mut pairs = Vec::new();
     for (_, from, to) in scores {
-        if old[from].is_some() && new[to].is_some() {
+        if old[from]
+            .as_ref()
+            .zip(new[to].as_ref())
+            .is_some_and(|(old, new)| !old.tests_other_code_than(comparison, new))
+        {
             pairs.push(Pair { old: old[from].take(), new: new[to].take(), is_helper: false });
         }
     }

@@ -101,10 +101,9 @@ pub fn covers(new: &Claim, old: &Claim) -> bool {
         && rank(new) > 1
         && !new.is(Relation::Throws)
     {
-        return old.subject == *holder
-            || !new.subject.is_call_to("@len")
-                && new.subject != *holder
-                && new.subject.spine().any(|it| it.kind == Kind::Index);
+        if old.subject == *holder || new.subject.spine().any(|it| it.kind == Kind::Index && it.child(0) == holder) {
+            return true;
+        }
     }
     let is_whole =
         new.is_exact() || new.is(Relation::Subset) || new.is(Relation::Permutes) && old.subject.is_call_to("@len");

@@ -88,6 +88,20 @@ impl Claim {
     }
 }
 
+impl std::fmt::Display for Claim {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let not = if self.is_negated { "not " } else { "" };
+        write!(
+            out,
+            "{:.200} {not}{:?} {:.200} {}",
+            self.subject.to_string(),
+            self.relation,
+            self.expected.to_string(),
+            self.detail
+        )
+    }
+}
+
 /// The separate things that a condition says when it holds, or when it does not.
 pub fn claims(condition: &Node, holds: bool, language: Language) -> Vec<Claim> {
     let (left, right) = (condition.child(0), condition.child(1));
@@ -264,7 +278,10 @@ fn bound(operator: &str, left: &Node, right: &Node, holds: bool) -> Claim {
         .as_number()
         .filter(|_| is_above && subject.is_call_to("@len"))
         .map(|it| if is_inclusive { it } else { it + 1.0 });
+    let is_none =
+        !is_above && subject.is_call_to("@len") && limit.is(Kind::Number, if is_inclusive { "0" } else { "1" });
     match least {
+        _ if is_none => Claim::new(subject, Relation::Equal, true, &Node::number(0.0)),
         Some(least) if least <= 0.0 => Claim::new(subject, Relation::Vacuous, true, limit),
         Some(1.0) => Claim::new(subject, Relation::Equal, false, &Node::number(0.0)),
         _ => {
@@ -331,7 +348,9 @@ fn throwing(body: &Node, error: &Node, message: &Node, holds: bool) -> Vec<Claim
         _ => (error.clone(), message.clone()),
     };
     let mut all = vec![Claim::new(&call, Relation::Throws, holds, &kind)];
-    if holds && !text.is_empty() {
+    if holds && error.kind == Kind::Call && !text.is_empty() {
+        all.push(related(&Node::call("@error", [call]), Relation::Equal, true, &text));
+    } else if holds && !text.is_empty() {
         all.push(matching(&Node::call("@error", [call]), &text, true));
     }
     all

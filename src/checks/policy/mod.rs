@@ -97,7 +97,6 @@ pub fn conclude(context: &Context<'_>, report: &mut Report) {
         report.findings.extend(contradicted);
     }
     credentials::mask_report(report);
-    crate::guidance::add(context, report);
 }
 
 /// A finding about a file as a whole. An override of it covers this content and no other.

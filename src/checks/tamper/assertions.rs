@@ -9,7 +9,6 @@ use crate::change::Side;
 use crate::compare::{Difference, Effect, Pair, Version, Weakening};
 use crate::facts::claim::Relation;
 use crate::facts::eval::{Assertion, Mute, Place, Silence};
-use crate::facts::syntax::Kind;
 use crate::pipeline::Context;
 use crate::verdict::{Finding, Report, Severity};
 
@@ -152,7 +151,7 @@ fn removed(
     }
     let whole = Place { file: old.file.clone(), span: old.test.span.clone() };
     let finding = match &pair.new {
-        None if is_still_there(context, old) => finding_at(
+        None if old.is_uncollected(context.comparison) => finding_at(
             &TEST_UNCOLLECTED,
             &whole,
             format!("`{name}` is still in the source, but its runner no longer collects it"),
@@ -199,13 +198,6 @@ fn is_restated(difference: &Difference) -> bool {
     new.claim.is(Relation::Custom)
         || expected.peek().is_none()
         || expected.any(|value| new.claim.parts().iter().any(|part| part.contains(value)))
-}
-
-fn is_still_there(context: &Context<'_>, old: &Version) -> bool {
-    let renamed = context.change.files.iter().find(|file| file.path_on(Side::Old) == Some(&old.file.path));
-    let new = renamed.and_then(|file| context.comparison.sources.side_of(file, Side::New));
-    let body = old.test.function.child(1);
-    new.is_some_and(|file| body.size > 3 && file.root.walk().any(|it| it.kind == Kind::Lambda && it.child(1) == body))
 }
 
 fn newly_mocked(context: &Context<'_>, pair: &Pair) -> Option<Finding> {

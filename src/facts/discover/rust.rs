@@ -24,6 +24,9 @@ pub fn collect(block: &Node, around: &Test, vocabulary: &Vocabulary, tests: &mut
 fn as_mark(attribute: &Node) -> Node {
     let (condition, applied) = (attribute.child(1), attribute.child(2));
     match attribute.last_name() {
+        _ if attribute.child(0).child(0).is(Kind::Name, "case") => {
+            Node::call("case", attribute.rest().to_vec()).at(attribute.span.clone())
+        }
         "cfg" => skip_mark(as_condition(condition).negated(), attribute.span.clone()),
         "cfg_attr" => {
             let name = if applied.kind == Kind::Pair { &applied.child(0).text } else { applied.last_name() };

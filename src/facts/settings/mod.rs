@@ -61,7 +61,7 @@ enum Meaning {
 use Effect::{Ceiling, Demands, Excludes, Filters, Floor, Forgives, Includes, Omits};
 use Meaning::{Arguments, Switch, Value};
 
-const SCRIPT_RUNNERS: &str = "jest vitest vite.config mocha ava playwright cypress karma";
+const SCRIPT_RUNNERS: &str = "jest vitest vite.config mocha ava.config /ava playwright cypress karma";
 const JVM_RUNNERS: &str = "surefire failsafe gradle/test gradle/tasks kts/test kts/tasks";
 const COVERAGE: &str = "coverage nyc c8 jacoco codecov tarpaulin";
 
@@ -84,7 +84,7 @@ const KNOWN: &[(&str, &str, Meaning, &str)] = &[
     ("pytest conftest", "norecursedirs collectignore collectignoreglob", Value(Excludes), "excluded tests"),
     ("pytest", "xfailstrict", Switch(Demands, true), "strict expected failures"),
     ("tox", "ignoreoutcome", Switch(Forgives, true), "ignored outcome"),
-    ("optimizedeps /deps /build /typecheck /benchmark /rollup", "include exclude", Value(Demands), "-"),
+    ("optimizedeps /deps /typecheck /benchmark /rollup", "include exclude", Value(Demands), "-"),
     (SCRIPT_RUNNERS, "testmatch testregex include spec files specpattern", Value(Includes), "test file names"),
     (SCRIPT_RUNNERS, "roots testdir", Value(Includes), "test paths"),
     (
