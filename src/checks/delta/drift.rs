@@ -11,6 +11,9 @@ use crate::verdict::Finding;
 /// The most old statements that a new one is compared with.
 const MAX_CANDIDATES: usize = 200;
 
+/// How alike two statements in different files must be to count as one that moved.
+const MOVED: usize = 2;
+
 /// A statement, and the index of its file among the changed ones.
 type Placed<'a, T> = (usize, &'a T);
 
@@ -42,7 +45,7 @@ pub fn find(old: &[File<'_>], new: &[File<'_>]) -> Vec<Finding> {
         })
     };
     let likeness = |a: &Write, b: &Write| {
-        usize::from(a.flow.reads == b.flow.reads) + 2 * usize::from(is_overwrite(a) == is_overwrite(b))
+        MOVED * usize::from(a.flow.reads == b.flow.reads) + usize::from(is_overwrite(a) == is_overwrite(b))
     };
     for (before, (index, after)) in pair(writes(old), writes(new), |it| (&it.table, it.meaning()), likeness) {
         let findings = compare_writes(before, after).into_iter();
@@ -103,7 +106,7 @@ fn pair<'a, T>(
         let candidates = groups.flat_map(|(name, group)| {
             group.iter().enumerate().take(MAX_CANDIDATES).map(move |(index, it)| (*name, index, it.1))
         });
-        let fits = candidates.filter(|&(name, _, (own, _))| own == file || (name == table && !table.is_empty()));
+        let fits = candidates.filter(|&(name, _, (own, other))| own == file || (name == table && !table.is_empty() && likeness(other, item) >= MOVED));
         let score = |&(name, index, (own, other)): &(&'a str, usize, Placed<'a, T>)| {
             (
                 name == table,
@@ -231,7 +234,7 @@ fn compare_writes(old: Option<&Write>, new: &Write) -> Vec<Finding> {
         }
         Some((Mode::Overwrite(_), true)) => None,
         _ if new.is_to_partition => Some("the overwrite targets a partition's folder, with no `replaceWhere`".into()),
-        Some((Mode::Append, _)) => Some("an append became an overwrite of the whole table".into()),
+        Some((Mode::Append, _)) if old.is_some_and(|old| old.flow.reads == new.flow.reads) => Some("an append became an overwrite of the whole table".into()),
         _ => None,
     });
     found.extend(message.map(|message| OVERWRITE_WIDENED.finding("", message)));

@@ -95,7 +95,8 @@ pub fn check(
             finding = file.place(finding, write.code.at);
         } else {
             // The writer may have moved to code that cannot be followed.
-            finding = finding.severity(if is.is_empty() { Severity::Warn } else { Severity::Block });
+            let still_writes = is.values().any(|(other, _)| other.path == file.path);
+finding = finding.severity(if still_writes { Severity::Block } else { Severity::Warn });
         }
         let entry =
             AlteredTable { table: table.to_string(), path: file.path.to_owned(), line: finding.line, downstream };

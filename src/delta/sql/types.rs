@@ -42,12 +42,8 @@ impl Parser<'_> {
         let open = self.next;
         if name.is_any(&["array", "map", "struct"]) && !self.eat("<>") && self.eat("<") {
             self.descend()?;
-            while !self.peek().is(">") {
-                self.type_parameter(name.is("struct"))?;
-                if !self.eat(",") {
-                    break;
-                }
-            }
+            let mut has_more = !(name.is("struct") && self.peek().is(">"));
+while has_more { self.type_parameter(name.is("struct"))?; has_more = self.eat(","); }
             self.depth -= 1;
             // In `ARRAY<INT>= x` the bracket and the operator are one token.
             return if self.peek().is(">=") { Ok(()) } else { self.expect(">") };

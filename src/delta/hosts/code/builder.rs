@@ -94,7 +94,7 @@ impl Program {
                     })
                     .collect()
             } else {
-                let unfinished = step(&last).filter(|_| !builder.is_handed_over);
+                let unfinished = step(&last).filter(|_| !builder.is_handed_over || (builder.discarded.contains(&last) ));
                 let problem = unfinished.map(|step| problem(step, "the MERGE is built and never executed"));
                 problem
                     .map(|it| it.answer("Nothing is written, and no error is raised.").fix(".execute()"))

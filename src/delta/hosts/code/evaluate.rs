@@ -56,11 +56,13 @@ impl Program {
             }
             Node::Operation(operator, operands) => {
                 let operands = self.evaluate_placed(operands, reader);
+operands.iter().for_each(|(_, operand)| self.hand_over(operand));
                 self.operate(operator, &operands)
             }
             Node::Chain(root, links) => self.chain(root, links, reader),
             Node::List(items) => {
                 let items = self.evaluate_all(items, reader);
+items.iter().for_each(|item| self.hand_over(item));
                 self.machine.bounded(Value::List(Rc::new(items)))
             }
             Node::Map(pairs) => {
@@ -70,7 +72,8 @@ impl Program {
                     .collect();
                 self.machine.bounded(Value::Map(Rc::new(pairs)))
             }
-            Node::Choice(parts) => self.choose(parts, reader),
+            Node::Each(variable, parts) => self.each(variable, parts, reader),
+Node::Choice(parts) => self.choose(parts, reader),
             Node::Block(nodes) => self.evaluate_all(nodes, reader).pop().unwrap_or_else(Value::unknown),
             Node::Other(label, nodes) => {
                 let values = self.evaluate_all(nodes, reader);
@@ -111,10 +114,7 @@ impl Program {
             Node::Return(inner) => {
                 let value = self.evaluate(inner, reader);
                 self.keep(&value);
-                // The caller of a helper that is being followed decides what becomes of its result.
-                if self.frames.len() <= 2 {
-                    self.hand_over(&value);
-                }
+                self.hand_over(&value);
                 if let Some(frame) =
                     self.frames.last_mut().filter(|_| !value.is_null() && !matches!(value, Value::Unknown(_)))
                 {
@@ -127,7 +127,12 @@ impl Program {
     }
 
     pub(super) fn lookup(&self, name: &str) -> Option<Value> {
-        let variable = self.frames.iter().rev().find_map(|frame| frame.variables.get(name)).cloned();
+        let found = self.frames.iter().enumerate().rev().find_map(|(level, frame)| Some((level, frame.variables.get(name)?)));
+        let variable = found.map(|(level, value)| {
+            // A global or a member that starts empty is filled by some other function.
+            let is_unset = level == 0 && self.frames.len() > 1 && value.is_empty();
+            if is_unset { Value::Unknown(name.into()) } else { value.clone() }
+        });
         variable.or_else(|| self.functions.get(name).cloned().map(Value::Function))
     }
 
@@ -218,6 +223,24 @@ impl Program {
             frame.returned = returned;
         }
         self.evaluate(taken, reader)
+    }
+
+    fn each(&mut self, variable: &str, [range, body]: &[Node; 2], reader: &mut Reader) -> Value {
+        let (range, shadowed) = (self.evaluate(range, reader), self.lookup(variable));
+        let items = if let Value::List(items) = &range { items.as_slice() } else { &[] };
+        let mut yielded = Vec::new();
+        for item in items.iter().cloned().chain(items.is_empty().then(Value::unknown)) {
+            self.assign(variable, item);
+            yielded.push(self.evaluate(body, reader));
+        }
+        self.assign(variable, shadowed.unwrap_or_else(Value::unknown));
+        if items.is_empty() {
+            let flow = self.machine.combined("each", yielded.iter().chain([&range]));
+            return self.machine.derived(flow, None);
+        }
+        let pairs = yielded.iter().filter_map(|it| if let Value::Map(pairs) = it { pairs.first().cloned() } else { None });
+        let collection = if let Node::Map(_) = body { Value::Map(Rc::new(pairs.collect())) } else { Value::List(Rc::new(yielded)) };
+        self.machine.bounded(collection)
     }
 
     /// The body is followed once. What it adds to a string or a list becomes a hole, since it may repeat.

@@ -47,7 +47,7 @@ const FOREIGN_DRIVERS: &[&str] = &[
     "mssql",
 ];
 const SPARK_DRIVERS: &[&str] =
-    &["databricks.sql", "databricks import sql", "databricks.sdk", "databrickssql", "pyhive", "databricks://"];
+    &["databricks.sql", "databricks import sql", "databricks.sdk", "databrickssql", "pyhive"];
 const FIRST_WORDS: &[&str] = &["merge", "with", "insert", "create", "--", "/*"];
 
 /// One file, or all the code cells of one notebook.
@@ -80,11 +80,12 @@ struct Frame {
 impl Program {
     /// `lower` is the whole file in lower case.
     pub fn new(clues: Clues, lower: &str) -> Self {
-        let has_spark_driver = SPARK_DRIVERS.iter().any(|driver| lower.contains(driver));
+        let imports: String = lower.lines().filter(|line| line.contains("import ")).collect();
+let has_spark_driver = SPARK_DRIVERS.iter().any(|driver| imports.contains(driver)) || lower.contains("databricks://");
         Self {
             language: Language::Python,
             clues: Clues { is_on_databricks: clues.is_on_databricks || has_spark_driver, ..clues },
-            has_foreign_driver: FOREIGN_DRIVERS.iter().any(|driver| lower.contains(driver)),
+            has_foreign_driver: FOREIGN_DRIVERS.iter().any(|driver| imports.contains(driver)),
             has_spark_driver,
             machine: Machine::default(),
             frames: vec![Frame::default()],

@@ -93,7 +93,7 @@ impl Machine {
     /// The result of a string's method, if it is one that is followed.
     pub fn text_method(&mut self, text: &Text, link: &Link, arguments: &Arguments, language: Language) -> Option<Text> {
         let first = arguments.positional(0);
-        Some(match link.name.as_str() {
+                Some(match link.name.as_str() {
             "format" if language == Language::Python => self.braces(text, arguments),
             "format" | "formatted" => self.percents(text, &arguments.all_positional(), None),
             "substitute" | "safe_substitute" | "render" | "format_map" | "toString" | "trim" | "stripIndent"

@@ -24,7 +24,10 @@ pub enum Node {
     Assign(String, Box<Node>),
     /// A condition, what it guards, and the alternative.
     Choice(Box<[Node; 3]>),
+    /// Code that may run any number of times, or in part.
     Loop(Vec<Node>),
+    /// A comprehension: its variable, then what it ranges over and what it yields.
+    Each(String, Box<[Node; 2]>),
     Block(Vec<Node>),
     /// An expression whose value is dropped.
     Statement(Box<Node>),
@@ -124,6 +127,12 @@ impl Lowering<'_> {
                 let [taken, condition, otherwise] = self.all(syntax).try_into().ok()?;
                 Node::Choice(Box::new([condition, taken, otherwise]))
             }
+            "list_comprehension" | "generator_expression" | "dictionary_comprehension" => {
+                let [body, range] = children(syntax).try_into().ok()?;
+                let variable = field(range, &["left"]).filter(|it| it.kind() == "identifier")?;
+                let body = if body.kind() == "pair" { Node::Map(vec![(self.field(body, &["key"]), self.field(body, &["value"]))]) } else { self.lower(body) };
+                Node::Each(self.text(variable).to_owned(), Box::new([self.field(range, &["right"]), body]))
+            }
             "lambda" | "lambda_expression" => self.function(syntax, Vec::new()),
             kind if syntax.named_child_count() == 0 && is_atom(kind) => Node::Atom(self.text(syntax).to_owned()),
             _ => return None,
@@ -145,6 +154,7 @@ impl Lowering<'_> {
                 let unknown = variable.map(|name| Node::Assign(name, Box::new(Node::Nothing)));
                 Node::Loop(unknown.into_iter().chain(self.all(syntax)).collect())
             }
+            "match_statement" | "match_expression" | "switch_expression" | "except_clause" | "catch_clause" => Node::Loop(self.all(syntax)),
             "function_definition" | "method_declaration" | "constructor_declaration" => {
                 self.function(syntax, Vec::new())
             }

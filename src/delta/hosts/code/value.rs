@@ -42,6 +42,13 @@ impl Value {
         matches!(self, Self::Atom(atom) if matches!(&**atom, "None" | "null"))
     }
 
+    pub fn is_empty(&self) -> bool {
+        match self {
+            Self::List(_) | Self::Map(_) => self.children().is_empty(),
+            _ => self.is_null() || self.as_str() == Some(""),
+        }
+    }
+
     pub fn is_true(&self) -> bool {
         self.as_str().is_some_and(|it| it.eq_ignore_ascii_case("true"))
     }
