@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""CPU time of `patchgate sql` and `sqlfluff parse` on the same valid statements. Needs `pip install sqlfluff==4.5.0`."""
+"""CPU time of `patchgate sql` and `sqlfluff parse` on the same statements. Needs `pip install sqlfluff==4.5.0`."""
 
 from __future__ import annotations
 
@@ -41,7 +41,9 @@ def main() -> None:
             Path(folder, f"{start}.sql").write_text(script, encoding="utf-8")
         ours = statistics.median(cpu_seconds([args.binary, "sql", folder, "--dialect", "delta"]) for _ in range(9))
         print(f"patchgate {ours:.3f} s", flush=True)
-        theirs = cpu_seconds([args.sqlfluff, "parse", "--dialect=databricks", "--templater=raw", "--format=none", folder])
+        theirs = cpu_seconds(
+            [args.sqlfluff, "parse", "--dialect=databricks", "--templater=raw", "--format=none", folder]
+        )
     print(f"sqlfluff {theirs:.1f} s, {theirs / ours:.0f} times as long")
 
 

@@ -160,7 +160,7 @@ impl Setting {
             if dialect.is_spark() { spark } else { dialect }
         } else if clues.has_spark_syntax {
             spark
-        } else if self.is_in_foreign_folder || self.default == Some(Dialect::Other) {
+        } else if self.default == Some(Dialect::Other) || (self.is_in_foreign_folder && !clues.is_near_spark) {
             Dialect::Other
         } else if !clues.has_foreign_clause && (named.is_some() || clues.is_near_spark) {
             spark

@@ -71,7 +71,7 @@ impl<'a> Project<'a> {
         Setting {
             forced: self.forced.or(by_glob),
             of_tools: ancestors(path).find_map(|folder| self.folder(folder).dialect),
-            is_in_foreign_folder: lower.split(['/', '.', '-', '_']).any(|word| FOREIGN_ENGINES.contains(&word)),
+            is_in_foreign_folder: lower.split('/').any(|folder| FOREIGN_ENGINES.contains(&folder)),
             default,
         }
     }

@@ -63,3 +63,9 @@ fn what_cannot_be_read_is_said() {
     let missing = sql(&[("a.sql", "")], &["nowhere.sql"]);
     assert!(missing.code == 2 && missing.stderr.contains("nowhere.sql"), "{}", missing.stderr);
 }
+
+#[test]
+fn a_notebook_with_no_break_spaces_is_still_read() {
+    let text = format!("# Databricks notebook source\n# MAGIC %sql\n# MAGIC {HEAD} WHEN MATCHED s.a THEN DELETE");
+    assert_eq!(sql(&[("a.py", text.replace(' ', "\u{a0}"))], &[]).rules("block"), ["merge-missing-and"]);
+}

@@ -68,3 +68,16 @@ fn a_change_with_no_such_code_is_skipped() {
     let report = repo.check(&["--no-run", "--only", "delta"]).json();
     assert_eq!((&report["checks"][1]["status"], &report["lineage"]), (&json!("skipped"), &Value::Null));
 }
+
+#[test]
+fn every_report_for_people_shows_the_tables() {
+    let base = [("orders.sql", WRITER), ("marts.sql", &built(&[("silver.orders", "gold.takings")]))];
+    let repo = Repo::pull_request(&base, &[("orders.sql", &WRITER.replace('0', "1"))]);
+    let shown = |format| repo.run(&["check", "--base", "main", "--no-run", "--format", format]).stdout;
+    assert!(
+        shown("markdown")
+            .contains("mermaid\nflowchart LR\n  t0[\"silver.orders\"]:::altered\n  t1[\"gold.takings\"]\n  t0 --> t1")
+    );
+    assert!(shown("text").contains("silver.orders feeds 1 table: gold.takings"));
+    assert!(shown("html").contains("gold.takings"));
+}

@@ -106,7 +106,9 @@ fn pair<'a, T>(
         let candidates = groups.flat_map(|(name, group)| {
             group.iter().enumerate().take(MAX_CANDIDATES).map(move |(index, it)| (*name, index, it.1))
         });
-        let fits = candidates.filter(|&(name, _, (own, other))| own == file || (name == table && !table.is_empty() && likeness(other, item) >= MOVED));
+        let fits = candidates.filter(|&(name, _, (own, other))| {
+            own == file || (name == table && !table.is_empty() && likeness(other, item) >= MOVED)
+        });
         let score = |&(name, index, (own, other)): &(&'a str, usize, Placed<'a, T>)| {
             (
                 name == table,
@@ -234,7 +236,9 @@ fn compare_writes(old: Option<&Write>, new: &Write) -> Vec<Finding> {
         }
         Some((Mode::Overwrite(_), true)) => None,
         _ if new.is_to_partition => Some("the overwrite targets a partition's folder, with no `replaceWhere`".into()),
-        Some((Mode::Append, _)) if old.is_some_and(|old| old.flow.reads == new.flow.reads) => Some("an append became an overwrite of the whole table".into()),
+        Some((Mode::Append, _)) if old.is_some_and(|old| old.flow.reads == new.flow.reads) => {
+            Some("an append became an overwrite of the whole table".into())
+        }
         _ => None,
     });
     found.extend(message.map(|message| OVERWRITE_WIDENED.finding("", message)));

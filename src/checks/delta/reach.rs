@@ -96,7 +96,7 @@ pub fn check(
         } else {
             // The writer may have moved to code that cannot be followed.
             let still_writes = is.values().any(|(other, _)| other.path == file.path);
-finding = finding.severity(if still_writes { Severity::Block } else { Severity::Warn });
+            finding = finding.severity(if still_writes { Severity::Block } else { Severity::Warn });
         }
         let entry =
             AlteredTable { table: table.to_string(), path: file.path.to_owned(), line: finding.line, downstream };

@@ -13,13 +13,19 @@ pub fn cells(file: &Text, language: Language) -> Option<Vec<Cell>> {
         Language::Code(code::Language::Python) => "#",
         Language::Code(_) => "//",
     };
-    let comment = |line: &'_ str| line.strip_prefix(prefix).map(|rest| line.len() - rest.trim_start_matches(SPACES).len());
+    let comment =
+        |line: &'_ str| line.strip_prefix(prefix).map(|rest| line.len() - rest.trim_start_matches(SPACES).len());
     let remark =
         |line: &str, start: &str| comment(line).and_then(|at| line.get(at..)).is_some_and(|it| it.starts_with(start));
     let is_separator = |line: &str| SEPARATORS.iter().any(|separator| remark(line, separator));
     let is_sign = |line: &str| {
         let is_header = comment(line).is_some() && line.trim_end().ends_with(" notebook source");
-        is_header || remark(line, "COMMAND ----------") || remark(line, "CELL ********") || comment(line).and_then(|at| line.get(at..)?.strip_prefix("MAGIC")).is_some_and(|it| it.trim_start().starts_with('%'))
+        is_header
+            || remark(line, "COMMAND ----------")
+            || remark(line, "CELL ********")
+            || comment(line)
+                .and_then(|at| line.get(at..)?.strip_prefix("MAGIC"))
+                .is_some_and(|it| it.trim_start().starts_with('%'))
     };
     if !file.lines().any(|(_, line)| is_sign(line)) {
         return None;
@@ -37,7 +43,7 @@ pub fn cells(file: &Text, language: Language) -> Option<Vec<Cell>> {
         } else if let Some(at) = comment(line).filter(|_| remark(line, "MAGIC")) {
             let body = start + at + "MAGIC".len();
             let space = file.get(body..end).chars().next().filter(|it| SPACES.contains(it)).map_or(0, char::len_utf8);
-magic.push_part(file, body + space..end);
+            magic.push_part(file, body + space..end);
         } else {
             plain.push_part(file, start..end);
         }

@@ -63,7 +63,7 @@ impl Parser<'_> {
         self.depth = 0;
         merge.problems.push(self.explain(stop, fault, place));
         merge.is_partial = true;
-        while !self.is_done() && !(self.is_clause(self.next) && self.is_real_clause(self.next)) {
+        while !(self.is_done() || (self.is_clause(self.next) && self.is_real_clause(self.next))) {
             self.next += 1;
         }
         Ok(())

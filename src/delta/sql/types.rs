@@ -43,7 +43,10 @@ impl Parser<'_> {
         if name.is_any(&["array", "map", "struct"]) && !self.eat("<>") && self.eat("<") {
             self.descend()?;
             let mut has_more = !(name.is("struct") && self.peek().is(">"));
-while has_more { self.type_parameter(name.is("struct"))?; has_more = self.eat(","); }
+            while has_more {
+                self.type_parameter(name.is("struct"))?;
+                has_more = self.eat(",");
+            }
             self.depth -= 1;
             // In `ARRAY<INT>= x` the bracket and the operator are one token.
             return if self.peek().is(">=") { Ok(()) } else { self.expect(">") };

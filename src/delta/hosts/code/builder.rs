@@ -94,7 +94,7 @@ impl Program {
                     })
                     .collect()
             } else {
-                let unfinished = step(&last).filter(|_| !builder.is_handed_over || (builder.discarded.contains(&last) ));
+                let unfinished = step(&last).filter(|_| !builder.is_handed_over || (builder.discarded.contains(&last)));
                 let problem = unfinished.map(|step| problem(step, "the MERGE is built and never executed"));
                 problem
                     .map(|it| it.answer("Nothing is written, and no error is raised.").fix(".execute()"))
@@ -249,7 +249,7 @@ impl Program {
 
     fn argument(&mut self, merge: &mut Merge, value: &Value, role: Argument, at: usize, reader: &mut Reader) -> Expr {
         let text =
-            if let Value::Text(_) = value { self.machine.to_text(value, at) } else { self.column_or_hole(value, at) };
+            if let Value::Text(_) = value { self.machine.text_of(value, at) } else { self.column_or_hole(value, at) };
         sql::argument(&text, role, merge.api, reader).unwrap_or_else(|problem| {
             // delta-rs reads another SQL dialect, so only what no engine accepts is certain.
             merge.problems.extend(match (merge.api, problem.scope) {

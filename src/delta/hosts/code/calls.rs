@@ -42,7 +42,8 @@ const DRIVER_CALLS: &[&str] = &[
     "addBatch",
     "query",
 ];
-const MUTATORS: &[&str] = &["append", "extend", "insert", "update", "remove", "pop", "add", "setdefault", "sort", "reverse"];
+const MUTATORS: &[&str] =
+    &["append", "extend", "insert", "update", "remove", "pop", "add", "setdefault", "sort", "reverse"];
 const TRANSPARENT: &[&str] = &["dedent", "cleandoc", "str", "Template", "text", "list", "tuple"];
 
 impl Program {
@@ -63,10 +64,7 @@ impl Program {
                 _ => self.apply(value, link, arguments, reader),
             };
             if let Node::Name(name) = root
-                && links
-                    .iter()
-                    .take(index + 1)
-                    .all(|link| MUTATORS.contains(&link.name.as_str()))
+                && links.iter().take(index + 1).all(|link| MUTATORS.contains(&link.name.as_str()))
                 && matches!(self.lookup(name), Some(Value::Text(_) | Value::List(_) | Value::Map(_)))
             {
                 self.assign(name, value.clone());
@@ -88,12 +86,15 @@ impl Program {
         let name = link.name.as_str();
         let callback =
             arguments.0.iter().find_map(|(_, it)| if let Value::Function(it) = it { Some(it.clone()) } else { None });
-        if let (Value::List(items), Some(function), "map") = (&receiver, callback.as_ref().filter(|it| self.can_follow(it)), name) {
+        if let (Value::List(items), Some(function), "map") =
+            (&receiver, callback.as_ref().filter(|it| self.can_follow(it)), name)
+        {
             let each = |item: &Value| self.call(function, Some(&Arguments(vec![(None, item.clone())])), reader);
             let mapped = items.iter().map(each).collect();
             return self.machine.bounded(Value::List(Rc::new(mapped)));
         }
-        if let Some(function) = callback.filter(|it| matches!(name, "transform" | "foreachBatch") && self.can_follow(it))
+        if let Some(function) =
+            callback.filter(|it| matches!(name, "transform" | "foreachBatch") && self.can_follow(it))
         {
             let writer = self.machine.history(&receiver).find(|step| step.name == "writeStream");
             let rows = writer.map_or(&receiver, |step| &step.receiver).clone();

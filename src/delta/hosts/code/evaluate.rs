@@ -56,13 +56,13 @@ impl Program {
             }
             Node::Operation(operator, operands) => {
                 let operands = self.evaluate_placed(operands, reader);
-operands.iter().for_each(|(_, operand)| self.hand_over(operand));
+                operands.iter().for_each(|(_, operand)| self.hand_over(operand));
                 self.operate(operator, &operands)
             }
             Node::Chain(root, links) => self.chain(root, links, reader),
             Node::List(items) => {
                 let items = self.evaluate_all(items, reader);
-items.iter().for_each(|item| self.hand_over(item));
+                items.iter().for_each(|item| self.hand_over(item));
                 self.machine.bounded(Value::List(Rc::new(items)))
             }
             Node::Map(pairs) => {
@@ -73,7 +73,7 @@ items.iter().for_each(|item| self.hand_over(item));
                 self.machine.bounded(Value::Map(Rc::new(pairs)))
             }
             Node::Each(variable, parts) => self.each(variable, parts, reader),
-Node::Choice(parts) => self.choose(parts, reader),
+            Node::Choice(parts) => self.choose(parts, reader),
             Node::Block(nodes) => self.evaluate_all(nodes, reader).pop().unwrap_or_else(Value::unknown),
             Node::Other(label, nodes) => {
                 let values = self.evaluate_all(nodes, reader);
@@ -127,7 +127,8 @@ Node::Choice(parts) => self.choose(parts, reader),
     }
 
     pub(super) fn lookup(&self, name: &str) -> Option<Value> {
-        let found = self.frames.iter().enumerate().rev().find_map(|(level, frame)| Some((level, frame.variables.get(name)?)));
+        let found =
+            self.frames.iter().enumerate().rev().find_map(|(level, frame)| Some((level, frame.variables.get(name)?)));
         let variable = found.map(|(level, value)| {
             // A global or a member that starts empty is filled by some other function.
             let is_unset = level == 0 && self.frames.len() > 1 && value.is_empty();
@@ -152,7 +153,7 @@ Node::Choice(parts) => self.choose(parts, reader),
     fn concatenate(&mut self, pieces: &[(usize, Value)]) -> Value {
         let mut text = Text::default();
         for (at, piece) in pieces {
-            text.append(&self.machine.to_text(piece, *at));
+            text.append(&self.machine.text_of(piece, *at));
         }
         Value::Text(Rc::new(text))
     }
@@ -238,8 +239,10 @@ Node::Choice(parts) => self.choose(parts, reader),
             let flow = self.machine.combined("each", yielded.iter().chain([&range]));
             return self.machine.derived(flow, None);
         }
-        let pairs = yielded.iter().filter_map(|it| if let Value::Map(pairs) = it { pairs.first().cloned() } else { None });
-        let collection = if let Node::Map(_) = body { Value::Map(Rc::new(pairs.collect())) } else { Value::List(Rc::new(yielded)) };
+        let pairs =
+            yielded.iter().filter_map(|it| if let Value::Map(pairs) = it { pairs.first().cloned() } else { None });
+        let collection =
+            if let Node::Map(_) = body { Value::Map(Rc::new(pairs.collect())) } else { Value::List(Rc::new(yielded)) };
         self.machine.bounded(collection)
     }
 

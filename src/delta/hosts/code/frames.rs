@@ -197,7 +197,7 @@ impl Program {
     }
 
     fn write_to(&mut self, target: &Value, is_path: bool, write: Write) -> Write {
-        let name = shown(self.machine.to_text(target, 0).as_str());
+        let name = shown(self.machine.text_of(target, 0).as_str());
         let opened = self.machine.flow(target).reads.pop_first();
         let table = opened.unwrap_or_else(|| self.machine.table(target, is_path));
         let verb = if matches!(write.mode, Mode::Overwrite(_)) { "overwrite" } else { "append" };

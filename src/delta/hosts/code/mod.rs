@@ -81,7 +81,8 @@ impl Program {
     /// `lower` is the whole file in lower case.
     pub fn new(clues: Clues, lower: &str) -> Self {
         let imports: String = lower.lines().filter(|line| line.contains("import ")).collect();
-let has_spark_driver = SPARK_DRIVERS.iter().any(|driver| imports.contains(driver)) || lower.contains("databricks://");
+        let has_spark_driver =
+            SPARK_DRIVERS.iter().any(|driver| imports.contains(driver)) || lower.contains("databricks://");
         Self {
             language: Language::Python,
             clues: Clues { is_on_databricks: clues.is_on_databricks || has_spark_driver, ..clues },

@@ -93,7 +93,7 @@ impl Machine {
     /// The result of a string's method, if it is one that is followed.
     pub fn text_method(&mut self, text: &Text, link: &Link, arguments: &Arguments, language: Language) -> Option<Text> {
         let first = arguments.positional(0);
-                Some(match link.name.as_str() {
+        Some(match link.name.as_str() {
             "format" if language == Language::Python => self.braces(text, arguments),
             "format" | "formatted" => self.percents(text, &arguments.all_positional(), None),
             "substitute" | "safe_substitute" | "render" | "format_map" | "toString" | "trim" | "stripIndent"
@@ -101,7 +101,7 @@ impl Machine {
             "lower" | "upper" | "toLowerCase" | "toUpperCase" => text.clone(),
             "strip" | "lstrip" | "rstrip" | "stripSuffix" => {
                 let whole = text.as_str();
-                let given = first.map(|it| self.to_text(it, link.at));
+                let given = first.map(|it| self.text_of(it, link.at));
                 let strips = |it: char| given.as_ref().map_or(it.is_whitespace(), |given| given.as_str().contains(it));
                 let start = if link.name == "strip" || link.name == "lstrip" {
                     whole.len() - whole.trim_start_matches(strips).len()
@@ -115,13 +115,13 @@ impl Machine {
                 without_margin(text, margin.unwrap_or('|'))
             }
             "replace" | "replaceAllLiterally" => {
-                let (from, to) = (first?.as_str()?, self.to_text(arguments.positional(1)?, link.at));
+                let (from, to) = (first?.as_str()?, self.text_of(arguments.positional(1)?, link.at));
                 self.spend(text.as_str().matches(from).count() * to.len())?;
                 text.rewritten(|rest, _| rest.starts_with(from).then(|| (from.len(), to.clone())))
             }
             "concat" | "append" => {
                 let mut joined = text.clone();
-                joined.append(&self.to_text(first?, link.at));
+                joined.append(&self.text_of(first?, link.at));
                 joined
             }
             "join" => self.join(first?, text, link.at)?,
@@ -137,7 +137,7 @@ impl Machine {
             if index > 0 {
                 joined.append(separator);
             }
-            joined.append(&self.to_text(item, at));
+            joined.append(&self.text_of(item, at));
         }
         // An empty list is usually filled somewhere that was not followed.
         (!items.is_empty()).then_some(joined)
@@ -155,7 +155,7 @@ impl Machine {
             let value = index.map_or_else(|| arguments.named(name), |index| arguments.positional(index));
             Some((
                 length + 2,
-                value.map_or_else(|| Text::hole(name, text.host(at)), |it| self.to_text(it, text.host(at))),
+                value.map_or_else(|| Text::hole(name, text.host(at)), |it| self.text_of(it, text.host(at))),
             ))
         })
     }
@@ -172,7 +172,7 @@ impl Machine {
                 Err(_) if name.is_empty() => next.next(),
                 Err(_) => named.and_then(|map| map.get(name)),
             };
-            Some((length, value.map_or_else(|| Text::hole(name, text.host(at)), |it| self.to_text(it, text.host(at)))))
+            Some((length, value.map_or_else(|| Text::hole(name, text.host(at)), |it| self.text_of(it, text.host(at)))))
         })
     }
 }

@@ -130,7 +130,11 @@ impl Lowering<'_> {
             "list_comprehension" | "generator_expression" | "dictionary_comprehension" => {
                 let [body, range] = children(syntax).try_into().ok()?;
                 let variable = field(range, &["left"]).filter(|it| it.kind() == "identifier")?;
-                let body = if body.kind() == "pair" { Node::Map(vec![(self.field(body, &["key"]), self.field(body, &["value"]))]) } else { self.lower(body) };
+                let body = if body.kind() == "pair" {
+                    Node::Map(vec![(self.field(body, &["key"]), self.field(body, &["value"]))])
+                } else {
+                    self.lower(body)
+                };
                 Node::Each(self.text(variable).to_owned(), Box::new([self.field(range, &["right"]), body]))
             }
             "lambda" | "lambda_expression" => self.function(syntax, Vec::new()),
@@ -154,7 +158,9 @@ impl Lowering<'_> {
                 let unknown = variable.map(|name| Node::Assign(name, Box::new(Node::Nothing)));
                 Node::Loop(unknown.into_iter().chain(self.all(syntax)).collect())
             }
-            "match_statement" | "match_expression" | "switch_expression" | "except_clause" | "catch_clause" => Node::Loop(self.all(syntax)),
+            "match_statement" | "match_expression" | "switch_expression" | "except_clause" | "catch_clause" => {
+                Node::Loop(self.all(syntax))
+            }
             "function_definition" | "method_declaration" | "constructor_declaration" => {
                 self.function(syntax, Vec::new())
             }

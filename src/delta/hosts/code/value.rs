@@ -160,7 +160,7 @@ impl Machine {
     }
 
     /// The value within a string.
-    pub fn to_text(&mut self, value: &Value, at: usize) -> Text {
+    pub fn text_of(&mut self, value: &Value, at: usize) -> Text {
         match value {
             Value::Text(text) if self.spend(text.len()).is_some() => Text::clone(text),
             Value::Atom(atom) if !value.is_null() => Text::at(atom, at),
@@ -181,7 +181,7 @@ impl Machine {
     }
 
     pub fn table(&mut self, value: &Value, is_path: bool) -> Table {
-        let name = self.to_text(value, 0);
+        let name = self.text_of(value, 0);
         if is_path { Table::at_path(name.as_str()) } else { Table::named(name.as_str()) }
     }
 
