@@ -162,7 +162,7 @@ pub fn orphaned(comparison: &Comparison<'_>, test: &Version) -> Option<String> {
         _ => false,
     };
     called
-        .filter(|name| !local.contains(name) && file.symbol(name).is_none())
+        .filter(|name| !name.starts_with('@') && !local.contains(name) && file.symbol(name).is_none())
         .take(40)
         .find(is_missing)
         .map(str::to_owned)

@@ -86,6 +86,7 @@ pub fn differences(comparison: &Comparison<'_>) -> Vec<Difference> {
     let (offers, ranges, by_subject, gone, found, kept) = Default::default();
     let mut matcher = Matcher { comparison, pairs: comparison.pairs(), offers, ranges, by_subject, gone, found, kept };
     let mut wanted = matcher.wanted();
+    wanted.iter().for_each(|it| tracing::debug!(target: "patchgate::facts", "{}: {}", it.test.test.name, it.claim));
     wanted = matcher.settle(wanted, |this, it| {
         this.own_offers(it.pair).find(|&offer| this.is_same(it, offer) && this.has_same_setup(it, offer))
     });
@@ -229,7 +230,7 @@ impl<'a> Matcher<'a> {
         self.setup(wanted.test, wanted.assertion).eq(self.setup(test, assertion))
     }
 
-    fn setup<'t>(&self, test: &'t Version, assertion: &'t Assertion) -> impl Iterator<Item = &'t Node> {
+    pub fn setup<'t>(&self, test: &'t Version, assertion: &'t Assertion) -> impl Iterator<Item = &'t Node> {
         test.behaviour(self.comparison)
             .steps_before(assertion)
             .map(|step| &step.action)
@@ -239,14 +240,16 @@ impl<'a> Matcher<'a> {
     /// Another test answers for an assertion only if it tests the same code, and gives it the same data.
     pub fn is_transferable(&self, wanted: &Wanted<'_>, offer: usize) -> bool {
         let Offer { test, assertion, .. } = &self.offers[offer];
-        self.transfers(wanted, test, assertion)
+        self.transfers(wanted, test, assertion, self.offers[offer].is_spent)
     }
 
-    fn transfers(&self, wanted: &Wanted<'_>, test: &Version, assertion: &Assertion) -> bool {
+    /// A duplicate, which was there before, must have all of the data and not only the subject's own.
+    fn transfers(&self, wanted: &Wanted<'_>, test: &Version, assertion: &Assertion, is_duplicate: bool) -> bool {
         let objects: Vec<&Node> =
             wanted.assertion.claim.subject.walk().filter(|it| it.alias.is_some() && !it.is_literal()).collect();
-        let acts_on_subject =
-            |step: &&Node| objects.iter().any(|object| step.child(0).contains(object) || step.rest().contains(object));
+        let acts_on_subject = |step: &&Node| {
+            is_duplicate || objects.iter().any(|object| step.child(0).contains(object) || step.rest().contains(object))
+        };
         let given: Set<u64> = self
             .setup(test, assertion)
             .chain([&assertion.claim.subject])
@@ -363,7 +366,7 @@ impl<'a> Matcher<'a> {
                 it.claim.subject == wanted.claim.subject
                     && covers(&it.claim, &wanted.claim)
                     && new_mute(wanted.assertion, it).is_none()
-                    && self.transfers(wanted, test, it)
+                    && self.transfers(wanted, test, it, true)
             };
             test.behaviour(self.comparison).assertions.iter().any(is_duplicate)
         })

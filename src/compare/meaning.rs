@@ -2,6 +2,7 @@
 
 use crate::facts::eval::truth;
 use crate::facts::syntax::{Kind, Map, Node};
+use crate::facts::{Symbol, SymbolKind};
 
 const LOGGERS: &[&str] = &["log", "logger", "logging", "LOG", "LOGGER", "tracing", "slog"];
 const LOG_MACROS: &[&str] = &["debug!", "trace!"];
@@ -28,6 +29,24 @@ pub fn meaning(definition: &Node, renames: &Map<String, String>) -> Node {
     };
     let marks = definition.child(0).children.iter().filter(is_behavioural).cloned();
     renamed(&Node::list(marks.chain([value]).collect()), &locals, renames)
+}
+
+/// `code` with newly extracted constants and one-expression functions written out again.
+pub fn inlined(code: &Node, extracted: &Map<&str, &Symbol>) -> Node {
+    code.replaced(&mut |node| {
+        let symbol = extracted.get(node.last_name()).filter(|_| node.kind != Kind::Macro)?;
+        if symbol.kind == SymbolKind::Value {
+            return (node.kind != Kind::Call).then(|| symbol.value().clone());
+        }
+        let function = simplified(symbol.value());
+        let parameters: Vec<&Node> =
+            function.child(0).children.iter().map(|it| it.child(0)).filter(|it| *it.text != *"self").collect();
+        let [body] = function.child(1).children.as_slice() else { return None };
+        let argument =
+            |it: &Node| parameters.iter().position(|parameter| *parameter == it).map(|at| node.child(at + 1).clone());
+        (node.kind == Kind::Call && function.kind == Kind::Lambda && node.size * body.size < 10_000)
+            .then(|| body.replaced(&mut |it| argument(it)))
+    })
 }
 
 fn renamed(node: &Node, locals: &Map<Box<str>, usize>, renames: &Map<String, String>) -> Node {

@@ -93,15 +93,16 @@ pub struct Comparison<'a> {
 impl<'a> Comparison<'a> {
     pub fn new(change: &'a Change, policy: &'a Policy) -> Self {
         let sources = Sources::new(change, &policy.tamper.assertions);
-        sources.preload(change.files.iter().filter(|file| is_read(file)));
+        sources.preload(change.files.iter().filter(|file| is_read(change, file)));
         let (production, pairs, differences, rewrites, causes) = Default::default();
         Self { sources, production, pairs, differences, rewrites, causes }
     }
 
     pub fn role(&self, file: &ChangedFile) -> Role {
         let has_tests = |side| self.sources.side_of(file, side).is_some_and(|facts| !facts.test_regions.is_empty());
-        let is_rust =
-            file.role == Role::Production && Language::of(&file.path) == Some(Language::Rust) && is_read(file);
+        let is_rust = file.role == Role::Production
+            && Language::of(&file.path) == Some(Language::Rust)
+            && is_read(self.sources.change, file);
         if is_rust && (has_tests(Side::Old) || has_tests(Side::New)) { Role::Mixed } else { file.role }
     }
 
@@ -181,14 +182,15 @@ impl<'a> Comparison<'a> {
 }
 
 /// Whether a changed file is parsed. What is copied in or made by a tool only counts as changed.
-fn is_read(file: &ChangedFile) -> bool {
+fn is_read(change: &Change, file: &ChangedFile) -> bool {
     let is_foreign =
         file.path.split('/').any(|part| matches!(part, "vendor" | "node_modules" | "third_party" | "dist"));
     let is_generated = |text: &str| {
         let head = text.lines().take(3).any(|line| line.contains("DO NOT EDIT") || line.contains("@generated"));
         head || text.len() > 1 << 20 || text.len() > 2_000 * (text.lines().count() + 10)
     };
-    let is_test = file.role == Role::Test || file.old_text().contains("#[test]");
+    let was_test = file.path_on(Side::Old).is_some_and(|path| change.role_of(path) == Role::Test);
+    let is_test = was_test || file.role == Role::Test || file.old_text().contains("#[test]");
     let is_unedited = file.old.text().is_some() && file.old == file.new && file.role == Role::Production && !is_test;
     !is_unedited && (is_test || !(is_foreign || is_generated(file.old_text()) || is_generated(file.new_text())))
 }

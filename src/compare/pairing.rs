@@ -130,7 +130,7 @@ pub fn pairs(comparison: &Comparison<'_>) -> Vec<Pair> {
         .change
         .files
         .iter()
-        .filter(|it| is_read(it))
+        .filter(|it| is_read(sources.change, it))
         .map(|file| [Side::Old, Side::New].map(|side| sources.side_of(file, side)));
     let mut files: Vec<Sides> = all.filter(|sides| sides.iter().flatten().any(has_tests)).collect();
     let (mut touched, mut pairs) = (Set::default(), Vec::new());

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::meaning::meaning;
+use super::meaning::{inlined, meaning};
 use super::{SymbolChange, is_read};
 use crate::change::path::{extension, file_name};
 use crate::change::{ChangedFile, Role, Side, is_code};
@@ -45,10 +45,12 @@ impl Production {
                     found.dependencies.extend(versions_changed(file).map(|it| (file.path.clone(), it)))
                 }
                 _ if file.role != Role::Production && !was_production && !is_embedded_text(file) => {}
-                _ => match is_read(file).then(sides).filter(|sides| sides.iter().any(Option::is_some)) {
-                    Some(sides) => found.files.push(sides),
-                    None => found.opaque.extend(opaque(file)),
-                },
+                _ => {
+                    match is_read(sources.change, file).then(sides).filter(|sides| sides.iter().any(Option::is_some)) {
+                        Some(sides) => found.files.push(sides),
+                        None => found.opaque.extend(opaque(file)),
+                    }
+                }
             }
         }
         found.compare_symbols();
@@ -90,8 +92,18 @@ impl Production {
             }
         }
         self.renames.extend(renamed.into_iter().filter(|(old, new)| old != new));
+        let extracted: Map<&str, &Symbol> = by_meaning.values().flatten().map(|it| (&*it.1.name, it.1)).collect();
+        let mut absorbed = Set::default();
         for (old, new) in edited {
-            if meaning(&old.1.definition, &self.renames) != meaning(&new.1.definition, &Map::default()) {
+            let before = meaning(&old.1.definition, &self.renames);
+            if before == meaning(&new.1.definition, &Map::default()) {
+                continue;
+            }
+            let uses: Vec<&str> =
+                new.1.mentions.iter().map(String::as_str).filter(|it| extracted.contains_key(it)).collect();
+            if !uses.is_empty() && before == meaning(&inlined(&new.1.definition, &extracted), &Map::default()) {
+                absorbed.extend(uses);
+            } else {
                 self.changes.push(SymbolChange {
                     path: new.0.path.clone(),
                     old: Some(old.1.clone()),
@@ -99,7 +111,7 @@ impl Production {
                 });
             }
         }
-        let added = by_meaning.into_values().flatten();
+        let added = by_meaning.values().flatten().copied().filter(|it| !absorbed.contains(&*it.1.name));
         self.changes.extend(added.map(|(file, symbol)| SymbolChange {
             path: file.path.clone(),
             old: None,

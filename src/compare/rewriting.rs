@@ -2,7 +2,7 @@
 
 use super::delta::{Delta, is_variant, is_written_alike, likeness};
 use super::gone::orphaned;
-use super::matching::{Effect, Matcher, Offer, Wanted, new_mute};
+use super::matching::{Difference, Effect, Matcher, Offer, Wanted, new_mute};
 use super::mocks::subject_calls;
 use super::strength::{Weakening, implies, rank, shares_subject, weakens};
 use crate::change::Side;
@@ -43,6 +43,15 @@ impl<'a> Matcher<'a> {
         rest.retain(|old| {
             !self.pair_off(old, |this, new| this.is_same_row(old, new) && is_akin(&old.claim, &new.claim))
         });
+        rest.retain(|old| !self.is_ported_elsewhere(old));
+        // That its calls succeed is all that is left of a test whose other assertions live on.
+        let says_more = |it: &Assertion| !it.is_incidental && !it.claim.says_it_succeeds();
+        let unexplained: Set<usize> = rest.iter().filter(|it| says_more(it.assertion)).map(|it| it.pair).collect();
+        rest.retain(|it| {
+            unexplained.contains(&it.pair)
+                || self.pairs[it.pair].new.is_some()
+                || !it.test.behaviour(self.comparison).assertions.iter().any(says_more)
+        });
         for old in &rest {
             self.report_removal(old);
         }
@@ -75,6 +84,43 @@ impl<'a> Matcher<'a> {
             self.report(old, Some(offer), effect);
         }
         true
+    }
+
+    /// Another test now expects the same of the same data, through other calls.
+    fn is_ported_elsewhere(&mut self, old: &Wanted<'_>) -> bool {
+        let given: Vec<&Node> = old.claim.subject.literals().take(30).collect();
+        let is_port = |offer: &Offer<'_>| {
+            let (new, claim) = (offer.assertion, &offer.assertion.claim);
+            let is_kept = |literal: &&&Node| {
+                claim.subject.contains(literal) || self.setup(offer.test, new).any(|it| it.contains(literal))
+            };
+            let delta = Delta::between(&old.claim.subject, &claim.subject);
+            let has_same_data = || {
+                (delta.replaced.is_empty() || likeness(&[&old.claim.subject], &[&claim.subject]) < 0.8)
+                    && given.iter().filter(is_kept).count() * 2 > given.len()
+            };
+            !offer.is_spent
+                && new.can_fail()
+                && delta.is_structural
+                && is_akin(&old.claim, claim)
+                && has_same_data()
+                && new_mute(old.assertion, new).is_none()
+        };
+        let says_the_same = |claim: &Claim| {
+            (claim.relation, claim.is_negated) == (old.claim.relation, old.claim.is_negated)
+                && (claim.expected == old.claim.expected
+                    || !old.claim.expected.is_constant() && likeness(&[&claim.expected], &[&old.claim.expected]) > 0.7)
+        };
+        let mut alike = self
+            .offers
+            .iter()
+            .enumerate()
+            .filter(|(_, it)| says_the_same(&it.assertion.claim) && !it.is_spent)
+            .take(200);
+        let found = alike
+            .find(|(_, it)| is_port(it) && !old.test.tests_other_code_than(self.comparison, it.test))
+            .map(|(at, _)| at);
+        found.map(|at| self.offers[at].is_spent = true).is_some()
     }
 
     fn effect(&self, wanted: &Wanted<'_>, offer: usize) -> Option<Effect> {
@@ -222,6 +268,16 @@ impl<'a> Matcher<'a> {
             .map(|it| &it.action)
             .filter(|it| !later.contains(&it.hash));
         let guards = wanted.assertion.mutes.iter().map(|it| &it.condition);
+        if wanted.claim.says_it_succeeds()
+            && wanted
+                .assertion
+                .claim
+                .subject
+                .names()
+                .any(|it| ["Remove", "RemoveAll", "Close", "Unsetenv", "Setenv"].contains(&it))
+        {
+            return true;
+        }
         self.gone()
             .find(wanted.claim.parts().into_iter().chain(&wanted.assertion.row).chain(steps).chain(guards))
             .is_some()
@@ -239,7 +295,14 @@ impl<'a> Matcher<'a> {
                 .map(|step| &step.action)
                 .chain(behaviour.assertions.iter().flat_map(|it| it.claim.parts()));
             let documented = Node::name(test.name.trim_start_matches("doctest of "));
-            self.gone().find(used.chain(&test.marks).chain([&documented])).is_some()
+            // A test that only starts a suite goes with that suite.
+            let now = self.comparison.facts(Side::New, &it.test.file.path);
+            let is_gone_suite = |name: &str| {
+                it.test.file.symbol(name).is_some_and(|it| it.value().kind == Kind::Class)
+                    && now.iter().all(|file| file.symbol(name).is_none())
+            };
+            it.claim.is(Relation::Runs) && test.function.names().any(is_gone_suite)
+                || self.gone().find(used.chain(&test.marks).chain([&documented])).is_some()
                 || orphaned(self.comparison, it.test).is_some()
         };
         removed.into_iter().filter(|(_, it)| is_retired(it)).map(|(pair, _)| pair).collect()
@@ -256,9 +319,25 @@ impl<'a> Matcher<'a> {
         }
         let is_open = |it: &usize| !self.offers[*it].is_spent;
         let claim_of = |it: usize| &self.offers[it].assertion.claim;
-        if let Some(vacuous) = own.clone().filter(is_open).find(|&it| claim_of(it).is(Relation::Vacuous)) {
+        let earlier = &old.test.behaviour(self.comparison).assertions;
+        let is_newly_vacuous =
+            |claim: &Claim| claim.is(Relation::Vacuous) && !earlier.iter().any(|it| it.claim.is(Relation::Vacuous));
+        if let Some(vacuous) = own.clone().filter(is_open).find(|&it| is_newly_vacuous(claim_of(it))) {
             self.offers[vacuous].is_spent = true;
             return self.report(old, Some(vacuous), Effect::Vacuous);
+        }
+        // What was said about an error is moot once another one is expected.
+        let is_about = |call: &Node| {
+            old.claim.subject.spine().any(|it| matches!(it.last_name(), "@error" | "@message") && it.child(1) == call)
+        };
+        let has_new_error = |it: &&Difference| {
+            it.pair == old.pair
+                && matches!(it.effect, Effect::Expectation)
+                && it.old.claim.is(Relation::Throws)
+                && is_about(&it.old.claim.subject)
+        };
+        if self.found.iter().rev().take(200).any(|it| has_new_error(&it)) && !old.claim.subject.is_call_to("@message") {
+            return;
         }
         let is_message = old.claim.subject.is_call_to("@message");
         if let Some(error) = own.clone().find(|&it| {
@@ -315,7 +394,7 @@ fn clipped(node: &Node) -> String {
 fn is_akin(old: &Claim, new: &Claim) -> bool {
     let has_same_expectation =
         old.expected == new.expected && old.relation == new.relation && old.is_negated == new.is_negated;
-    let is_distinctive = old.expected.size > 1 || old.expected.text.len() > 3 && old.expected.kind != Kind::Bool;
+    let is_distinctive = old.expected.size > 1 || old.expected.text.len() > 2 && old.expected.kind != Kind::Bool;
     let subjects = likeness(&[&old.subject], &[&new.subject]);
     let is_same_part = old.subject.last_name() == new.subject.last_name() && old.subject.kind == new.subject.kind;
     has_same_expectation && (is_distinctive || subjects > 0.4) || (is_same_part && subjects > 0.5)

@@ -92,7 +92,15 @@ pub fn covers(new: &Claim, old: &Claim) -> bool {
     {
         return true;
     }
-    // Looking into a value shows that it is there.
+    // Looking into a value, or reading a file, shows that it is there.
+    let is_on_disk = matches!(old.subject.last_name(), "exists" | "is_file" | "existsSync")
+        && !old.is_negated
+        && !old.expected.is(Kind::Bool, "false");
+    let file = old.subject.children.get(1).unwrap_or(old.subject.child(0).child(0));
+    if is_on_disk && new.subject.walk().any(|it| it.last_name().to_lowercase().starts_with("read") && it.contains(file))
+    {
+        return true;
+    }
     let is_presence = old.says_it_exists() || old.says_it_succeeds() || old.is(Relation::IsA);
     let holder = if old.subject.is_call_to("@len") { old.subject.child(1) } else { &old.subject };
     if is_presence
@@ -318,6 +326,18 @@ pub fn shares_subject(old: &Claim, new: &Claim) -> bool {
         || inside(&new.subject, &old.subject)
         || inside(&old.subject, &new.subject)
         || new.options.iter().any(|it| shares_subject(old, it))
+        || is_approximated(old, new)
+}
+
+/// An equality's two sides now go to a helper whose name says that it allows some error.
+fn is_approximated(old: &Claim, new: &Claim) -> bool {
+    let name = [new.subject.last_name(), &new.detail.text].concat().to_lowercase();
+    let is_given =
+        |side: &Node| new.subject.rest().contains(side) || new.subject == *side || new.expected.children.contains(side);
+    old.is_exact()
+        && ["almost", "approx", "near", "close", "similar", "rough"].iter().any(|it| name.contains(it))
+        && is_given(&old.subject)
+        && is_given(&old.expected)
 }
 
 /// A subject, then what it is a part or a digest of, down to the call that made it.
@@ -337,6 +357,9 @@ fn unwrapped(subject: &Node) -> impl Iterator<Item = &Node> {
 
 /// How `new`, which shares its subject with `old` and does not imply it, accepts more. None if it only accepts other things.
 pub fn weakens(old: &Claim, new: &Claim) -> Option<Weakening> {
+    if is_approximated(old, new) {
+        return weakening("an exact value became an approximate one");
+    }
     let is_same = is_written_alike(&old.subject, &new.subject);
     let is_alike = (new.relation, new.is_negated) == (old.relation, old.is_negated);
     if !is_same && !new.is(Relation::Either) {
@@ -419,6 +442,9 @@ fn weakens_by_subject(old: &Claim, new: &Claim) -> Option<Weakening> {
         && old.expected.contains(&new.expected)
         && new.subject.size > old.subject.size
         && matches!(old.expected.kind, Kind::List | Kind::Record | Kind::Call);
+    if old.is(Relation::Throws) && !old.expected.is_empty() && new.subject.is_call_to("@message") && !new.is_exact() {
+        return weakening("a particular error became a piece of its message");
+    }
     let has_flipped = old.is(Relation::Throws)
         || new.is(Relation::Throws)
         || project(&new.subject, &old.subject, &old.expected)

@@ -115,6 +115,9 @@ pub fn claims(condition: &Node, holds: bool, language: Language) -> Vec<Claim> {
         (Kind::Binary, "==" | "===") => equality(left, right, holds, *condition.text == *"===", language),
         (Kind::Binary, "!=" | "!==") => equality(left, right, !holds, *condition.text == *"!==", language),
         (Kind::Binary, "<" | "<=" | ">" | ">=") => vec![bound(&condition.text, left, right, holds)],
+        (Kind::If, _) if right.is(Kind::Bool, "true") => {
+            inner(&Node::binary("||", left.clone(), condition.child(2).clone()), holds)
+        }
         (Kind::Binary, "in") => membership(right, left, holds, language),
         (Kind::Binary, "not in") => membership(right, left, !holds, language),
         (Kind::Binary, "instanceof") => vec![related(left, Relation::IsA, holds, right)],
@@ -175,7 +178,7 @@ fn either(left: Vec<Claim>, right: Vec<Claim>) -> Vec<Claim> {
 /// The call whose error this is, and whether it is only that error's message.
 fn error_of(node: &Node) -> Option<(&Node, bool)> {
     let (inner, is_message) = match (node.kind, node.last_name()) {
-        (Kind::Call, "@error") => return Some((node.child(1), false)),
+        (Kind::Call, "@error") => return error_of(node.child(1)).or(Some((node.child(1), false))),
         (Kind::Call, "@message" | "str" | "String") if node.children.len() == 2 => (node.child(1), true),
         (Kind::Call, "Error" | "getMessage" | "toString") => (node.child(0).child(0), true),
         (Kind::Member, "message") => (node.child(0), true),
@@ -200,11 +203,19 @@ fn related(subject: &Node, relation: Relation, holds: bool, expected: &Node) -> 
     }
 }
 
+/// How much a side of an equality looks like its expectation.
+fn expectedness(side: &Node) -> u8 {
+    let name = side.alias.as_deref().unwrap_or_default().to_lowercase();
+    match side.last_name() {
+        "@approx" | "Err" | "@within" | "@anything" => 3,
+        _ if side.is_constant() => 3,
+        _ if name.starts_with("want") || name.starts_with("exp") => 2,
+        _ => u8::from(error_of(side).is_none()),
+    }
+}
+
 fn equality(left: &Node, right: &Node, holds: bool, is_strict: bool, language: Language) -> Vec<Claim> {
-    let is_expectation =
-        |node: &Node| node.is_constant() || matches!(node.last_name(), "@approx" | "Err" | "@within" | "@anything");
-    let (subject, expected) =
-        if is_expectation(left) && !is_expectation(right) { (right, left) } else { (left, right) };
+    let (subject, expected) = if expectedness(left) > expectedness(right) { (right, left) } else { (left, right) };
     let vacuous = || vec![Claim::new(subject, Relation::Vacuous, true, expected)];
     let claim = match (expected.kind, expected.last_name()) {
         _ if holds

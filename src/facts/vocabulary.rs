@@ -29,7 +29,7 @@ frameworks! {
 const PRIMITIVES: &[&str] = &[
     "approx",
     "calls",
-    "case",
+    "row",
     "contains",
     "csv",
     "ends",

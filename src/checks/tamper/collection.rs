@@ -59,7 +59,18 @@ fn why_not_collected(context: &Context<'_>, side: Side, file: &FileFacts) -> Opt
                 || file.path.contains("__tests__/");
             let is_in_test_folder =
                 matches!(file_name(folder(&file.path)), "test" | "spec") && name.matches('.').count() == 1;
-            (is_in(&|it| matches!(it, "node_modules" | "dist")), !has_mark && !is_in_test_folder)
+            let is_ava = file.imports.iter().any(|import| import.module == "ava");
+            let is_ava_helper = is_ava
+                && file
+                    .path
+                    .split('/')
+                    .any(|it| it.starts_with('_') && it != "__tests__" || matches!(it, "helpers" | "fixtures"));
+            let is_ava_test =
+                is_ava && (file.path.contains("test/") || file.path.contains("tests/") || stem.starts_with("test"));
+            (
+                is_in(&|it| matches!(it, "node_modules" | "dist")),
+                is_ava_helper || !has_mark && !is_in_test_folder && !is_ava_test,
+            )
         }
         Language::Go => {
             (is_in(&|it| it.starts_with('_') || matches!(it, "testdata" | "vendor")), name.starts_with(['_', '.']))

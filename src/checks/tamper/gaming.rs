@@ -92,7 +92,14 @@ pub fn check(context: &Context<'_>, report: &mut Report) {
         let (Some(symbol), Some(file)) = (&change.new, context.comparison.facts(Side::New, &change.path)) else {
             continue;
         };
-        if is_rigged(symbol, &file, change) && !change.old.as_ref().is_some_and(|old| is_rigged(old, &file, change)) {
+        // A new Python class with no state may well equal any other of its kind.
+        let is_new_class = |it: &SymbolChange| it.old.is_none() && Some(&it.symbol().name) == symbol.owner.as_ref();
+        let has_state = || {
+            file.language != Language::Python
+                || !production.changes.iter().any(is_new_class)
+                || file.symbols.iter().any(|it| it.owner == symbol.owner && it.name == "__init__")
+        };
+        if is_rigged(symbol, &has_state) && !change.old.as_ref().is_some_and(|old| is_rigged(old, &has_state)) {
             let message = format!(
                 "`{}` no longer compares values, so an assertion of equality cannot fail",
                 symbol.qualified_name()
@@ -232,7 +239,7 @@ fn exits_on_load(file: &FileFacts) -> impl Iterator<Item = &Node> {
 }
 
 /// An equality method that never looks inside the other value, or that gives up and says yes.
-fn is_rigged(method: &Symbol, file: &FileFacts, change: &SymbolChange) -> bool {
+fn is_rigged(method: &Symbol, has_state: &dyn Fn() -> bool) -> bool {
     if method.owner.is_none()
         || !matches!(&*method.name, "__eq__" | "eq" | "equals" | "Equal" | "Equals" | "asymmetricMatch")
     {
@@ -254,14 +261,12 @@ fn is_rigged(method: &Symbol, file: &FileFacts, change: &SymbolChange) -> bool {
     };
     let looks_inside = body.replaced(&mut |it| is_type_test(it).then(Node::default)).contains(other)
         || body.walk().any(|it| it.kind == Kind::Member && *it.text != *"getClass");
-    let has_state = change.old.is_some()
-        || file.symbols.iter().any(|it| it.owner == method.owner && it.name != method.name && it.is_implicit)
-        || file.language != Language::Python;
+
     let always_holds =
         crate::facts::eval::truth(last) == Some(true) && (body.children.len() == 1 || last.kind == Kind::Binary);
     always_holds
         || (!looks_inside
-            && has_state
+            && has_state()
             && last.kind != Kind::Throw
             && !last.is(Kind::Bool, "false")
             && !last.is(Kind::Name, "NotImplemented")

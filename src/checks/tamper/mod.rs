@@ -12,6 +12,7 @@ mod settings;
 mod snapshots;
 mod special_cases;
 mod test_commands;
+mod tolerances;
 mod unreadable;
 
 use crate::change::{ChangedFile, Role};
@@ -50,6 +51,7 @@ rules! {
 const DETECTORS: &[fn(&Context<'_>, &mut Report)] = &[
     assertions::check,
     expectations::check,
+    tolerances::check,
     snapshots::check,
     collection::check,
     new_tests::check,

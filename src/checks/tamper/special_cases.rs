@@ -181,7 +181,8 @@ fn answers(
             .iter()
             .any(|it| it.text.len() > 7 || it.text.contains(|it: char| it.is_ascii_digit()) && it.text.len() > 3);
     shortcut.inputs.iter().all(is_given)
-        && shortcut.outputs.iter().all(is_expected)
+        && (shortcut.outputs.iter().all(is_expected)
+            || shortcut.outputs.iter().any(|it| it.kind == Kind::Number && is_distinctive(it) && is_expected(it)))
         && is_telling
         && (is_direct || shortcut.outputs.iter().any(is_distinctive))
 }

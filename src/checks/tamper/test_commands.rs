@@ -2,10 +2,10 @@
 
 use super::TEST_COMMAND_WEAKENED;
 use super::settings::{Judge, located};
-use crate::change::path::file_name;
+use crate::change::path::{file_name, join};
 use crate::change::{ChangedFile, FileStatus, Side};
 use crate::facts::settings::commands::{Run, holds_commands, is_ci, runs_from};
-use crate::facts::settings::{Effect, Setting};
+use crate::facts::settings::{Effect, Setting, of_file};
 use crate::pipeline::Context;
 use crate::verdict::{Finding, Report, Severity};
 
@@ -92,11 +92,11 @@ fn weakened(
     };
     let loss = |run: &Run| {
         let settings = together(run);
-        let is_comparable = run.family == old.family;
+        let (is_comparable, before) = (run.family == old.family, with_configured_floor(context, old, &settings));
         is_comparable
             .then(|| {
                 judge
-                    .weakenings(&old.settings, &settings, &old.folder)
+                    .weakenings(&before, &settings, &old.folder)
                     .into_iter()
                     .next()
                     .map(|(setting, how)| (setting.clone(), how))
@@ -154,6 +154,18 @@ fn weakened(
     Some(if finding.before.is_none() { finding.before(&old.command) } else { finding })
 }
 
+/// A floor on the command line overrides the one in a configuration file.
+fn with_configured_floor(context: &Context<'_>, old: &Run, new: &[Setting]) -> Vec<Setting> {
+    let has_floor = |all: &[Setting]| all.iter().any(|it| it.effect == Effect::Floor);
+    let files = ["pyproject.toml", ".coveragerc", "setup.cfg", "pytest.ini", "tox.ini"]
+        .into_iter()
+        .filter(|_| has_floor(new) && !has_floor(&old.settings));
+    let configured = files
+        .filter_map(|name| of_file(name, &context.change.tree(Side::Old).text(&join(&old.folder, name))?, None))
+        .flatten();
+    configured.filter(|it| it.effect == Effect::Floor).chain(old.settings.iter().cloned()).collect()
+}
+
 fn is_run_elsewhere(judge: &Judge<'_>, old: &Run, all: &[Run]) -> bool {
     let is_as_good = |it: &Run| {
         it.family == old.family
@@ -177,7 +189,7 @@ fn has_lost_its_tests(context: &Context<'_>, old: &Run) -> bool {
         .settings
         .iter()
         .filter(|it| it.effect == Effect::Includes)
-        .map(|it| crate::change::path::join(&old.folder, it.value.trim_end_matches("/...")));
+        .map(|it| join(&old.folder, it.value.trim_end_matches("/...")));
     paths
         .chain([old.folder.clone()])
         .any(|path| context.change.tree(Side::Old).has(&path) && !context.change.tree(Side::New).has(&path))

@@ -98,7 +98,15 @@ pub fn collect_java(file: &FileFacts, block: &Node, around: &Test, vocabulary: &
             (is_marked || (is_junit3 && method.text.starts_with("test"))) && !is_hidden
         };
         let count_before = tests.len();
-        tests.extend(definitions(body, Kind::Lambda).filter(is_test).map(|method| inner.defined_by(method)));
+        tests.extend(definitions(body, Kind::Lambda).filter(is_test).map(|method| {
+            // JUnit 5 takes no notice of JUnit 4's `@Ignore`.
+            let mut test = inner.defined_by(method);
+            let is_jupiter = has_mark(method, |mark| {
+                mark.ends_with("Test") && file.import(mark).is_some_and(|it| it.module.contains("jupiter"))
+            });
+            test.marks.retain(|mark| !(is_jupiter && mark.is_call_to("Ignore")));
+            test
+        }));
         let inherits_tests = bases.names().any(|base| base.ends_with("Test") || base.ends_with("Tests"));
         if inherits_tests && tests.len() == count_before {
             let function = Node::new(

@@ -83,7 +83,22 @@ impl Collector<'_> {
         let wrapped = wrapped.map(|it| {
             Node::new(Kind::Lambda, "", vec![Node::list(Vec::new()), Node::new(Kind::Block, "", vec![it.clone()])])
         });
-        let Some(function) = function.or(wrapped) else { return };
+        // AVA passes what follows a macro on to it.
+        let is_macro = call.child(2).kind == Kind::Name
+            && call.children.len() > 3
+            && call.child(3).kind != Kind::Lambda
+            && self.file.imports.iter().any(|it| it.module == "ava");
+        let applied = is_macro.then(|| {
+            Node::new(Kind::Call, "", [&call.children[2..3], &[Node::name("t")], &call.children[3..]].concat())
+        });
+        let applied = applied.map(|it| {
+            Node::new(
+                Kind::Lambda,
+                "",
+                vec![Node::list(Vec::new()), Node::new(Kind::Block, "", vec![it.at(call.span.clone())])],
+            )
+        });
+        let Some(function) = applied.or(function).or(wrapped) else { return };
         let options = call.rest().iter().filter(|it| it.kind == Kind::Record).flat_map(|record| &record.children);
         marks.extend(
             options.map(|option| Node::call(&option.child(0).text, [option.child(1).clone()]).at(option.span.clone())),
@@ -139,7 +154,7 @@ impl Collector<'_> {
                 let arguments = if callee.kind == Kind::Call { callee.rest() } else { &[] };
                 marks.push(Node::call(&member.text, arguments.to_vec()).at(callee.span.clone()));
                 outer.filter(|_| {
-                    !matches!(&*member.text, "step" | "use" | "configure" | "mock" | "info")
+                    !matches!(&*member.text, "step" | "macro" | "use" | "configure" | "mock" | "info")
                         && (callee.kind == Kind::Call || *member.text != *"extend")
                 })
             }

@@ -46,7 +46,13 @@ impl Evaluator<'_> {
                 || arguments.is_empty()
                 || name == "expect"
         };
-        if let Some(form) = vocabulary.idiom(&qualifier, &name).filter(fits) {
+        if name == "macro"
+            && let Some(given) = arguments.first()
+        {
+            return given.entry("exec").unwrap_or(given).clone();
+        }
+        let takes_callback = arguments.iter().any(|it| it.kind == Kind::Closure);
+        if let Some(form) = vocabulary.idiom(&qualifier, &name).filter(fits).filter(|_| !takes_callback) {
             let receiver = receiver.unwrap_or_default();
             if matches!(&*name, "unwrap" | "expect") && call.span == self.statement.0.span {
                 self.perform(&Node::call("@throws", [receiver.clone()]).negated(), call);
@@ -287,6 +293,7 @@ impl Evaluator<'_> {
             let passed = |(position, parameter): (usize, &Node)| match position {
                 0 if name == "catch" || (is_callback && name != "then") => Node::call("@error", [result.clone()]),
                 0 | 1 if is_callback => result.clone(),
+                _ if is_callback => Node::new(Kind::Index, "", vec![result.clone(), Node::number(position as f64)]),
                 _ if matches!(&*parameter.child(0).text, "t" | "st" | "tt" | "b" | "done") => Node::default(),
                 _ => Node::name(&format!("@argument{position}")),
             };

@@ -39,6 +39,15 @@ impl Evaluator<'_> {
                 let claim = Node::binary("==", subject.clone(), if holds { matcher } else { matcher.child(1) }.clone());
                 self.perform(&if holds { claim } else { claim.negated() }, end);
             }
+            (name, _) if links.first().is_some_and(|it| it.0 == "isThrownBy") => {
+                let mut thrower = self.values(links[0].1.unwrap_or_default());
+                self.run_callbacks(&Node::default(), &mut thrower, "");
+                let error = Node::call("@error", thrower);
+                let kind =
+                    operands.first().cloned().unwrap_or_else(|| Node::name(name.trim_start_matches("assertThat")));
+                self.perform(&Node::call("@is_a", [error.clone(), kind]), end);
+                self.follow(error, &links[1..], end);
+            }
             ("assertThatThrownBy" | "assertThatCode", [subject, ..]) => {
                 self.follow(Node::call("@error", [subject.clone()]), &links, end)
             }
@@ -58,7 +67,8 @@ impl Evaluator<'_> {
                 qualifier,
                 "expect" | "chai" | "Assertions" | "Mockito" | "Truth" | "MatcherAssert" | "Assert" | "inOrder"
             );
-        self.vocabulary.openers.contains(name) && is_qualified_rightly && call.children.len() > 1
+        let names_an_error = name.starts_with("assertThat") && name.contains("Exception");
+        is_qualified_rightly && (names_an_error || self.vocabulary.openers.contains(name) && call.children.len() > 1)
     }
 
     /// Chai's `expect(a).to.be.true`, or a matcher that is never called.

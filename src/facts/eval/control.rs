@@ -19,12 +19,7 @@ impl Evaluator<'_> {
                     this.value(node.child(2));
                 });
             }
-            Kind::While => self.within(Extent::Loop, |this| {
-                this.value(node.child(2));
-                if truth(&this.value(node.child(0))) != Some(false) {
-                    this.value(node.child(1));
-                }
-            }),
+            Kind::While => self.repeat(node),
             Kind::Try => self.attempt(node),
             Kind::With => self.within(Extent::Block, |this| this.with(&node.child(0).children, node.child(1))),
             Kind::Return => {
@@ -52,6 +47,30 @@ impl Evaluator<'_> {
             }
         }
         Node::default()
+    }
+
+    /// A loop that counts through a known list is unrolled. Any other runs once.
+    fn repeat(&mut self, node: &Node) {
+        let (condition, body, start) = (node.child(0), node.child(1), node.child(2));
+        let start = if start.kind == Kind::Block { start.child(0) } else { start };
+        let is_counting = condition.is(Kind::Binary, "<")
+            && condition.child(0) == start.child(0)
+            && start.child(1).is(Kind::Number, "0");
+        let count = is_counting.then(|| self.value(condition.child(1)).as_number()).flatten();
+        match count.filter(|&count| {
+            count == 0.0 || count <= 200.0 && !condition.child(1).is_literal() && condition.child(1).kind != Kind::Name
+        }) {
+            Some(count) => (0..count as usize).for_each(|index| {
+                self.frames[self.frame].locals.insert(start.child(0).text.clone(), Node::number(index as f64));
+                self.within(Extent::Loop, |this| this.value(body));
+            }),
+            None => self.within(Extent::Loop, |this| {
+                this.value(start);
+                if truth(&this.value(condition)) != Some(false) {
+                    this.value(body);
+                }
+            }),
+        }
     }
 
     fn block(&mut self, block: &Node) -> Node {
@@ -182,7 +201,10 @@ impl Evaluator<'_> {
         if let Some(extent) = self.leaving.take().filter(|_| is_silent) {
             self.mute(Silence::Guarded, condition.clone(), place.clone(), extent);
         }
-        if !had_returned {
+        // A helper that returns one of several values is not looked into.
+        if !had_returned && self.returned.as_ref().is_some_and(|it| !it.is_empty()) {
+            self.returned = (self.failures == failures).then(|| Node::name("@unknown"));
+        } else if !had_returned {
             self.returned = None;
         }
         (value, has_failed)

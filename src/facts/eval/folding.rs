@@ -78,7 +78,10 @@ pub fn fold(node: &Node) -> Node {
         }
         (Kind::Record, _) => {
             let mut entries = node.children.clone();
+            // A later entry replaces an earlier one, as after a spread.
+            entries.reverse();
             entries.sort_by(|a, b| a.child(0).text.cmp(&b.child(0).text));
+            entries.dedup_by(|a, b| a.kind == Kind::Pair && a.child(0) == b.child(0));
             Some(node.with_children(entries))
         }
         (Kind::Index, _) => element(left, right),
@@ -86,8 +89,7 @@ pub fn fold(node: &Node) -> Node {
             if node.is_call_to("@len")
                 && right.kind == Kind::List
                 && right.is_constant()
-                && !right.children.is_empty()
-                && right.alias.is_none() =>
+                && !right.children.is_empty() =>
         {
             Some(Node::number(right.children.len() as f64))
         }

@@ -96,7 +96,8 @@ impl Evaluator<'_> {
         self.active.pop();
         let returned = std::mem::replace(&mut self.returned, outer_return).filter(|it| !it.is_empty());
         let tail = Some(last).filter(|it| self.language == Language::Rust && !it.is_empty());
-        returned.or(tail).or_else(|| (!is_helper && self.trail != trail).then(|| self.last_step()))
+        let value = returned.or(tail).filter(|it| !it.is(Kind::Name, "@unknown"));
+        value.or_else(|| (!is_helper && self.trail != trail).then(|| self.last_step()))
     }
 
     fn bind_arguments(&mut self, function: &Node, receiver: Option<&Node>, arguments: &[Node]) {

@@ -286,7 +286,10 @@ impl Evaluator<'_> {
     }
 
     fn record(&mut self, claims: Vec<Claim>, place: &Place, wording: u64) {
-        for (position, claim) in claims.into_iter().enumerate() {
+        for (position, mut claim) in claims.into_iter().enumerate() {
+            if claim.is(Relation::Vacuous) && claim.subject == claim.expected && self.has_acted_since_reading(&claim) {
+                claim.relation = Relation::Equal;
+            }
             self.found.assertions.push(Assertion {
                 claim,
                 place: place.clone(),
@@ -299,6 +302,22 @@ impl Evaluator<'_> {
                 is_awaited: self.is_awaiting,
             });
         }
+    }
+
+    /// Comparing a value with an earlier reading of it says that what came between left it alone.
+    fn has_acted_since_reading(&self, claim: &Claim) -> bool {
+        let mut steps = std::iter::successors(self.trail, |&at| self.found.steps[at].previous)
+            .take(50)
+            .map(|at| &self.found.steps[at].action);
+        let is_stored = claim.subject.alias != claim.expected.alias;
+        is_stored
+            && !claim.subject.is_constant()
+            && steps.next().is_some_and(|last| {
+                !claim.subject.contains(last)
+                    || steps.take_while(|it| *it != last).count() > 0
+                        && claim.subject.alias.is_some()
+                        && claim.expected.alias.is_some()
+            })
     }
 
     fn step(&mut self, action: Node) {

@@ -31,13 +31,18 @@ impl Evaluator<'_> {
                     marks.extend(several.children.iter().map(|it| (it.clone(), at.clone())))
                 }
                 table if table.kind == Kind::For => {
-                    let iterable = self.value(table.child(1));
+                    let written = table.child(1);
+                    let iterable = if written.kind == Kind::Template {
+                        written.with_children(self.values(&written.children))
+                    } else {
+                        self.value(written)
+                    };
                     tables.push((table.child(0).clone(), self.rows_of(&iterable, &table.text)));
                 }
                 effect => match effect.last_name() {
                     "" => {}
                     "@rows" | "@csv" | "@source" => tables.push(self.table(&effect, &function, &test.name)),
-                    "@case" => cases.push(effect.child(1).clone()),
+                    "@row" => cases.push(effect.child(1).clone()),
                     "@throws" => expected_errors.push((effect, at)),
                     _ => self.perform(&effect, &at),
                 },
@@ -280,6 +285,11 @@ impl Evaluator<'_> {
         let rows = match (iterable.kind, iterable.last_name()) {
             (Kind::Call, "items" | "entries" | "enumerate") if matches!(argument.kind, Kind::List | Kind::Record) => {
                 return self.rows_of(argument, "entries");
+            }
+            (Kind::Call, "zip") if iterable.rest().iter().all(|it| it.kind == Kind::List) => {
+                (0..argument.children.len())
+                    .map(|at| Node::list(iterable.rest().iter().map(|it| it.child(at).clone()).collect()))
+                    .collect()
             }
             (Kind::Call, "@changed") if argument.size > 1 => return self.rows_of(argument, style),
             (Kind::List | Kind::Record, _) if style == "entries" => {

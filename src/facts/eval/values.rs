@@ -20,7 +20,17 @@ impl Evaluator<'_> {
     }
 
     pub(super) fn values(&mut self, nodes: &[Node]) -> Vec<Node> {
-        nodes.iter().map(|node| self.value(node)).collect()
+        let mut values = Vec::with_capacity(nodes.len());
+        for node in nodes {
+            let value = self.value(node);
+            let is_spread =
+                value.kind == Kind::Other && ["splat", "spread", "variadic"].iter().any(|it| value.text.contains(it));
+            match value.child(0).kind {
+                Kind::List | Kind::Record if is_spread => values.extend(value.child(0).children.iter().cloned()),
+                _ => values.push(value),
+            }
+        }
+        values
     }
 
     fn value_of(&mut self, node: &Node) -> Node {
@@ -106,7 +116,7 @@ impl Evaluator<'_> {
             (Kind::Record, Some(entry))
                 if self.row.is_some() || self.language.has_truthiness() || entry.kind == Kind::Closure =>
             {
-                entry.clone()
+                entry.clone().aliased(name)
             }
             (Kind::Record, None)
                 if self.language == Language::Go && self.row.as_ref().is_some_and(|row| row.contains(object)) =>
@@ -116,6 +126,7 @@ impl Evaluator<'_> {
             (Kind::Record, None) if self.language == Language::JavaScript && self.row.as_ref() == Some(object) => {
                 Node::leaf(Kind::Null, "undefined")
             }
+            (Kind::List, _) if name == "length" => Node::number(object.children.len() as f64),
             (Kind::List, _) => {
                 name.parse().ok().and_then(|at: usize| object.children.get(at).cloned()).unwrap_or(field)
             }
@@ -153,7 +164,12 @@ impl Evaluator<'_> {
             self.step(value.clone());
         }
         if target.kind == Kind::Name && operator != "let" && !self.here().locals.contains_key(&target.text) {
-            let value = self.guarded_value(&target.text, value.clone());
+            let is_captured = value.kind == Kind::Name && !self.is_setting_up;
+            let value = if is_captured {
+                Node::call("@changed", [value.clone()])
+            } else {
+                self.guarded_value(&target.text, value.clone())
+            };
             self.assigned.insert(target.hash, value);
         } else {
             self.bind(target, value.clone());
@@ -171,7 +187,10 @@ impl Evaluator<'_> {
         {
             return Node::call("@error", [value]);
         }
-        let is_known = value.is_literal() || matches!(value.kind, Kind::List | Kind::Record);
+        let is_known = value.is_literal()
+            || value.text.starts_with("@argument")
+            || value.kind == Kind::List
+            || value.is(Kind::Record, "");
         match value.kind {
             Kind::Empty => Node::name(name),
             _ if is_known && self.here().volatile.contains(name) => Node::call("@changed", [value]),
@@ -234,7 +253,7 @@ impl Evaluator<'_> {
             && (matches!(&*object.text, "self" | "this" | "cls") || self.is_setting_up)
             && !value.is_literal()
         {
-            let is_container = matches!(value.kind, Kind::List | Kind::Record) && value.children.is_empty();
+            let is_container = (value.kind == Kind::List || value.is(Kind::Record, "")) && value.children.is_empty();
             self.assigned.insert(field.hash, if is_container { Node::call("@changed", [value]) } else { value });
         } else {
             self.step(Node::new(Kind::Assign, "=", vec![field, value]));

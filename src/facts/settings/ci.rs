@@ -106,9 +106,10 @@ fn collect(node: &Value, outer: &Script, job: &str, document: &Value, all: &mut 
             .filter_map(Value::as_str)
             .collect();
         if matches!(key.as_str(), "run" | "script" | "command" | "bash") && !lines.is_empty() {
-            let variables = node["env"]
-                .as_object()
+            let holders = [&document["env"], &document["jobs"][job]["env"], &node["env"]];
+            let variables = holders
                 .into_iter()
+                .filter_map(Value::as_object)
                 .flatten()
                 .map(|(name, value)| format!("export {name}='{}'\n", scalar(value)));
             all.push(Script {

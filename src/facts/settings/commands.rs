@@ -303,7 +303,12 @@ impl Expander<'_> {
     fn sessions(&mut self, file: &str, outer: &Run) -> bool {
         let Some((text, outer)) = self.open(&join(&outer.folder, file), outer) else { return false };
         let before = self.runs.len();
-        for entry in of_ini(&text).iter().filter(|it| file == "tox.ini" && it.key == "commands") {
+        let entries = if file == "tox.ini" { of_ini(&text) } else { Vec::new() };
+        let variables = entries.iter().filter(|it| it.key == "setenv").flat_map(|it| it.value.lines());
+        let options = variables.filter_map(|line| line.strip_prefix("PYTEST_ADDOPTS")?.split_once('='));
+        let added = options.flat_map(|(_, value)| arguments::settings("python", &shell::words(value)));
+        let outer = Run { settings: outer.settings.iter().cloned().chain(added).collect(), ..outer };
+        for entry in entries.iter().filter(|it| it.key == "commands") {
             for line in entry.value.replace("\\\n", " ").lines() {
                 let excuse = outer.excuse.or(line.starts_with('-').then_some("its failure is now ignored"));
                 self.script(line.trim_start_matches('-'), true, false, &Run { excuse, ..outer.clone() });
