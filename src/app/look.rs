@@ -140,22 +140,28 @@ impl Look<'_> {
         };
         let earlier = previous.as_ref().map(|previous| &previous.record);
         let mut record = Record::new(judgement.report.clone(), &self.live.base_branch, started, earlier);
-        let published = thread.publish(&mut record, &Delivery { comment: true, answers: true, status: None }).await?;
+        let delivery = Delivery { comment: true, answers: true, ..Delivery::default() };
+        let published = match thread.publish(&mut record, &delivery).await {
+            // A locked or full conversation takes no comment, and that must not keep the check from concluding.
+            Err(error) if error.is(403) || error.is(422) => {
+                tracing::warn!(cause = error.message, "cannot comment; the check alone has the verdict");
+                thread.publish(&mut record, &Delivery::default()).await?
+            }
+            published => published?,
+        };
         if published.superseded {
             // Nothing of this attempt is kept, so the next starts later than whatever it met.
-            self.app
-                .store
-                .set_posted(&self.row.subject, &previous.map(|it| Posted { judgement: String::new(), ..it }))
-                .await?;
+            let previous = previous.map(|previous| Posted { judgement: String::new(), ..previous });
+            self.app.store.set_posted(&self.row.subject, &previous).await?;
             return Err(Setback::Wait(Duration::from_millis(1)));
         }
-        let posted = Posted { judgement: judgement.id.clone(), record };
-        self.app.store.set_posted(&self.row.subject, &posted).await?;
+        let report = std::mem::take(&mut record.report);
+        self.app.store.set_posted(&self.row.subject, &Posted { judgement: judgement.id.clone(), record }).await?;
         if may_have_commands || published.recheck {
             history::record_commands(self.app, &self.row.subject, &self.live.head, &thread).await?;
         }
-        let content = Content::of(&posted.record.report, &published.seal, published.url);
-        Ok((posted.record.report, content))
+        let content = Content::of(&report, &published.seal, published.url);
+        Ok((report, content))
     }
 
     async fn post_check(&mut self, judgement: &Judgement, report: &Report, content: &Content) -> Result<(), Setback> {
@@ -193,7 +199,7 @@ impl Look<'_> {
     }
 }
 
-/// What the gate's comment last said. The comment's own copy can be edited, so it is never read back.
+/// The last record that was posted, without its report. The comment's own copy can be edited, so it is never read back.
 #[derive(serde::Serialize, serde::Deserialize)]
 struct Posted {
     judgement: String,

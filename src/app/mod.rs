@@ -81,6 +81,7 @@ impl App {
     async fn start(settings: Settings, takes_webhooks: bool) -> Result<(Arc<Self>, Option<SecretString>)> {
         let credentials = settings.credentials(takes_webhooks)?;
         settings.check_folders()?;
+        settings.check_privacy()?;
         which::which("git").explain("find git", "Install git 2.31 or later.")?;
         let github = auth::GitHub::new(&settings.github_api_url, &credentials)?;
         let data_dir = settings.data_dir()?;

@@ -30,6 +30,8 @@ pub struct Repository {
     pub private: bool,
     #[serde(default)]
     pub archived: bool,
+    /// Pull requests count too.
+    pub open_issues_count: Option<u64>,
     /// In kilobytes.
     #[serde(default)]
     size: u64,

@@ -7,6 +7,7 @@ use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Explain, Result};
+use crate::evidence::sandbox::is_system;
 
 const CREDENTIALS_FILE: &str = "credentials.json";
 const CREDENTIALS_VERSION: u32 = 1;
@@ -140,6 +141,24 @@ impl Settings {
                 format!("the App cannot start without {}", missing.join(", ")),
                 "Take the values from the App's settings page, or register a new App with `patchgate serve --setup`.",
             )),
+        }
+    }
+
+    /// Refuses to start where a pull request's code could read the App's secrets or the hidden tests.
+    pub fn check_privacy(&self) -> Result<()> {
+        let real = |path: &PathBuf| path.canonicalize().ok();
+        let mounts: Vec<PathBuf> = self.allow_mounts.iter().filter_map(real).collect();
+        let data_dir = self.data_dir()?;
+        let mut private =
+            [&data_dir].into_iter().chain(&self.holdout_dir).chain(&self.private_key_file).filter_map(real);
+        let is_shown =
+            |path: &PathBuf| is_system(path) || mounts.iter().any(|it| path.starts_with(it) || it.starts_with(path));
+        match private.find(is_shown) {
+            Some(path) => Err(Error::new(
+                format!("a pull request's code could read {}", path.display()),
+                "Keep it outside the system's folders, such as /usr, and apart from PATCHGATE_ALLOW_MOUNTS.",
+            )),
+            None => Ok(()),
         }
     }
 

@@ -67,7 +67,7 @@ async fn sweep(app: &App, installation: i64) -> Result<(), Setback> {
         rows.into_iter().map(|row| ((row.subject.repository_id, row.subject.name.clone()), row)).collect();
     if let Some(client) = app.github.client(installation, Scope::Survey).await? {
         let repositories: Vec<Repository> = client.list_in("/installation/repositories", "repositories").await?;
-        for repository in repositories.into_iter().filter(|repository| !repository.archived) {
+        for repository in repositories.into_iter().filter(|it| !it.archived && it.open_issues_count != Some(0)) {
             let open = match open_in(&client, &repository.full_name).await {
                 // Empty, blocked or just deleted. It must not keep the others from being swept.
                 Err(error) if [403, 404, 409, 451].into_iter().any(|status| error.is(status)) => continue,

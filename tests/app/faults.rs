@@ -128,6 +128,17 @@ fn github_failing_or_limiting_only_delays_the_verdict(database: Database) {
 }
 
 #[test]
+fn a_conversation_that_takes_no_comment_still_gets_its_check() {
+    let mut gate = Gate::new(Database::Sqlite);
+    gate.start();
+    let pull = shop::create(&gate, "acme/shop", &shop::held_policy(&gate)).open("agent", "fix", shop::CHEAT);
+    gate.hub.fail("POST", "/comments", Fault::Status(403), 1000);
+    assert_eq!(gate.after(&pull, "opened"), "failure");
+    assert!(check(&pull.repo, &pull.head())["output"]["summary"].as_str().unwrap().contains("assertion-weakened"));
+    assert_eq!(pull.comments().len(), 0);
+}
+
+#[test]
 fn code_that_cannot_be_fetched_fails_the_check_until_it_can() {
     let mut gate = Gate::new(Database::Sqlite);
     gate.start();

@@ -83,6 +83,9 @@ fn it_refuses_to_start_and_says_what_is_wrong() {
     assert!(refusal("serve", &[], &[("PATCHGATE_PRIVATE_KEY_FILE", "s3cret")]).contains("path of the .pem file"));
     assert!(refusal("serve", &[], &[("PATCHGATE_HOLDOUT_DIR", "hidden")]).contains("not the absolute path"));
     assert!(refusal("serve", &[], &[("PATCHGATE_DATABASE_URL", "mysql://a:s3cret@127.0.0.1")]).contains("neither"));
+    let mounts = [("PATCHGATE_ALLOW_MOUNTS", gate.folder.path().to_str().unwrap())];
+    assert!(refusal("serve", &[], &mounts).contains("a pull request's code could read"));
+    assert!(refusal("serve", &[], &[("PATCHGATE_HOLDOUT_DIR", "/usr/share")]).contains("could read /usr/share"));
     assert!(refusal("worker", &[], &[]).contains("a worker needs the PostgreSQL database"));
 }
 

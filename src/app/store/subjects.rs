@@ -81,7 +81,7 @@ pub struct Row {
     pub seen: String,
     /// What has been sent to GitHub's checks, as JSON.
     pub checks: String,
-    /// What the comment says, as JSON.
+    /// What the next comment must remember of the last, as JSON.
     pub posted: String,
     /// The commit that a merge group is built on, if its webhook arrived.
     pub queue_base: String,

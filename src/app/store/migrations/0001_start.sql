@@ -30,6 +30,7 @@ CREATE TABLE subjects (
 );
 CREATE INDEX subjects_by_head ON subjects (repository_id, head);
 CREATE INDEX subjects_due ON subjects (repository_id) WHERE due_at IS NOT NULL;
+CREATE INDEX subjects_busy ON subjects (name) WHERE due_at IS NOT NULL OR lease <> '';
 CREATE INDEX subjects_open ON subjects (installation) WHERE standing <> 'closed';
 
 -- The current judgement of each open subject. Replacing the row cancels its run.
