@@ -103,7 +103,7 @@ impl Gate {
     }
 
     pub fn logged(&self) -> String {
-        self.log.lock().unwrap().clone()
+        self.log.lock().unwrap_or_else(std::sync::PoisonError::into_inner).clone()
     }
 
     pub fn post(&self, event: &str, delivery: &str, body: &str) -> u16 {

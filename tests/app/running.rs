@@ -132,5 +132,6 @@ fn no_code_runs_without_a_sandbox_or_with_more_than_the_operator_allows() {
     let pull = repo.open("agent", "fix", shop::HONEST);
     assert_eq!(gate.after(&pull, "opened"), "failure");
     assert!(reason(&pull, "tamper").starts_with("passed"));
-    assert!(reason(&pull, "tests").starts_with("undecided: a sandbox is required"), "{}", reason(&pull, "tests"));
+    let tests = reason(&pull, "tests");
+    assert!(tests.starts_with("undecided") && tests.contains("a sandbox is required"), "{tests}");
 }

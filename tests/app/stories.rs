@@ -6,7 +6,7 @@ use crate::gate::{Database, Gate, check, comment, conclusion, record, result_of}
 use crate::github;
 use crate::process::eventually;
 use crate::shop;
-use crate::standin::{Pull, schema};
+use crate::standin::{Pull, schema, user};
 use crate::support::{self, Outcome};
 
 on_both_databases!(a_cheat_is_blocked_overridden_and_blocked_again, the_same_holds_for_a_fork_and_in_the_merge_queue);
@@ -168,7 +168,7 @@ fn installing_checks_what_is_already_open_and_uninstalling_ends_the_work() {
     let repo = shop::create(&gate, "acme/shop", shop::READ_ONLY);
     repo.push_to("main", &[("test_many.py", &tests("== 7"))]);
     let pull = repo.open("agent", "fix", &[("test_many.py", &tests("is not None"))]);
-    let event = |action: &str| json!({ "action": action, "installation": { "id": github::INSTALLATION } });
+    let event = |action: &str| json!({ "action": action, "installation": { "id": github::INSTALLATION, "account": user("acme") } });
     gate.deliver("installation", schema::webhook("installation-created", event("created")));
     eventually("it is checked", || conclusion(&pull) == "failure");
     gate.settle();
