@@ -8,16 +8,16 @@ use std::sync::{Mutex, PoisonError};
 
 use super::NodeTests;
 use super::process::{Ended, Setting, Slot, Usage};
-use super::resident::Resident;
+use super::resident::{Choice, OFF, Resident};
 use super::trace::{Section, Trace};
 use super::trials::{NO_MUTANT, Suite, Trial, in_parallel};
 
 /// Below this many seconds, starting the runner is most of a trial, and choosing tests by name saves nothing.
 const WORTH_FILTERING: f64 = 3.0;
 /// A resident runner leaks memory, and is replaced after this many trials.
-const RESIDENT_TRIALS: usize = 100;
-/// How often a new resident runner may fail to answer before no more are started.
-const RESIDENT_CHANCES: usize = 3;
+const RESIDENT_TRIALS: usize = 200;
+/// How often a resident runner may fail to answer before no more are started.
+const RESIDENT_CHANCES: usize = 4;
 
 pub struct Node<'a> {
     commands: &'a NodeTests,
@@ -50,8 +50,10 @@ impl<'a> Node<'a> {
         let mut this =
             Self { commands, survey: whole.trace, groups: Vec::new(), tests: Vec::new(), residents, false_starts };
         let groups: Vec<_> = groups.into_iter().collect();
-        let plain = Setting { mutant: NO_MUTANT, ..Setting::SURVEY };
-        let runs = in_parallel(slots, &groups, |slot, (files, _)| this.launch(slot, files, None, plain, None))?;
+
+        let runs = in_parallel(slots, &groups, |slot, (files, _)| {
+            this.launch(slot, &Choice { files, ..Choice::default() }, OFF, None)
+        })?;
         for ((files, reached), ended) in groups.into_iter().zip(runs) {
             if !ended.succeeded {
                 // An exit code cannot tell one failing test from another.
@@ -68,48 +70,42 @@ impl<'a> Node<'a> {
         Ok(this)
     }
 
-    fn launch(
-        &self,
-        slot: &Slot,
-        files: &[String],
-        pattern: Option<&str>,
-        setting: Setting,
-        usual: Option<Usage>,
-    ) -> io::Result<Ended> {
-        if let Some(ended) = usual.and_then(|usual| self.ask_resident(slot, files, pattern, setting, usual)) {
+    fn launch(&self, slot: &Slot, choice: &Choice<'_>, setting: Setting, usual: Option<Usage>) -> io::Result<Ended> {
+        if let Some(ended) = usual.and_then(|usual| self.ask_resident(slot, choice, setting, usual)) {
             return Ok(ended);
         }
-        let start = if files.is_empty() { &self.commands.all } else { &self.commands.some };
-        let filter = pattern.map(|pattern| format!("{}={pattern}", self.commands.name_option));
-        slot.run(&mut command(start, &[filter.as_slice(), files].concat())?, setting, usual)
+        let start = if choice.files.is_empty() { &self.commands.all } else { &self.commands.some };
+        let filter = choice.pattern.map(|pattern| format!("{}={pattern}", self.commands.name_option));
+        slot.run(&mut command(start, &[filter.as_slice(), choice.files].concat())?, setting, usual)
     }
 
-    fn ask_resident(
-        &self,
-        slot: &Slot,
-        files: &[String],
-        pattern: Option<&str>,
-        setting: Setting,
-        usual: Usage,
-    ) -> Option<Ended> {
+    fn ask_resident(&self, slot: &Slot, choice: &Choice<'_>, setting: Setting, usual: Usage) -> Option<Ended> {
         let mut place = self.residents[slot.index].lock().unwrap_or_else(PoisonError::into_inner);
-        let known = place.take();
-        let is_new = known.is_none();
-        if is_new && self.false_starts.load(Ordering::Relaxed) >= RESIDENT_CHANCES {
+        if choice.files.is_empty() || (place.is_none() && self.false_starts.load(Ordering::Relaxed) >= RESIDENT_CHANCES)
+        {
             return None;
         }
-        let mut resident = known.or_else(|| Resident::start(command(&self.commands.resident, &[]).ok()?, slot).ok())?;
+        let start = || Resident::start(command(&self.commands.resident, &[]).ok()?, slot).ok();
+        let mut resident = place.take().or_else(start)?;
         // A runner that is started in another way may fail for reasons of its own.
-        let off = Setting { mutant: NO_MUTANT, ..Setting::SURVEY };
-        let is_sound =
-            |resident: &mut Resident| resident.run(slot, files, None, off, usual).is_some_and(|it| it.succeeded);
-        if !resident.proven.contains(files) && !is_sound(&mut resident) {
+        if !resident.proven.contains_key(choice.files) {
+            let whole = Choice { files: choice.files, ..Choice::default() };
+            let Some(ended) = resident.run(slot, &whole, OFF, usual).filter(|ended| ended.succeeded) else {
+                self.false_starts.fetch_add(1, Ordering::Relaxed);
+                return None;
+            };
+            resident.proven.insert(choice.files.to_vec(), Usage { memory: usual.memory, ..ended.usage });
+        }
+        let usual = *resident.proven.get(choice.files)?;
+        let Some(ended) = resident.run(slot, choice, setting, usual) else {
             self.false_starts.fetch_add(1, Ordering::Relaxed);
             return None;
+        };
+        if ended.succeeded && choice.pattern.is_none() {
+            // The first run included the runner's start.
+            resident.proven.entry(choice.files.to_vec()).and_modify(|usual| usual.cpu = usual.cpu.min(ended.usage.cpu));
         }
-        resident.proven.insert(files.to_vec());
-        let ended = resident.run(slot, files, pattern, setting, usual)?;
-        *place = Some(resident).filter(|it| it.trials < RESIDENT_TRIALS && !ended.ran_away && !ended.trace.hung);
+        *place = (resident.trials < RESIDENT_TRIALS && resident.is_alive()).then_some(resident);
         Some(ended)
     }
 
@@ -136,7 +132,11 @@ impl Suite for Node<'_> {
     fn run(&self, slot: &Slot, tests: &[usize], about: usize, setting: Setting) -> io::Result<Trial> {
         for &group in tests {
             let (files, usage) = &self.groups[group];
-            let launch = |pattern, setting| self.launch(slot, files, pattern, setting, Some(*usage));
+            let reaching = self.reaching(group, about).into_iter().filter(|_| setting.mutant != NO_MUTANT);
+            let names: Vec<&str> = reaching.map(|(_, name)| name).filter(|name| !name.is_empty()).collect();
+            let launch = |pattern, setting| {
+                self.launch(slot, &Choice { files, pattern, names: names.clone() }, setting, Some(*usage))
+            };
             // The named tests are a short cut to a kill, if they pass on their own. A survivor meets whole files,
             // since a module's state can carry a mutant's effect to a test that never runs it.
             let pattern = self.pattern(group, about).filter(|_| setting.mutant != NO_MUTANT);
@@ -146,7 +146,7 @@ impl Suite for Node<'_> {
             {
                 ended = launch(None, setting)?;
             }
-            if !ended.succeeded {
+            if !ended.succeeded || ended.trace.hung {
                 let has_hung = ended.ran_away || ended.trace.hung;
                 return Ok(if has_hung { Trial::Hung(Some(group)) } else { Trial::Failed(Some(group)) });
             }
@@ -155,7 +155,7 @@ impl Suite for Node<'_> {
     }
 
     fn spare_hits(&self) -> u64 {
-        1_000_000
+        300_000
     }
 
     fn names(&self, group: usize, mutant: usize) -> Vec<String> {

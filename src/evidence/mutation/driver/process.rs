@@ -125,7 +125,9 @@ pub fn watch(pid: Pid, earlier_cpu: f64, usual: Option<Usage>, wait: impl FnOnce
         drop(ended);
         watchdog.join().unwrap_or_default()
     });
-    let usage = Usage { cpu: usage_of(pid).cpu.max(peak.cpu), wall: start.elapsed().as_secs_f64(), ..peak };
+    let cpu = (usage_of(pid).cpu - earlier_cpu).max(peak.cpu);
+    let usage = Usage { cpu, wall: start.elapsed().as_secs_f64(), ..peak };
+    tracing::debug!("process: {cpu:.2} s");
     (usage, ran_away)
 }
 

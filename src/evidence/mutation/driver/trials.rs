@@ -191,7 +191,13 @@ impl Judge<'_> {
     fn run(&self, slot: &Slot, tests: &[usize], about: usize, mutant: usize) -> io::Result<Trial> {
         let usual = tests.iter().map(|&test| self.suite.tests()[test].hits).max().unwrap_or(0);
         let hit_limit = usual.saturating_mul(HIT_FACTOR).saturating_add(self.suite.spare_hits());
-        self.suite.run(slot, tests, about, Setting { mutant, hit_limit })
+        let trial = self.suite.run(slot, tests, about, Setting { mutant, hit_limit })?;
+        tracing::debug!(
+            "switch {about} {}, {} tests: {trial:?}",
+            if mutant == about { "on" } else { "off" },
+            tests.len()
+        );
+        Ok(trial)
     }
 
     /// At a test's 1st, 2nd, 4th, 8th.. kill it must pass again without the mutant. At its first it must do so

@@ -141,7 +141,8 @@ impl Lab<'_, '_> {
             Plan { tests, mutants, jobs: self.engine.jobs, seconds: self.engine.time_left().as_secs_f64().min(most) };
         self.workspace.give(PLAN_FILE, serde_json::json!(plan).to_string())?;
         let (job, words) = self.with_driver(job, "run", "")?;
-        self.workspace.run(&Job { words, label, ..job })?;
+        let log = if tracing::enabled!(tracing::Level::DEBUG) { "patchgate=debug" } else { "off" };
+        self.workspace.run(&Job { words, label, ..job }.env("PATCHGATE_LOG", log))?;
         let results = self.workspace.take(RESULTS_FILE).and_then(|text| serde_json::from_str::<Results>(&text).ok());
         let stopped = || Results { obstacle: Some("the driver was stopped".to_owned()), ..Results::default() };
         let results = results.unwrap_or_else(stopped);

@@ -7,9 +7,10 @@ const { createRequire } = require('module');
 const { join, resolve, sep } = require('path');
 const { pathToFileURL } = require('url');
 
-/** @typedef {{ files: string[], pattern: string | null, off: string }} Request */
+/** @typedef {{ files: string[], pattern: string | null, names: string[], off: string }} Request */
 /** @typedef {'passed' | 'failed' | 'unsure'} Answer */
 
+const MOST_NAMES = 50;
 const fromProject = createRequire(join(process.cwd(), 'package.json'));
 const { exit } = process;
 const settingFile = String(process.env.PATCHGATE_SETTING);
@@ -43,7 +44,7 @@ async function jest(words) {
       const { results } = await runCLI({ ...options, ...chosen, reporters: ['summary'] }, [process.cwd()]);
       if (!results.success) return 'failed';
     }
-    return files.length ? 'passed' : 'unsure';
+    return 'passed';
   });
 }
 
@@ -53,8 +54,10 @@ async function vitest(words) {
   Object.assign(process.env, { TEST: 'true', VITEST: 'true', NODE_ENV: process.env.NODE_ENV ?? 'test' });
   const runner = await createVitest('test', { ...parseCLI(['vitest', ...words]).options, watch: false, reporters: [{}] });
   await runner.init();
+  const own = runner.config.testNamePattern;
   await serve(async ({ files, pattern }) => {
-    if (pattern || !files.length || runner.config.isolate === false) return 'unsure';
+    runner.config.testNamePattern = runner.configOverride.testNamePattern = pattern ? new RegExp(pattern) : own;
+    if (runner.config.isolate === false) return 'unsure';
     for (const file of files) {
       process.exitCode = 0;
       await runner.rerunFiles([file]);
@@ -78,7 +81,7 @@ function mocha() {
         if (!resident.has(path) && !path.includes(`${sep}node_modules${sep}`)) delete require.cache[path];
       }
       const instance = new Mocha({ ...this.options, ...choice, bail: true, reporter: function () {} });
-      instance.files = this.files.filter((path) => !files.length || [...files, ...always].includes(resolve(path)));
+      instance.files = this.files.filter((path) => [...files, ...always].includes(resolve(path)));
       return new Promise((done) => {
         /** @type {string | undefined} */
         let failure;
@@ -89,12 +92,22 @@ function mocha() {
         runner.on('fail', (/** @type {any} */ test) => (failure ??= test.type === 'test' ? test.fullTitle() : ''));
       });
     };
-    return serve(async ({ files, pattern, off }) => {
-      const failure = await run(files, pattern ? { grep: new RegExp(pattern) } : {});
+    /** @type {(titles: string[]) => object} */
+    const only = (titles) => ({ grep: new RegExp(`^(${titles.map((it) => it.replace(/\W/g, '\\$&')).join('|')})$`) });
+    const killers = new Set();
+    return serve(async ({ files, names, off }) => {
+      // Earlier killers that reach the mutant, then all that do. A survivor meets the whole files.
+      const likely = names.filter((name) => killers.has(name));
+      const rounds = [likely, names.length > MOST_NAMES ? [] : names.filter((name) => !killers.has(name))];
+      let failure;
+      for (const choice of [...rounds.filter((titles) => titles.length).map(only), {}]) {
+        failure ??= await run(files, choice);
+      }
       if (failure === undefined) return 'passed';
+      killers.add(failure);
       // Mocha does not isolate its tests, so an earlier trial may have left the cause behind.
       writeFileSync(settingFile, off);
-      return (await run(files, failure ? { fgrep: failure } : {})) === undefined ? 'failed' : 'unsure';
+      return (await run(files, failure ? only([failure]) : {})) === undefined ? 'failed' : 'unsure';
     });
   };
 }
