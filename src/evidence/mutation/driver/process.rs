@@ -13,10 +13,10 @@ use super::trace::{Section, Trace};
 
 const POLL: Duration = Duration::from_millis(20);
 /// What a mutant may use beyond a multiple of what the original did.
-const SPARE_CPU: f64 = 1.0;
+pub const SPARE_CPU: f64 = 0.5;
 const SPARE_WALL: f64 = 3.0;
 const SPARE_MEMORY: u64 = 512 << 20;
-pub const SLOWDOWN: f64 = 10.0;
+pub const SLOWDOWN: f64 = 5.0;
 
 /// One worker's own files.
 pub struct Slot {

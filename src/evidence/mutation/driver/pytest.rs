@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process_group, set_child_subreaper, waitpgid};
 use serde_json::{Map, Value, json};
 
-use super::process::{SLOWDOWN, Setting, Slot, Usage, watch};
+use super::process::{SLOWDOWN, SPARE_CPU, Setting, Slot, Usage, watch};
 use super::trace::{Section, Trace};
 use super::trials::{NO_MUTANT, Suite, Trial};
 
@@ -88,7 +88,7 @@ impl Pytest {
 
     fn trial(&self, slot: &Slot, tests: &[usize], afresh: bool, setting: Setting) -> io::Result<Trial> {
         let all = self.tests();
-        let limit = |&test: &usize| (all[test].name.clone(), Value::from(all[test].cpu * SLOWDOWN + 1.0));
+        let limit = |&test: &usize| (all[test].name.clone(), Value::from(all[test].cpu * SLOWDOWN + SPARE_CPU));
         let mut request = json!({ "tests": tests.iter().map(limit).collect::<Map<_, _>>() });
         let mut usual = Usage { memory: self.overhead.memory, ..Usage::default() };
         if afresh {
