@@ -137,8 +137,8 @@ def mutmut(bench: Bench) -> Measure:
     with (copy / "pyproject.toml").open("a") as settings:
         settings.write(f'\n[tool.mutmut]\nsource_paths = ["{root}"]\nonly_mutate = ["{subject.file}"]\n')
         settings.write('also_copy = [".pytest.ini", "docs"]\n')
-        # This test of python-semver starts a file directly, which mutmut has made unable to run.
-        settings.write('pytest_add_cli_args = ["--no-cov", "-k", "not test_main_file_should_run"]\n')
+        # The tests of python-semver's command line fail under mutmut even without a mutant.
+        settings.write('pytest_add_cli_args = ["--no-cov", "-k", "not pysemver"]\n')
     globs = []
     for node in ast.parse((copy / subject.file).read_text()).body:
         prefix, members = (f"xǁ{node.name}ǁ", node.body) if isinstance(node, ast.ClassDef) else ("x_", [node])

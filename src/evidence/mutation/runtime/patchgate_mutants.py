@@ -24,7 +24,13 @@ import pytest
 
 # Removed, so that a pytest which a test starts is left alone.
 FOLDER = os.environ.pop("PATCHGATE_SOCKETS", "")
-_cpu_time, _wall_time, _times, _set_timer, _exit = time.process_time, time.monotonic, os.times, signal.setitimer, os._exit
+_cpu_time, _wall_time, _times, _set_timer, _exit = (
+    time.process_time,
+    time.monotonic,
+    os.times,
+    signal.setitimer,
+    os._exit,
+)
 
 request: dict[str, Any] = {}
 failures: list[str] = []

@@ -39,6 +39,8 @@ def pick(first: int, count: int) -> bool:
     if first not in seen:
         seen[first] = count
         trace(f"r {first} {count}")
+    elif not hits & 0xFFFF:
+        trace(f"n {hits}")
     return False
 
 
