@@ -163,6 +163,20 @@ impl Script<'_> {
 
     fn keep(&self, mut merge: Merge, tokens: &[Token<'_>], reader: &mut Reader) {
         merge.clues = self.clues;
+        // Other engines split these into tokens differently: `'\'`, `// note`, `# note` and `a(+)`.
+        let is_ambiguous = |(index, token): (usize, &Token<'_>)| {
+            token.text.contains("\\'")
+                || token.is("#")
+                || reads(tokens, index, &["/", "/"])
+                || reads(tokens, index, &["(", "+", ")"])
+        };
+        if !merge.problems.is_empty() && tokens.iter().enumerate().any(is_ambiguous) {
+            merge
+                .problems
+                .iter_mut()
+                .filter(|it| it.scope == Scope::EveryEngine)
+                .for_each(|it| it.scope = Scope::Spark);
+        }
         if self.standing == Standing::Candidate {
             let has_action = ["update", "insert", "delete"].iter().any(|verb| find(tokens, &["then", verb]).is_some());
             let has_operator = tokens.iter().any(|token| token.is_any(&["=", "==", "<=>"]) || token.kind == Kind::Hole);

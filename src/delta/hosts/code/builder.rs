@@ -253,8 +253,9 @@ impl Program {
         sql::argument(&text, role, merge.api, reader).unwrap_or_else(|problem| {
             // delta-rs reads another SQL dialect, so only what no engine accepts is certain.
             merge.problems.extend(match (merge.api, problem.scope) {
+                // A key is a name and not SQL, so it may hold spaces and hyphens.
+                _ if role == Argument::Column && !text.as_str().contains(['=', '<', '>']) => None,
                 (Api::Sql | Api::SparkBuilder, _) => Some(*problem),
-                (Api::DeltaRs, _) if role == Argument::Column => None,
                 (Api::DeltaRs, Scope::EveryEngine) => {
                     Some(problem.answer("delta-rs refuses it, or runs the MERGE without the rest of the text."))
                 }

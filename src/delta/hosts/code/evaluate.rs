@@ -216,7 +216,7 @@ impl Program {
             return self.evaluate(taken, reader);
         };
         let (variables, returned) = (frame.variables.clone(), frame.returned.clone());
-        self.machine.spend(variables.len());
+        self.machine.spend(16 * variables.len());
         let value = self.evaluate(other, reader);
         self.keep(&value);
         if let Some(frame) = self.frames.last_mut() {
@@ -249,7 +249,7 @@ impl Program {
     /// The body is followed once. What it adds to a string or a list becomes a hole, since it may repeat.
     fn repeat(&mut self, nodes: &[Node], reader: &mut Reader) {
         let before = self.frames.last().map(|frame| frame.variables.clone()).unwrap_or_default();
-        self.machine.spend(before.len());
+        self.machine.spend(16 * before.len());
         for value in self.evaluate_all(nodes, reader) {
             self.discard(&value);
         }

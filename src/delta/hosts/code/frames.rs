@@ -7,10 +7,10 @@ use super::syntax::{Function, Link};
 use super::value::{Arguments, Step, Value};
 use crate::delta::dialect::Clues;
 use crate::delta::document::Reader;
-use crate::delta::flow::{Flow, Mode, Naming, Table, Write};
+use crate::delta::flow::{Flow, Mode, Naming, Table, Write, digest};
 use crate::delta::hosts::add_model;
 use crate::delta::merge::Code;
-use crate::delta::text::{Text, mentions, shown};
+use crate::delta::text::{Text, mentions, shown, without_variable_names};
 
 /// These leave the rows as they are.
 const NEUTRAL: &[&str] = &[
@@ -114,6 +114,9 @@ impl Program {
 
     fn rows_after(&self, receiver: &Value, name: &str, arguments: &Arguments) -> Flow {
         match (name, arguments.positional(0)) {
+            ("lit", Some(Value::Text(text))) => {
+                return Flow { meaning: digest(&without_variable_names(text.as_str()), []), ..Flow::default() };
+            }
             ("broadcast", Some(rows)) => return self.machine.flow(rows),
             ("coalesce", Some(Value::Atom(_))) | ("toDF", None) => return self.machine.flow(receiver),
             _ if NEUTRAL.contains(&name) => return self.machine.flow(receiver),
@@ -133,6 +136,13 @@ impl Program {
         let name = step.name.as_str();
         if matches!(name, "write_deltalake" | "write_delta") {
             return self.delta_rs_write(step);
+        }
+        if matches!(name, "delete" | "update" | "updateExpr") {
+            let opened =
+                self.machine.history(&step.receiver).find(|step| !matches!(step.name.as_str(), "alias" | "as"))?;
+            let is_table = matches!(opened.name.as_str(), "forName" | "forPath" | "DeltaTable");
+            let table = opened.flow.reads.first().filter(|_| is_table)?.clone();
+            return Some(Write::new(table, Mode::Edit, step.flow.clone(), Code::new(name, step.at)));
         }
         let is_v2 =
             matches!(name, "append" | "overwrite" | "overwritePartitions" | "create" | "replace" | "createOrReplace");
