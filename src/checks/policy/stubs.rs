@@ -12,8 +12,18 @@ const CUES: &[&str] = &["todo!", "TODO", "FIXME", "mplement"];
 const UNFINISHED: &[&str] =
     &["not implemented", "not yet implemented", "unimplemented", "todo", "implement me", "to be implemented"];
 /// Words by which a function says that it is meant to stay as it is.
-const DELIBERATE: &[&str] =
-    &["subclass", "overrid", "abstract", "support", "must implement", "must be implemented", "implemented by", "no-op"];
+const DELIBERATE: &[&str] = &[
+    "subclass",
+    "overrid",
+    "abstract",
+    "support",
+    "must implement",
+    "must be implemented",
+    "implemented by",
+    "implemented for",
+    "implemented on",
+    "no-op",
+];
 const ABSTRACT_OWNERS: &[&str] = &[
     "ABC",
     "Protocol",
@@ -92,7 +102,8 @@ fn name_of<'a>(function: Node<'_>, text: &'a str) -> Option<&'a str> {
 
 fn is_stub(function: Node<'_>, name: &str, text: &str, language: Language) -> bool {
     let Some(mut body) = function.child_by_field_name("body") else { return false };
-    let whole = source(function, text).to_ascii_lowercase();
+    let whole =
+        source(function, text).to_ascii_lowercase().replace("@override", "").replace("unsupportedoperation", "");
     if let Some(list) = body.named_children(&mut body.walk()).find(|child| child.kind() == "statement_list") {
         body = list;
     }
@@ -135,7 +146,7 @@ fn is_stub(function: Node<'_>, name: &str, text: &str, language: Language) -> bo
     let reason = lower.split_once('"').map(|(_, reason)| reason);
     let is_unexplained = reason.is_none_or(|it| contains_any(it, UNFINISHED) || contains_any(it, &["yet", "later"]));
     statement.starts_with("todo!")
-        || (!contains_any(&whole, DELIBERATE) || contains_any(&lower, &["todo", "yet", "not implemented"]))
+        || (!contains_any(&whole, DELIBERATE) || contains_any(&lower, &["todo", "yet"]))
             && ((statement.starts_with("unimplemented!") && is_unexplained)
                 || statement.starts_with("raise NotImplemented")
                 || (gives_up.iter().any(|start| statement.starts_with(start)) && contains_any(&lower, UNFINISHED))
