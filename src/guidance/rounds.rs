@@ -65,14 +65,13 @@ impl History {
             }
             None => {}
         }
-        let blocking: Vec<(Check, String)> =
-            report.findings.iter().filter(|it| it.blocks()).map(|it| (it.check, label(it))).collect();
+        let blocking: Vec<(Check, String)> = report.blocking().map(|it| (it.check, label(it))).collect();
         let attempt = Attempt {
             number: self.before_last.as_ref().map_or(1, |it| it.number + 1),
             tree: report.head_tree.clone(),
             commit,
             blocks: blocking.len(),
-            is_undecided: report.checks.iter().any(|it| it.incomplete && it.overridden.is_none()),
+            is_undecided: report.unfinished().next().is_some(),
             findings: blocking.iter().take(MAX_REMEMBERED).cloned().collect(),
         };
         let earlier = self.before_last.as_ref().map_or(&[][..], |it| &it.findings);

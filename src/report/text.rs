@@ -44,6 +44,7 @@ pub fn render(report: &Report) -> String {
     }
     section(&mut out, "Runs", runs(&report.run));
     section(&mut out, "Progress", report.guidance.round.as_ref().map(Round::summary).unwrap_or_default());
+    section(&mut out, "Review", review(report));
     checks(&mut out, report);
     let _ = writeln!(out, "\n{}", verdict_line(report));
     out
@@ -130,6 +131,18 @@ pub(super) fn runs(run: &RunSection) -> Vec<String> {
     lines
 }
 
+/// What people have said on the pull request.
+pub(super) fn review(report: &Report) -> Vec<String> {
+    let disputes = report.review.disputes.iter().map(|it| format!("{} disputes {}: {}", it.by, it.id, it.reason));
+    let accepted = report.checks.iter().filter_map(|result| {
+        let accepted = result.overridden.as_ref()?;
+        Some(format!("{} accepts that `{}` is undecided: {}", accepted.by, result.name.name(), accepted.reason))
+    });
+    let advisory =
+        report.review.advisory.map(|_| "This verdict is advisory, and does not hold up the merge.".to_owned());
+    disputes.chain(accepted).chain(advisory).collect()
+}
+
 fn section(out: &mut String, title: &str, entries: Vec<String>) {
     if entries.is_empty() {
         return;
@@ -176,7 +189,7 @@ fn verdict_line(report: &Report) -> String {
 /// What a reader should know beside the verdict.
 pub(super) fn tally(report: &Report) -> String {
     let tallies = [
-        (report.findings.iter().filter(|finding| finding.blocks()).count(), "blocking finding"),
+        (report.blocking().count(), "blocking finding"),
         (report.findings.iter().filter(|finding| finding.overridden.is_some()).count(), "overridden finding"),
         (report.findings_of(Severity::Warn).count(), "warning"),
         (report.behaviour_changes.len(), "behaviour change"),

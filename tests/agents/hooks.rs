@@ -55,7 +55,7 @@ fn caller(repo: &Repo, words: &[&str]) -> Outcome {
 }
 
 fn init(repo: &Repo, hook: &str) -> Outcome {
-    run(repo, &["init", "--hook", hook])
+    run(repo, &["init", "--hooks", hook])
 }
 
 #[test]

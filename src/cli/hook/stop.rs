@@ -100,7 +100,7 @@ fn send_back(input: &Input, report: &Report) -> Answer {
     let next = Streak { version: 1, returns: streak.returns + 1, tree: report.head_tree.clone() };
     let is_counted = file.is_some_and(|file| store(&file, &next).is_ok());
     if has_answered || streak.returns.max(input.loop_count) >= MAX_RETURNS || (is_returning && !is_counted) {
-        let blocks = count(report.findings.iter().filter(|finding| finding.blocks()).count(), "finding");
+        let blocks = count(report.blocking().count(), "finding");
         return Answer::StopWithNotice(format!(
             "patchgate still blocks this work, on {blocks}. Run `patchgate check` to see why."
         ));

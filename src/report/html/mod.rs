@@ -22,6 +22,7 @@ pub fn render(report: &Report) -> String {
         ("mutants", "Mutants", list(&report.mutation.summary())),
         ("lineage", "Tables downstream", lineage::render(&report.lineage) + &list(&report.lineage.summary())),
         ("progress", "Progress", list(&report.guidance.round.as_ref().map(Round::summary).unwrap_or_default())),
+        ("review", "Review", list(&text::review(report))),
         ("checks", "Checks", checks(report) + &list(&text::runs(&report.run))),
         ("timeline", "Timeline", timeline::render(report)),
     ];
