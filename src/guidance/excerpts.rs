@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::usage::{Defined, Usage, WIDELY_USED, block_at};
+use super::usage::{Defined, Usage, WIDELY_USED};
 use crate::change::Side;
 use crate::checks::policy::credentials::mask;
 use crate::compare::TestId;
@@ -22,16 +22,16 @@ pub fn for_first_block(context: &Context<'_>, usage: &Usage<'_>, changed: &[Defi
     let mut excerpts = Vec::new();
     if let Some((side, test)) = &test {
         let kind = if *side == Side::Old { ExcerptKind::BaseTest } else { ExcerptKind::Test };
-        excerpts.extend(whole(
-            context,
-            *side,
-            kind,
-            Place { path: test.path.clone(), line: test.line, name: test.name.clone() },
-        ));
+        let place = Place { path: test.path.clone(), line: test.line, name: test.name.clone() };
+        excerpts.extend(last_line_of(context, *side, test).and_then(|last| whole(context, *side, kind, place, last)));
     }
     let functions = subjects(context, changed, finding, test.as_ref());
     let mut shown: BTreeSet<Place> = functions.iter().map(Defined::place).collect();
-    excerpts.extend(functions.iter().filter_map(|it| whole(context, Side::New, ExcerptKind::Function, it.place())));
+    excerpts.extend(
+        functions
+            .iter()
+            .filter_map(|it| whole(context, Side::New, ExcerptKind::Function, it.place(), *it.symbol.lines.end())),
+    );
 
     let callers = |of: &Defined| -> Vec<Defined> {
         usage.users_of(of).symbols.into_iter().filter(|it| !it.symbol.is_test_code).collect()
@@ -66,12 +66,15 @@ fn test_of(context: &Context<'_>, finding: &Finding) -> Option<(Side, TestId)> {
         return Some((Side::Old, test.clone()));
     }
     let line = finding.line?;
-    let facts = context.comparison.facts(Side::New, &finding.path)?;
-    let text = context.change.tree(Side::New).text(&finding.path)?;
     let tests = context.comparison.tests_in(Side::New, &finding.path);
     let test = tests.into_iter().filter(|test| test.line <= line).max_by_key(|test| test.line)?;
-    let length = block_at(&text.lines().collect::<Vec<_>>(), &facts, test.line).len();
-    (line < test.line + length as u32).then_some((Side::New, test))
+    (line <= last_line_of(context, Side::New, &test)?).then_some((Side::New, test))
+}
+
+fn last_line_of(context: &Context<'_>, side: Side, test: &TestId) -> Option<u32> {
+    let facts = context.comparison.facts(side, &test.path)?;
+    let found = facts.tests.iter().find(|it| TestId::of(&facts, it) == *test)?;
+    Some(facts.line_of(found.span.end.saturating_sub(1)))
 }
 
 /// The changed functions that the test reaches; if it reaches none, the function that it calls.
@@ -101,10 +104,10 @@ fn subjects(
     in_head.into_iter().collect()
 }
 
-fn whole(context: &Context<'_>, side: Side, kind: ExcerptKind, place: Place) -> Option<Excerpt> {
+fn whole(context: &Context<'_>, side: Side, kind: ExcerptKind, place: Place, last_line: u32) -> Option<Excerpt> {
     let text = context.change.tree(side).text(&place.path)?;
     let text = mask(&text);
-    let facts = context.comparison.facts(side, &place.path)?;
-    let code = block_at(&text.lines().collect::<Vec<_>>(), &facts, place.line).join("\n");
+    let lines = text.lines().take(last_line as usize).skip(place.line.saturating_sub(1) as usize);
+    let code = lines.collect::<Vec<_>>().join("\n");
     Some(Excerpt { kind, place, code: code.trim_end().to_owned() })
 }

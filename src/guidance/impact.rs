@@ -5,10 +5,9 @@ use std::collections::{BTreeSet, VecDeque};
 use super::usage::{Defined, Usage};
 use crate::facts::SymbolKind;
 use crate::pipeline::Context;
-use crate::verdict::guidance::{Impact, Place};
+use crate::verdict::guidance::{Impact, MAX_LISTED, Place};
 
 const MAX_FUNCTIONS: usize = 200;
-const MAX_LISTED: usize = 25;
 const MAX_VISITED: usize = 100;
 
 pub fn changed_functions(context: &Context<'_>) -> Vec<Defined> {
@@ -29,9 +28,8 @@ fn trace(usage: &Usage<'_>, function: &Defined) -> Impact {
     let mut is_partial = false;
     while let Some((target, hops)) = pending.pop_front_if(|_| tests.len() < MAX_LISTED) {
         let users = usage.users_of(&target);
-        // A private method that nothing names is called through a trait or a framework; `main` by a test of the binary.
-        let is_called_unseen = target.symbol.name == "main"
-            || (target.symbol.owner.is_some() && !target.symbol.is_public && users.symbols.is_empty());
+        // A trait, a framework or a test that drives the binary may call it without naming it.
+        let is_called_unseen = target.symbol.is_implicit || target.symbol.name == "main";
         is_partial |= users.is_partial || is_called_unseen;
         tests.extend(users.tests.into_iter().filter(|test| visited.insert(test.clone())));
         for user in users.symbols {

@@ -6,7 +6,6 @@ mod impact;
 pub mod rounds;
 mod usage;
 
-use crate::facts::Symbol;
 use crate::pipeline::Context;
 use crate::verdict::{Check, Report};
 
@@ -15,7 +14,8 @@ pub fn add(context: &Context<'_>, report: &mut Report) {
     let task = &context.request.task;
     let is_wanted = context.wants(Check::Policy) || task.with_impact || task.with_context;
     let changed = if is_wanted { impact::changed_functions(context) } else { Vec::new() };
-    let is_thorough = !context.request.no_run || task.with_impact || task.with_context || task.with_diffs;
+    let is_asked = task.with_impact || task.with_context || task.with_diffs;
+    let is_thorough = report.is_final && (is_asked || !context.request.no_run);
     let sources = usage::Sources::read(context, &changed, is_thorough);
     let usage = usage::Usage::new(context, &sources);
     report.guidance.impact = impact::of(&usage, &changed);
@@ -25,9 +25,4 @@ pub fn add(context: &Context<'_>, report: &mut Report) {
     if task.with_diffs {
         report.guidance.diffs = diffs::of(context, report);
     }
-}
-
-/// `Cart.total` for a method, `total` for a function.
-pub fn full_name(symbol: &Symbol) -> String {
-    symbol.owner.as_ref().map_or_else(|| symbol.name.clone(), |owner| format!("{owner}.{}", symbol.name))
 }

@@ -2,12 +2,13 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::{HashMap, HashSet, VecDeque};
+use std::ops::Range;
 use std::rc::Rc;
 
 use crate::change::path::{ancestors, file_name, folder, stem};
 use crate::change::{Entry, Side};
 use crate::compare::TestId;
-use crate::facts::{FileFacts, Language, Symbol, SymbolKind};
+use crate::facts::{FileFacts, Language, Symbol, SymbolKind, Test};
 use crate::pipeline::Context;
 use crate::verdict::guidance::Place;
 
@@ -33,7 +34,7 @@ pub struct Defined {
 
 impl Defined {
     pub fn place(&self) -> Place {
-        Place { path: self.path.clone(), line: *self.symbol.lines.start(), name: super::full_name(&self.symbol) }
+        Place { path: self.path.clone(), line: *self.symbol.lines.start(), name: self.symbol.qualified_name() }
     }
 }
 
@@ -153,6 +154,9 @@ impl<'a> Usage<'a> {
             }
             let tests = file.tests.iter().filter(|(_, words)| words.contains(name));
             users.tests.extend(tests.map(|(it, _)| Place { path: path.clone(), line: it.line, name: it.name.clone() }));
+            // A statement that runs on import may register it as a handler.
+            let mut loose = file.facts.loose_statements.iter().flat_map(|it| words_in(&file.facts.source, &it.span));
+            users.is_partial |= file.tests.is_empty() && loose.any(|word| word == name);
             let is_user = |symbol: &&Symbol| {
                 symbol.mentions.contains(name)
                     && symbol.kind != SymbolKind::Type
@@ -210,34 +214,16 @@ impl<'a> Usage<'a> {
                 return None;
             }
             let facts = self.context.comparison.facts(Side::New, path)?;
-            let lines: Vec<&str> = text.lines().collect();
-            let with_words = |test: TestId| {
-                let span = block_at(&lines, &facts, test.line);
-                (test, span.iter().flat_map(|line| words(line)).collect())
-            };
-            let tests = self.context.comparison.tests_in(Side::New, path).into_iter().map(with_words).collect();
+            let with_words = |test: &Test| (TestId::of(&facts, test), words_in(text, &test.span).collect());
+            let tests = facts.tests.iter().filter(|test| !test.is_doctest()).map(with_words).collect();
             Some(Rc::new(Parsed { facts, tests }))
         };
         self.parsed.borrow_mut().entry(index).or_insert_with(parse).clone()
     }
 }
 
-/// The lines of the function at `line`, or else of the indented block that starts there.
-pub fn block_at<'l, 't>(lines: &'l [&'t str], facts: &FileFacts, line: u32) -> &'l [&'t str] {
-    let function = facts.symbols.iter().find(|it| it.kind == SymbolKind::Function && it.lines.contains(&line));
-    if let Some(symbol) = function {
-        let (start, end) = (*symbol.lines.start() as usize, *symbol.lines.end() as usize);
-        return lines.get(start.saturating_sub(1)..end.min(lines.len())).unwrap_or_default();
-    }
-    let rest = lines.get((line as usize).saturating_sub(1)..).unwrap_or_default();
-    let indent = |line: &str| line.len() - line.trim_start().len();
-    let Some(depth) = rest.first().map(|first| indent(first)) else { return rest };
-    let is_inside = |line: &str| {
-        line.trim().is_empty()
-            || indent(line) > depth
-            || (indent(line) == depth && line.trim().starts_with(['}', ')', ']']))
-    };
-    &rest[..1 + rest[1..].iter().take_while(|line| is_inside(line)).count()]
+fn words_in<'t>(text: &'t str, span: &Range<u32>) -> impl Iterator<Item = &'t str> + use<'t> {
+    words(text.get(span.start as usize..span.end as usize).unwrap_or_default())
 }
 
 /// Constructors and operators are used through their type's name.

@@ -66,7 +66,7 @@ pub fn render_impact(report: &Report, folder: &str) -> String {
         let title = match impact.reached {
             Some(true) => "Tested:",
             Some(false) => "No test reaches it:",
-            None => "No test found in a partial search:",
+            None => "No test found, though one may reach it:",
         };
         let callers = impact.callers.iter().take(6).map(|it| ("  caller ", it));
         let places =

@@ -54,21 +54,15 @@ fn diagnostic(finding: &Finding) -> String {
     let level = if finding.blocks() { Level::ERROR.with_name("block") } else { Level::WARNING };
     let title = level.primary_title(one_line(&finding.message)).id(finding.rule.as_str());
     let mut group = Group::with_title(title);
-    if !finding.path.is_empty() {
-        let mut origin = Origin::path(one_line(&finding.path));
-        if let Some(line) = finding.line {
-            origin = origin.line(line as usize);
-        }
-        if let Some(column) = finding.column {
-            origin = origin.char_column(column as usize);
-        }
-        group = group.element(origin);
-    }
+    let column = finding.line.and(finding.column).map(|column| format!(":{column}")).unwrap_or_default();
+    let place = Some(one_line(&finding.location()) + &column).filter(|_| !finding.path.is_empty());
     let excerpts = [("- ", &finding.before), ("+ ", &finding.after)];
     let code: Vec<String> = excerpts.iter().filter_map(|(sign, code)| Some(excerpt(sign, code.as_deref()?))).collect();
     if !code.is_empty() {
         let snippet: Snippet<'_, annotate_snippets::Annotation<'_>> = Snippet::source(code.join("\n"));
-        group = group.element(snippet.fold(false).line_numbering(false));
+        group = group.element(snippet.path(place).fold(false).line_numbering(false));
+    } else if let Some(place) = place {
+        group = group.element(Origin::path(place));
     }
     let proof = if finding.confirmed_by.is_empty() { "evidence" } else { "proved" };
     let overridden = finding.overridden.as_ref().map(|it| format!("by {}: {}", it.by, it.reason));

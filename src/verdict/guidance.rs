@@ -5,6 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::report::count;
 
+/// The most callers, and the most tests, in one `Impact`.
+pub const MAX_LISTED: usize = 25;
 const MAX_NAMED: usize = 3;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -114,7 +116,7 @@ impl Impact {
         let tests = match self.reached {
             Some(true) => format!("tested by {}", names(self.tests.iter().map(|it| &it.name))),
             Some(false) => "no test reaches it".to_owned(),
-            None => "no test found in a partial search".to_owned(),
+            None => "no test found, though one may reach it".to_owned(),
         };
         let callers = names(self.callers.iter().map(|it| &it.name));
         let callers = if callers.is_empty() { callers } else { format!("; called by {callers}") };
@@ -141,7 +143,11 @@ impl Round {
 }
 
 fn names<'a>(all: impl ExactSizeIterator<Item = &'a String>) -> String {
-    let more = all.len().saturating_sub(MAX_NAMED);
+    let total = all.len();
     let named = all.take(MAX_NAMED).map(String::as_str).collect::<Vec<_>>().join(", ");
-    if more > 0 { format!("{named} and {more} more") } else { named }
+    match total {
+        0..=MAX_NAMED => named,
+        MAX_LISTED.. => format!("{named} and many more"),
+        _ => format!("{named} and {} more", total - MAX_NAMED),
+    }
 }

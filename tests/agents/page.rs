@@ -42,7 +42,7 @@ fn the_page_shows_the_change_to_eye_and_keyboard_and_runs_nothing_from_it() {
     assert_eq!(seen["narrowWidth"], 380);
 
     assert_has(seen["linkTarget"].as_str().unwrap(), &["assertion-weakened"]);
-    assert_eq!(seen["command"], "sh -c 'ruff check --no-cache tram'");
+    assert_eq!(seen["command"], "ruff check --no-cache tram");
     let has_remark = |parts: [&str; 3]| {
         seen["remarks"]
             .as_array()

@@ -20,12 +20,12 @@ pub fn check(context: &Context<'_>, edits: &[Edit<'_>]) -> Vec<Finding> {
     let (generated, others): (Vec<&Edit<'_>>, Vec<_>) = edits.iter().partition(|edit| is_marked(edit.file.old_text()));
     let is_unexplained = |edit: &&Edit<'_>| {
         let file = edit.file;
-        file.status() == FileStatus::Modified
-            && !matches!(file.role, Role::Dependencies | Role::Snapshot)
-            && !(is_vendored(&file.path) || is_test_data(file) || file.hunks().is_empty())
-            && !file_name(&file.path).contains(".lock")
-            && !has_new_stamp(file)
-            && !follows_a_source(context, edit, &others)
+        let is_exempt = matches!(file.role, Role::Dependencies | Role::Snapshot)
+            || file_name(&file.path).contains(".lock")
+            || is_vendored(&file.path)
+            || is_test_data(file);
+        let is_edited = file.status() == FileStatus::Modified && !file.hunks().is_empty();
+        is_edited && !(is_exempt || has_new_stamp(file) || follows_a_source(context, edit, &others))
     };
     let message = "a generated file is edited, and nothing that generates it changed";
     let unexplained = generated.into_iter().filter(is_unexplained);

@@ -10,7 +10,7 @@ pub fn check(context: &Context<'_>, _: &[Edit<'_>]) -> Vec<Finding> {
     let changes = context.comparison.symbol_changes();
     let finding = |SymbolChange { path, old, new, .. }: &SymbolChange| {
         let old = old.as_ref().filter(|old| old.is_public && !old.is_test_code)?;
-        let name = crate::guidance::full_name(old);
+        let name = old.qualified_name();
         let about = |what: &str| {
             let finding = PUBLIC_SYMBOL_CHANGED.finding(path, format!("the public `{name}` {what}"));
             finding.symbol(&name).before(quoted(&old.signature))

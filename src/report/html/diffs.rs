@@ -93,7 +93,7 @@ fn panel(file: &FileSummary, lines: &[&DiffLine], mut findings: Vec<&Finding>, o
 
 /// A mutant's code is shown here, since no diff holds it.
 fn remark(finding: &Finding) -> String {
-    let mutant = Some(finding).filter(|it| it.check == Check::Mutation && it.after.is_some());
+    let mutant = Some(finding).filter(|it| it.check == Check::Mutation && it.before.is_some());
     let mutant = mutant.map(|it| before_and_after(it.before.as_deref(), it.after.as_deref())).unwrap_or_default();
     let (id, standing) = (escape(&finding.id), standing(finding));
     format!(

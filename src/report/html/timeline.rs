@@ -16,7 +16,7 @@ pub fn render(report: &Report) -> String {
     let entries: String = commands.iter().map(|command| entry(command, total.max(1))).collect();
     let (base, head) = (escape(&report.base), escape(&report.head));
     format!(
-        r#"<p class="dim">{} in all, {sandbox}. Each ran in a temporary tree, made from base <code>{base}</code> and head <code>{head}</code>. Hidden tests and single mutants are not listed.</p>{entries}"#,
+        r#"<p class="dim">{} in all, {sandbox}. Each ran in a temporary tree, made from base <code>{base}</code> and head <code>{head}</code>. Hidden tests and single mutants are not listed. An exit code is not a result: the gate may plant a test that must fail.</p>{entries}"#,
         seconds(total)
     )
 }
