@@ -49,6 +49,8 @@ fn affects(projects: &[Project], head: &Layout<'_>, project: &Project, path: &st
         projects.iter().any(|it| is_within(path, &it.root) && (language.is_none() || it.language() == language));
     if project.depends_on.matches(path) {
         true
+    } else if language.is_none() && is_stray(head, project) && projects.len() > 1 {
+        false
     } else if is_within(path, &project.root) {
         let is_extension =
             project.runner == RunnerKind::Pytest && extension(path) == "rs" && builds_rust(head, project);
@@ -69,6 +71,14 @@ fn language_of(path: &str) -> Option<Language> {
         "go.mod" | "go.sum" => Some(Language::Go),
         _ => Language::of(path),
     }
+}
+
+/// A few Python tests with no manifest, as among the scripts of a project in another language.
+fn is_stray(head: &Layout<'_>, project: &Project) -> bool {
+    let names = ["pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini", "requirements.txt"];
+    project.runner == RunnerKind::Pytest
+        && project.command.is_empty()
+        && !names.iter().any(|name| head.has(&join(&project.root, name)))
 }
 
 fn builds_rust(head: &Layout<'_>, project: &Project) -> bool {

@@ -43,7 +43,11 @@ fn check_all(session: &Session<'_>, report: &mut Report) -> Result<()> {
 
     if context.wants(Check::Tests) {
         let judge = |suite: &Suite<'_, '_>, report: &mut Report| {
-            Ok(Some(reconcile::suite::reconcile(&head::gather(suite)?, report).map_err(|why| Error::new(why, ""))?))
+            let evidence = head::gather(suite)?;
+            if evidence.has_no_tests() {
+                return Ok(None);
+            }
+            Ok(Some(reconcile::suite::reconcile(&evidence, report).map_err(|why| Error::new(why, ""))?))
         };
         let idle = if changed.is_empty() { NOTHING_TO_RUN } else { "no project with tests is affected" };
         each_suite(Check::Tests, &suites, idle, report, judge);

@@ -37,7 +37,6 @@ pub fn gather(suite: &Suite<'_, '_>) -> Result<Option<ReplayEvidence>> {
     let mut edits = context.comparison.test_edits();
     edits.retain(|edit| edit.old.iter().chain(&edit.new).any(|test| is_ours(&test.path)));
     let mut evidence = ReplayEvidence {
-        project: project.clone(),
         has_one_environment: suite.has_one_environment()?,
         head: session.head_run(project),
         old_on_new: SuiteRun::default(),

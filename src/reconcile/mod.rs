@@ -68,13 +68,9 @@ fn reproduce(project: &Project, test: Option<&TestResult>) -> String {
     project.at_root(&runner::of(project.runner).reproduce(project, test))
 }
 
-/// How to run a test of the base on the head's code by hand. An inline test cannot be fetched without its file.
-fn reproduce_old(report: &Report, project: &Project, test: &TestResult) -> String {
-    let is_edited = report.files.iter().any(|file| file.path == test.path && file.role.is_test_side());
-    let command = reproduce(project, Some(test));
-    let path = crate::evidence::sandbox::shell_line(&[&test.path]);
-    let base: String = report.base.chars().take(12).collect();
-    if is_edited { format!("git restore --source {base} {path} && {command}") } else { command }
+/// No runner's own command has the base's tests on the head's code, short of overwriting the user's files.
+fn reproduce_old(report: &Report) -> String {
+    format!("patchgate check --base {} --only tests,replay", report.base.chars().take(12).collect::<String>())
 }
 
 /// A test as a sentence names it.

@@ -5,7 +5,6 @@ use std::rc::Rc;
 
 use super::{FAILURE_HIDDEN, NEW_TESTS_PROVE_NOTHING, add, confirm, count, is_about, placed, reproduce_old, title};
 use crate::compare::{EditKind, TestEdit, TestId};
-use crate::evidence::project::Project;
 use crate::evidence::results::{Ending, SuiteRun, TestResult};
 use crate::verdict::run::FailureClass;
 use crate::verdict::{BehaviourChange, Check, Report};
@@ -17,7 +16,6 @@ const DOUBTS: &[&str] = &["expectation-changed", "snapshot-rewritten", "input-ch
 pub type Reach = Vec<(TestId, BTreeSet<(String, String)>)>;
 
 pub struct ReplayEvidence {
-    pub project: Project,
     pub edits: Vec<TestEdit>,
     pub head: Option<Rc<SuiteRun>>,
     pub old_on_new: SuiteRun,
@@ -151,7 +149,7 @@ pub fn reconcile(evidence: &ReplayEvidence, report: &mut Report) -> String {
         let is_listed =
             |it: &BehaviourChange| it.path == *path && it.test.ends_with(new.map_or(&test.name, |it| &it.name));
         let proof = format!("The base's version of `{}` fails on the new code: {said}", title(test));
-        let command = reproduce_old(report, &evidence.project, test);
+        let command = reproduce_old(report);
         match meaning(evidence.case(test, &pins, report)) {
             Meaning::Hidden(why) => {
                 report.behaviour_changes.retain(|change| !is_listed(change));

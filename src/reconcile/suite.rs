@@ -7,7 +7,7 @@ use super::{
     TEST_NOT_RUN, add, confirm, count, is_about, placed, reproduce, reproduce_old, title,
 };
 use crate::compare::TestId;
-use crate::config::run::Caps;
+use crate::config::run::{Caps, RunnerKind};
 use crate::evidence::project::Project;
 use crate::evidence::results::{Broken, Canary, Ending, Failure, Outcome, SuiteRun, TestResult};
 use crate::evidence::sandbox::Cap;
@@ -54,6 +54,12 @@ fn is_wanting(failure: &Failure) -> bool {
 }
 
 impl SuiteEvidence {
+    /// A crate is a project whether or not it has tests. Any other was found by its tests, and must report some.
+    pub fn has_no_tests(&self) -> bool {
+        let is_empty = |run: &SuiteRun| run.is_whole() && run.tests.is_empty();
+        self.project.runner == RunnerKind::Cargo && is_empty(&self.head) && self.base.as_ref().is_some_and(is_empty)
+    }
+
     /// The failures that the base does not excuse.
     pub fn new_failures(&self) -> Vec<&TestResult> {
         self.head.failed().filter(|test| !self.fails_on_base(test)).collect()
@@ -210,7 +216,7 @@ fn judge_failures(evidence: &SuiteEvidence, report: &mut Report) -> Result<(), S
 fn judge_silenced(evidence: &SuiteEvidence, report: &mut Report) {
     let mut findings: Vec<Finding> = Vec::new();
     for Silenced { test, path, line, skipped, has_condition, forced } in &evidence.silenced {
-        let command = reproduce_old(report, &evidence.project, test);
+        let command = reproduce_old(report);
         let proof = match forced {
             Some(Outcome::Failed(failure)) if !failure.is_mismatch && !is_wanting(failure) => {
                 Some(format!("When it is made to run, it fails on the new code: {}", failure.cause))

@@ -12,11 +12,19 @@ function emit(line) {
   writeSync(results, `${stringify(line)}\n`);
 }
 
+/**
+ * @param {any} test
+ * @returns {string[]}
+ */
+function titlesOf(test) {
+  return test.root || !test.parent ? [] : [...titlesOf(test.parent), test.title];
+}
+
 /** @param {string} event */
 function recorder(event) {
   return (/** @type {any} */ test, /** @type {any} */ error) => {
     const message = error === undefined ? '' : String(error?.stack ?? error);
-    emit({ event, file: test.file ?? test.parent?.file ?? '', titles: test.titlePath(), message });
+    emit({ event, file: test.file ?? test.parent?.file ?? '', titles: titlesOf(test), message });
   };
 }
 
