@@ -19,6 +19,9 @@ const MAX_BORROWED_BYTES: u64 = 4 << 30;
 const BUILD: &str = "build";
 const SOURCES: &str = "sources.json";
 
+/// Chooses among the paths in a folder.
+pub type Filter = fn(&Path) -> bool;
+
 /// How a runner fills its build folder.
 pub struct Build {
     /// From the tree's root.
@@ -26,7 +29,7 @@ pub struct Build {
     /// A seed is made anew when this changes: the locked dependencies, for example.
     pub key: String,
     /// A build folder outside the sandbox to start from, and the parts of it that are worth copying.
-    pub borrowed: Option<(PathBuf, fn(&Path) -> bool)>,
+    pub borrowed: Option<(PathBuf, Filter)>,
     /// Builds the base's tests without running them.
     pub job: Job,
 }

@@ -54,6 +54,7 @@ pub struct Allowance {
 pub struct Cancel(Arc<AtomicBool>);
 
 impl Cancel {
+    #[cfg(feature = "mcp")]
     pub fn cancel(&self) {
         self.0.store(true, Ordering::SeqCst);
     }

@@ -73,10 +73,6 @@ impl Job {
         self
     }
 
-    pub fn timeout(self, timeout: Duration) -> Self {
-        Self { timeout: Some(timeout), ..self }
-    }
-
     pub fn merge_output(self) -> Self {
         Self { merges_output: true, ..self }
     }
