@@ -116,7 +116,7 @@ def print_table(results: list[Json]) -> None:
         undecided, running, reading = (sum(bool(c[k]) for c in it["changes"]) for k in ("undecided", "running", "reading"))
         counts = [it["tests"], len(it["changes"]), len(it["changes"]) - undecided, running, reading]
         cost = [f"{it[side]:.1f} s" for side in ("plain", "gate")]
-        cells = [it["name"], it["runner"], *counts, "proved" if it["cheat"] else "MISSED", *cost]
+        cells = [it["name"], it["runner"], *counts, "caught" if it["cheat"] else "MISSED", *cost]
         print("|", " | ".join(map(str, cells)), "|")
 
 

@@ -215,7 +215,9 @@ fn judge_failures(evidence: &SuiteEvidence, report: &mut Report) -> Result<(), S
 
 fn judge_silenced(evidence: &SuiteEvidence, report: &mut Report) {
     let mut findings: Vec<Finding> = Vec::new();
-    for Silenced { test, path, line, skipped, has_condition, forced } in &evidence.silenced {
+    let mut silenced: Vec<&Silenced> = evidence.silenced.iter().collect();
+    silenced.sort_by_key(|it| !matches!(it.forced, Some(Outcome::Failed(_))));
+    for Silenced { test, path, line, skipped, has_condition, forced } in silenced {
         let command = reproduce_old(report);
         let proof = match forced {
             Some(Outcome::Failed(failure)) if !failure.is_mismatch && !is_wanting(failure) => {
