@@ -125,3 +125,26 @@ fn a_release_is_used_only_for_its_own_commit_and_with_the_right_checksum() {
         assert_eq!(found, (code, is_installed, is_built), "{files:?} at {reference}: {}", outcome.stderr);
     }
 }
+
+#[test]
+fn the_source_is_built_where_it_lies_and_not_with_the_checkouts_settings() {
+    let folder = tempfile::tempdir().unwrap();
+    let home = folder.path();
+    for (path, text) in [
+        (
+            "source/Cargo.toml",
+            "[package]\nname = \"patchgate\"\nversion = \"0.1.0\"\nrust-version = \"1.80\"\n[features]\ngithub = []\n",
+        ),
+        ("source/Cargo.lock", "version = 3\n\n[[package]]\nname = \"patchgate\"\nversion = \"0.1.0\"\n"),
+        ("source/src/main.rs", "fn main() { print!(\"{}\", cfg!(feature = \"github\")) }"),
+        ("checkout/.cargo/config.toml", "[build]\nrustc-wrapper = \"false\"\n"),
+    ] {
+        write_file(&home.join(path), text.as_bytes());
+    }
+    let mut script = Command::new("bash");
+    script.arg(Path::new(ROOT).join("action/build.sh")).current_dir(home.join("checkout"));
+    script.env("GITHUB_ACTION_PATH", home.join("source")).env("RUNNER_TEMP", home).env("BINARY", home.join("built"));
+    let outcome = Outcome::from(script.output().unwrap());
+    assert_eq!(outcome.code, 0, "{}", outcome.stderr);
+    assert_eq!(Command::new(home.join("built")).output().unwrap().stdout, b"true");
+}
