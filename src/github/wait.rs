@@ -71,7 +71,7 @@ async fn poll(thread: &Thread, is_stale: &impl Fn(&str) -> bool) -> Result<Poll>
             let comment = posted::in_comments(&thread.comments().await?, login);
             records.push(comment.filter(|(_, seal)| posted::vouches(status, seal)).map(|(record, _)| record));
         }
-        (_, Some(job)) if job.is_completed() && (status.first().is_some() || apps.is_empty()) => {
+        (_, Some(job)) if job.is_completed() && (!status.is_empty() || apps.is_empty()) => {
             let record = posted::in_job(&thread.client, &thread.repo, job).await?;
             if record.is_none() && matches!(job.conclusion.as_deref(), Some("failure" | "timed_out")) {
                 return Err(Error::new(
