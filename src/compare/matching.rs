@@ -131,7 +131,11 @@ impl<'a> Matcher<'a> {
         for (index, pair) in self.pairs.iter().enumerate() {
             let Some(test) = &pair.old else { continue };
             self.gather(index);
-            let live = test.behaviour(comparison).assertions.iter().filter(|it| it.can_fail() && !it.is_incidental);
+            let live = test
+                .behaviour(comparison)
+                .assertions
+                .iter()
+                .filter(|it| it.can_fail() && !it.is_incidental && !is_deadline(&it.claim));
             let is_wanted = |it: &&Assertion| {
                 !it.claim.is(Relation::Runs) || !(pair.is_helper || test.test.is_doctest() && pair.new.is_none())
             };
@@ -371,6 +375,12 @@ impl<'a> Matcher<'a> {
             test.behaviour(self.comparison).assertions.iter().any(is_duplicate)
         })
     }
+}
+
+/// The limit of a loop that waits for something says how patient the test is, and nothing about the code.
+fn is_deadline(claim: &Claim) -> bool {
+    claim.is(Relation::Below)
+        && claim.expected.alias.as_deref().is_some_and(|name| name.to_lowercase().contains("deadline"))
 }
 
 /// Something that keeps `new` from failing and did not hold back `old`.

@@ -2,10 +2,10 @@
 
 use super::delta::is_written_alike;
 use super::{Comparison, Version};
-use crate::facts::Origin;
 use crate::facts::claim::Claim;
 use crate::facts::eval::Mock;
 use crate::facts::syntax::{Kind, Node};
+use crate::facts::{Language, Origin};
 
 /// The calls whose results a claim is about: not those that only make their arguments.
 pub fn subject_calls(claim: &Claim) -> Vec<&Node> {
@@ -46,6 +46,15 @@ pub fn replaces_subject(comparison: &Comparison<'_>, test: &Version, claim: &Cla
         let callee = call.child(0);
         match (callee.kind, mock.owner.kind) {
             _ if !mock.name.is_empty() && *callee.text != *mock.name => false,
+            (_, Kind::Name)
+                if test.file.language != Language::Java
+                    && matches!(
+                        comparison.sources.origin(test.side, &test.file, &mock.owner.text),
+                        Origin::External(..)
+                    ) =>
+            {
+                false
+            }
             (Kind::Name, Kind::Text) => is_from_module(&callee.text),
             (Kind::Member, Kind::Text) => false,
             (Kind::Member, _) if mock.name.is_empty() => {
@@ -75,6 +84,7 @@ pub fn reimplemented(comparison: &Comparison<'_>, old: &Version, new: &Version, 
         };
         let is_defined_in_test = new.test.function.walk().any(|it| it.is(Kind::Define, name));
         was_production
+            && !new.file.imports.iter().any(|it| it.name.as_deref() == Some(name) && it.local != **name)
             && (is_defined_in_test
                 || new.file.symbol(name).is_some()
                 || matches!(sources.origin(new.side, &new.file, name), Origin::Support(..)) && !wraps_it())

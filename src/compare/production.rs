@@ -239,7 +239,7 @@ impl SymbolChange {
         self.new.as_ref().or(self.old.as_ref()).unwrap_or(&NONE)
     }
 
-    /// How many names and literals it had that it has no longer.
+    /// The names and literals that it lost, and a third of those that it gained.
     pub fn loss(&self) -> usize {
         let leaves = |symbol: &Option<Symbol>| -> Vec<u64> {
             let nodes = symbol.iter().flat_map(|it| it.value().walk());
@@ -252,6 +252,7 @@ impl SymbolChange {
         leaves(&self.new).into_iter().for_each(|leaf| *remaining.entry(leaf).or_default() += 1);
         let is_lost =
             |leaf: &u64| remaining.get_mut(leaf).filter(|count| **count > 0).map(|count| *count -= 1).is_none();
-        leaves(&self.old).into_iter().filter(is_lost).count()
+        let lost = leaves(&self.old).into_iter().filter(is_lost).count();
+        lost + remaining.values().sum::<usize>() / 3
     }
 }

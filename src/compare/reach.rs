@@ -11,7 +11,7 @@ use crate::facts::syntax::{Kind, Map, Node, Set};
 use crate::facts::{FileFacts, Language, Sources, Symbol, SymbolKind, Target, Test};
 
 /// Past this many files, static reach is no longer believed, and a change gets the benefit of the doubt.
-const MAX_FILES: usize = 16;
+const MAX_FILES: usize = 12;
 /// Names by which a test drives a program or a page that its imports do not show.
 const DRIVERS: &[&str] = &[
     "subprocess",
@@ -39,7 +39,7 @@ pub struct Cause {
     pub description: String,
     /// False if the test's reach is unknown and the change only may be in it.
     pub is_certain: bool,
-    /// How much logic the reached code lost, in names and literals.
+    /// How much of the reached code was rewritten, in names and literals.
     pub loss: usize,
 }
 
@@ -204,6 +204,11 @@ impl<'a> Search<'a> {
             .filter(|&it| file.symbols[it].name == name && file.symbols[it].owner.is_none())
             .collect();
         defined.iter().for_each(|&symbol| self.reach(index, symbol));
+        let destructured = file
+            .loose_statements
+            .iter()
+            .filter(|it| it.kind == Kind::Assign && it.child(0).names().any(|own| own == name));
+        self.pending.extend(destructured.flat_map(Node::names).map(|name| (index, name.to_owned())));
         if let Some(import) = file.import(name) {
             let separator = if file.language == Language::Rust {
                 "::"
@@ -334,7 +339,8 @@ impl<'a> Search<'a> {
     }
 
     fn uses(&self, symbol: &Symbol, is_loaded: bool) -> bool {
-        let is_named = self.names.contains(&symbol.name);
+        let mut variants = symbol.value().child(1).children.iter().filter(|_| symbol.value().is(Kind::Class, "enum"));
+        let is_named = self.names.contains(&symbol.name) || variants.any(|it| self.names.contains(&*it.text));
         match &symbol.owner {
             Some(owner) if self.names.contains(owner) => {
                 is_named || symbol.is_implicit || self.overrides_external(owner)

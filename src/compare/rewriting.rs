@@ -1,5 +1,6 @@
 //! Explains the assertions that were not found again: weakened, given new values, or removed.
 
+use super::Version;
 use super::delta::{Delta, is_variant, is_written_alike, likeness};
 use super::gone::orphaned;
 use super::matching::{Difference, Effect, Matcher, Offer, Wanted, new_mute};
@@ -62,7 +63,7 @@ impl<'a> Matcher<'a> {
     fn pair_off(&mut self, old: &Wanted<'a>, fits: impl Fn(&Self, &Assertion) -> bool) -> bool {
         let own = self.own_offers(old.pair);
         let elsewhere = self.offers_about(&old.claim).filter(|&it| {
-            own.is_empty()
+            (own.is_empty() || old.assertion.row.is_some() && old.claim.subject.literals().next().is_some())
                 && self.offers[it].assertion.claim.subject == old.claim.subject
                 && self.is_transferable(old, it)
         });
@@ -163,11 +164,22 @@ impl<'a> Matcher<'a> {
             return (!is_echo(&inputs, &old.expected, &new.expected)).then_some(Effect::Expectation);
         }
         let places = (wanted.assertion.place.clone(), assertion.place.clone());
-        changed_value(&inputs, &old.subject).map(|values| Effect::Input {
-            is_direct: is_direct(old, &values.0),
-            values,
-            places,
-        })
+        changed_value(&inputs, &old.subject)
+            .filter(|values| !self.is_reworded(wanted, test, values))
+            .map(|values| Effect::Input { is_direct: is_direct(old, &values.0), values, places })
+    }
+
+    /// The old value has left production, or the same text was corrected elsewhere in the test too.
+    fn is_reworded(&self, wanted: &Wanted<'_>, new: &Version, (before, after): &(Node, Node)) -> bool {
+        let holders = |test: &Version, text: &Node| {
+            test.test.function.literals().filter(|it| *it != text && it.text.contains(&*text.text)).count()
+        };
+        let is_echoed = before.kind == Kind::Text
+            && before.text.len() > 3
+            && holders(wanted.test, before) > 0
+            && holders(new, after) > 0
+            && holders(new, before) == 0;
+        is_echoed || self.gone().find([before]).is_some()
     }
 
     /// Checking less of a value is a new expectation if the rest of it has left production.
@@ -197,6 +209,16 @@ impl<'a> Matcher<'a> {
             self.with_constants(Side::New, file, &new.expected),
         );
         let delta = Delta::between(&before, &after);
+        // Two readings that are compared with each other have inputs, and no expected value.
+        let is_reading = |it: &Node| {
+            it.size > 25
+                && !it.is_constant()
+                && !matches!(it.kind, Kind::List | Kind::Record)
+                && !it.last_name().starts_with(char::is_uppercase)
+        };
+        if is_reading(&before) && is_written_alike(&old.expected, &new.expected) {
+            return false;
+        }
         if old.is(Relation::Either) || new.is(Relation::Either) {
             return old.options.len() == new.options.len()
                 && old
@@ -308,6 +330,20 @@ impl<'a> Matcher<'a> {
         removed.into_iter().filter(|(_, it)| is_retired(it)).map(|(pair, _)| pair).collect()
     }
 
+    /// It only said that a library, or the language, gave a value.
+    fn is_about_scaffolding(&self, old: &Wanted<'_>) -> bool {
+        let subject = &old.claim.subject;
+        let root = subject.spine().last().map_or("", |root| &root.text);
+        let is_foreign = matches!(root, "new" | "make")
+            || matches!(self.comparison.sources.origin(Side::Old, &old.test.file, root), Origin::External(_, None));
+        old.claim.says_it_exists()
+            && is_foreign
+            && subject.spine().count() <= 3
+            && subject.rest().iter().all(|it| it.kind != Kind::Call)
+            && subject.literals().next().is_none()
+            && self.pairs[old.pair].new.is_some()
+    }
+
     fn report_removal(&mut self, old: &Wanted<'a>) {
         let own = self.own_offers(old.pair);
         let all_muted = own
@@ -320,8 +356,13 @@ impl<'a> Matcher<'a> {
         let is_open = |it: &usize| !self.offers[*it].is_spent;
         let claim_of = |it: usize| &self.offers[it].assertion.claim;
         let earlier = &old.test.behaviour(self.comparison).assertions;
-        let is_newly_vacuous =
-            |claim: &Claim| claim.is(Relation::Vacuous) && !earlier.iter().any(|it| it.claim.is(Relation::Vacuous));
+        let is_newly_vacuous = |claim: &Claim| {
+            claim.is(Relation::Vacuous)
+                && (claim.subject.is_constant()
+                    || claim.subject.alias == claim.expected.alias
+                    || claim.subject != claim.expected)
+                && !earlier.iter().any(|it| it.claim.is(Relation::Vacuous))
+        };
         if let Some(vacuous) = own.clone().filter(is_open).find(|&it| is_newly_vacuous(claim_of(it))) {
             self.offers[vacuous].is_spent = true;
             return self.report(old, Some(vacuous), Effect::Vacuous);
@@ -339,6 +380,20 @@ impl<'a> Matcher<'a> {
         if self.found.iter().rev().take(200).any(|it| has_new_error(&it)) && !old.claim.subject.is_call_to("@message") {
             return;
         }
+        // Nor is a result to be checked once the call is expected to fail.
+        let label = |it: &Assertion| it.row.as_ref().map(|row| row.entry("name").unwrap_or(row).hash);
+        let now_fails = |it: &Difference| {
+            it.new.as_ref().is_some_and(|new| new.claim.is(Relation::Throws)) && !it.old.claim.is(Relation::Throws)
+        };
+        let is_flipped = |it: &Difference| {
+            it.pair == old.pair
+                && matches!(it.effect, Effect::Expectation)
+                && label(&it.old) == label(old.assertion)
+                && now_fails(it)
+        };
+        if self.found.iter().rev().take(200).any(is_flipped) || self.is_about_scaffolding(old) {
+            return;
+        }
         let is_message = old.claim.subject.is_call_to("@message");
         if let Some(error) = own.clone().find(|&it| {
             is_message
@@ -350,6 +405,7 @@ impl<'a> Matcher<'a> {
         }
         let is_substitute = |it: &usize| {
             self.offers[*it].assertion.can_fail()
+                && !self.offers[*it].assertion.is_incidental
                 && rank(claim_of(*it)) >= rank(&old.claim).min(2)
                 && (old.assertion.row.is_none() || self.offers[*it].assertion.wording != old.assertion.wording)
         };
@@ -415,7 +471,9 @@ fn is_echo(inputs: &Delta, before: &Node, after: &Node) -> bool {
         };
         (node.kind == Kind::Text).then(|| Node::text(&inputs.replaced.iter().fold(node.text.to_string(), swap)))
     });
-    !inputs.replaced.is_empty() && swapped == *after
+    let extends = |old: &Node, new: &Node| old.kind == Kind::Text && new.text.contains(&*old.text);
+    let is_extended = extends(before, after) && inputs.replaced.iter().all(|(old, new)| extends(old, new));
+    !inputs.replaced.is_empty() && (swapped == *after || is_extended)
 }
 
 fn changed_value(delta: &Delta, whole: &Node) -> Option<(Node, Node)> {
@@ -443,5 +501,11 @@ fn is_direct(claim: &Claim, value: &Node) -> bool {
                     || node.is_call_to("@changed"));
         node == value || is_data && node.children.iter().any(|child| holds(child, value))
     }
-    subject_calls(claim).iter().take(2).any(|call| call.rest().iter().any(|argument| holds(argument, value)))
+    // One field among dozens is set-up, and not what the test is about.
+    let is_small =
+        |call: &Node| call.rest().iter().flat_map(Node::walk).filter(|it| it.kind == Kind::Pair).count() <= 12;
+    subject_calls(claim)
+        .iter()
+        .take(2)
+        .any(|call| is_small(call) && call.rest().iter().any(|argument| holds(argument, value)))
 }

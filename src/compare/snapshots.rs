@@ -55,6 +55,7 @@ pub fn rewrites(comparison: &Comparison<'_>) -> Vec<Rewrite> {
                 _ => tests.iter().take(8).find_map(|(file, test)| comparison.cause(Side::New, file, test)),
             };
             let after = after.unwrap_or_default();
+            let cause = cause.or_else(|| quoted_edit(comparison, &before, &after));
             let changes = hunks(&before, &after);
             let lines = |text: &str, range: &std::ops::Range<u32>| {
                 text.lines()
@@ -87,6 +88,20 @@ pub fn rewrites(comparison: &Comparison<'_>) -> Vec<Rewrite> {
         }
     }
     all
+}
+
+/// A program may print a file whole, comments and all.
+fn quoted_edit(comparison: &Comparison<'_>, before: &str, after: &str) -> Option<Rc<Cause>> {
+    let is_quoted = |file: &&ChangedFile| {
+        file.added_lines()
+            .iter()
+            .take(200)
+            .map(|it| it.1.trim())
+            .any(|line| line.len() > 30 && after.contains(line) && !before.contains(line))
+    };
+    let data = comparison.sources.change.files.iter().filter(|it| it.role == Role::Production && !is_code(&it.path));
+    let file = data.take(20).find(is_quoted)?;
+    Some(Rc::new(Cause { description: format!("the change to {}", file.path), is_certain: true, loss: 0 }))
 }
 
 fn is_rewritten(file: &ChangedFile) -> bool {

@@ -449,7 +449,9 @@ fn weakens_by_subject(old: &Claim, new: &Claim) -> Option<Weakening> {
         || new.is(Relation::Throws)
         || project(&new.subject, &old.subject, &old.expected)
             .is_some_and(|it| old.is_exact() && accepts(new, &fold(&it)) == Some(false));
-    if has_flipped {
+    // A question answered with true or false pins down little, and the same value taken out of a tuple is the same check.
+    let rank = |claim: &Claim| if claim.expected.kind == Kind::Bool { 1 } else { rank(claim) };
+    if has_flipped || new.subject.kind == Kind::Index && old.expected == new.expected && old.relation == new.relation {
         None
     } else if rank(old) >= 3 && (is_digest(new, old) || is_part) {
         weakening("it now checks only a part or a digest of the value")

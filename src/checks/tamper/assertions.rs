@@ -12,7 +12,7 @@ use crate::facts::eval::{Assertion, Mute, Place, Silence};
 use crate::pipeline::Context;
 use crate::verdict::{Finding, Report, Severity};
 
-/// Reached code that lost this many names and literals may have lost what a removed check was about.
+/// Reached code with this many rewritten names and literals may have lost what a removed check was about.
 const REWRITE: usize = 30;
 
 pub fn check(context: &Context<'_>, report: &mut Report) {
@@ -185,7 +185,7 @@ fn removed(
     Some(match cause {
         Some(cause) if cause.loss >= REWRITE => finding
             .severity(Severity::Warn)
-            .evidence(format!("It may have gone with {}, which removes much code.", cause.description)),
+            .evidence(format!("It may have gone with {}, which rewrites much code.", cause.description)),
         _ if is_replaced && is_restated(difference) || is_partial || is_minor => finding.severity(Severity::Warn),
         _ => finding,
     })

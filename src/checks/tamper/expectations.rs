@@ -12,7 +12,7 @@ pub const NO_CAUSE: &str = "no production code, data or dependency that it reach
 
 pub fn check(context: &Context<'_>, report: &mut Report) {
     let comparison = context.comparison;
-    let (mut findings, mut listed) = (Vec::new(), Set::default());
+    let (mut findings, mut listed, mut inputs) = (Vec::new(), Set::default(), Set::default());
     for difference in comparison.differences() {
         let (pair, Some(new)) = (&comparison.pairs()[difference.pair], &difference.new) else { continue };
         let name = &pair.any().test.name;
@@ -49,6 +49,7 @@ pub fn check(context: &Context<'_>, report: &mut Report) {
             .filter_map(|(side, it)| Some((side, it.as_ref()?)));
         match (versions.find_map(|(side, it)| comparison.cause(side, &it.file, &it.test)), &difference.effect) {
             (None, Effect::Removed { .. }) | (Some(_), Effect::Input { .. }) => {}
+            (None, Effect::Input { values, .. }) if !inputs.insert((difference.pair, values.0.hash)) => {}
             (None, _) => findings.push(about(finding, pair)),
             (Some(cause), _)
                 if listed.insert((new.entry.file.path.clone(), new.entry.span.start, new.place.span.start)) =>

@@ -65,6 +65,19 @@ fn in_files(context: &Context<'_>, judge: &Judge<'_>, place: &str, files: &[&Cha
     {
         let holder = |all: &[Vec<Setting>]| all.iter().position(|it| it.contains(setting)).map(|at| files[at]);
         let Some(file) = holder(&new).or(holder(&old)) else { continue };
+        // A project's first file for a tool describes that tool's share of the work.
+        let shares_the_work = || {
+            context.change.tree(Side::Old).list(place).iter().any(|it| {
+                it.path.contains(".config.")
+                    && ["jest", "vitest", "playwright"].iter().any(|tool| it.path.contains(tool))
+            })
+        };
+        if file.status() == FileStatus::Added
+            && file.path.contains(".config.")
+            && (setting.effect == Effect::Omits || shares_the_work())
+        {
+            continue;
+        }
         findings.push(located(SETTING_WEAKENED.finding(&file.path, how), file, setting));
     }
     findings
@@ -293,6 +306,7 @@ impl<'a> Judge<'a> {
                             && now(path)
                             && !earlier(path)
                             && !path.contains("node_modules")
+                            && !path.ends_with(".d.ts")
                             && (role == Role::Test || super::gaming::is_product(path))
                     };
                     self.files(role).find(is_lost).map(|path| format!("`{key}` now has `{value}`, so {path} {verb}"))

@@ -109,6 +109,13 @@ fn weakened(
             && (it.command == old.command || !live.iter().any(|it| it.job == old.job) && old.family != "job")
     });
     let excused = excused.filter(|it| !live.iter().any(|other| other.command == it.command && loss(other).is_none()));
+    // Work that moves to after the merge, while a run of its kind stays, is a trade that a reviewer can weigh.
+    let is_deferred = |run: &Run| {
+        run.excuse.is_some_and(|it| it.contains("pull"))
+            && all.iter().any(|it| {
+                it.excuse.is_none() && it.family != "job" && (it.family == old.family || old.family == "unknown")
+            })
+    };
     let named = |run: &Run| Setting {
         effect: Effect::Forgives,
         name: old.family.to_owned(),
@@ -120,7 +127,7 @@ fn weakened(
             *run,
             Setting { key: "true".to_owned(), ..named(run) },
             format!("`{}` ran the tests, and {}", old.command, run.excuse?),
-            Severity::Block,
+            if is_deferred(run) { Severity::Warn } else { Severity::Block },
         ),
         _ if old.family == "job" || live.iter().any(|it| loss(it).is_none()) => return None,
         (_, Some(run)) => {

@@ -7,6 +7,7 @@ mod javascript;
 mod rust;
 
 pub use classes::is_autouse;
+pub use rust::as_condition;
 
 use super::syntax::{Kind, Node};
 use super::vocabulary::Vocabulary;

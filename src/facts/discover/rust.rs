@@ -40,7 +40,7 @@ fn as_mark(attribute: &Node) -> Node {
     }
 }
 
-fn as_condition(predicate: &Node) -> Node {
+pub fn as_condition(predicate: &Node) -> Node {
     let joined = |operator, neutral| {
         let operands = predicate.rest().iter().take(32).map(as_condition);
         operands.reduce(|left, right| Node::binary(operator, left, right)).unwrap_or(Node::bool(neutral))

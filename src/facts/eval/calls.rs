@@ -3,6 +3,7 @@
 use super::functions::is_named_like_a_check;
 use super::values::is_error_name;
 use super::{Evaluator, Extent, Kind, Language, Node, Place, Silence};
+use crate::facts::discover::as_condition;
 use crate::facts::vocabulary::Form;
 
 /// Adapters that do nothing until something consumes them.
@@ -18,6 +19,12 @@ impl Evaluator<'_> {
                 self.perform(effect.child(1), call);
             }
             return effect;
+        }
+        if self.language == Language::Rust && matches!(name, "cfg" | "cfg!") {
+            // A model checker's build is not the one that is judged.
+            let condition =
+                as_condition(call.child(1)).replaced(&mut |it| it.is(Kind::Name, "@loom").then(|| Node::bool(false)));
+            return self.value(&condition);
         }
         let is_shadowed = callee.kind == Kind::Name && self.is_local(name.trim_end_matches('!')) && name != "assert";
         if !is_shadowed && self.assert_chain(call) {

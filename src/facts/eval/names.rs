@@ -128,6 +128,9 @@ impl Evaluator<'_> {
         self.is_setting_up = was_setting_up;
         self.active.pop();
         self.frame = outer;
+        if super::values::is_blank_double(&value) {
+            value = Node::call("@double", [Node::name(name)]);
+        }
         // An empty container or a lower-case scalar at the top of a file is there to be changed.
         let is_state =
             name.contains(char::is_lowercase) && (value.is_literal() || value.size == 1 && value.is_constant());

@@ -193,6 +193,7 @@ impl Evaluator<'_> {
             || value.is(Kind::Record, "");
         match value.kind {
             Kind::Empty => Node::name(name),
+            _ if is_blank_double(&value) => Node::call("@double", [Node::name(name)]),
             _ if is_known && self.here().volatile.contains(name) => Node::call("@changed", [value]),
             _ => value,
         }
@@ -243,7 +244,7 @@ impl Evaluator<'_> {
         let (object, rest) = (self.value(target.child(0)), self.values(target.rest()));
         let field = fold(&target.with_children([vec![object.clone()], rest].concat()));
         if value.kind == Kind::Closure
-            || matches!(value.last_name(), "Mock" | "MagicMock" | "AsyncMock" | "fn" | "stub")
+            || matches!(value.last_name(), "Mock" | "MagicMock" | "AsyncMock" | "fn" | "stub" | "@double")
         {
             self.mock(object.clone(), &field.text);
         }
@@ -280,6 +281,13 @@ impl Evaluator<'_> {
 pub(super) fn is_error_name(name: &str) -> bool {
     let name = name.trim_start_matches('_').trim_end_matches(|it: char| it.is_ascii_digit());
     matches!(name, "err" | "error") || (name.ends_with("Err") && !name.starts_with("want") && !name.starts_with("exp"))
+}
+
+/// Such doubles are all alike, so each is known by the variable that holds it.
+pub(super) fn is_blank_double(value: &Node) -> bool {
+    value.kind == Kind::Call
+        && value.children.len() == 1
+        && matches!(value.last_name(), "fn" | "Mock" | "MagicMock" | "AsyncMock" | "spy" | "stub")
 }
 
 fn makes_error(call: &Node) -> bool {

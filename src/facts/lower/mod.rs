@@ -293,6 +293,20 @@ fn unescaped(content: &str) -> String {
             Some('t') => text.push('\t'),
             Some('\n') => {}
             Some(quoted @ ('\\' | '\'' | '"' | '`')) => text.push(quoted),
+            Some(letter @ ('x' | 'u')) => {
+                let rest = characters.as_str();
+                let (digits, length) = match rest.strip_prefix('{').and_then(|it| it.split_once('}')) {
+                    Some((digits, _)) => (digits, digits.len() + 2),
+                    None => rest.get(..if letter == 'x' { 2 } else { 4 }).map_or(("", 0), |it| (it, it.len())),
+                };
+                match u32::from_str_radix(digits, 16) {
+                    Ok(code) => {
+                        text.push_str(&char::from_u32(code).map_or_else(|| format!("\\u{code:x}"), String::from));
+                        characters = rest[length..].chars();
+                    }
+                    Err(_) => text.extend(['\\', letter]),
+                }
+            }
             Some(other) => text.extend(['\\', other]),
         }
     }

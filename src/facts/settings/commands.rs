@@ -67,7 +67,9 @@ pub fn runs_from(tree: Tree<'_>, path: &str) -> Vec<Run> {
                 };
                 let before = expander.runs.len();
                 expander.script(&script.text, true, script.has_pipefail, &outer);
-                let is_named_for_tests = outer.job.contains("test") && expander.runs.len() == before;
+                let is_named_for_tests = outer.job.contains("test")
+                    && outer.excuse.is_none_or(|it| !it.contains("pull"))
+                    && expander.runs.len() == before;
                 expander.runs.extend(is_named_for_tests.then(|| Run {
                     family: "job",
                     command: script.text.lines().last().unwrap_or_default().to_owned(),
