@@ -4,6 +4,8 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use clap::ValueEnum;
+
 use super::output;
 use crate::change::Content;
 use crate::checks::delta::{file::File, summary};
@@ -67,6 +69,15 @@ pub fn run(args: Args) -> Result<ExitCode> {
                 file.path = &shown;
                 let mut findings = file.findings();
                 policy.adjust(&mut findings);
+                // The agent format always names a command, and its default is `check`.
+                for finding in findings.iter_mut().filter(|_| args.format == Format::Agent) {
+                    let dialect = args
+                        .dialect
+                        .and_then(|it| it.to_possible_value())
+                        .map(|it| format!(" --dialect {}", it.get_name()));
+                    let path = shlex::try_quote(&shown).unwrap_or_default();
+                    finding.reproduce = Some(format!("patchgate sql {path}{}", dialect.unwrap_or_default()));
+                }
                 report.findings.extend(findings);
                 obstacle = obstacle.or(file.obstacle());
                 tallies.push(file.tally());

@@ -69,8 +69,8 @@ impl Table {
             None => piece.to_lowercase(),
         };
         let path: String = shown(path).replace("${", "{").split_inclusive('}').map(lower).collect();
-        let folders = path.trim_start_matches("dbfs:").trim_end_matches('/').split('/');
-        let root: Vec<&str> = folders.take_while(|folder| !folder.contains('=')).collect();
+        let mut root: Vec<&str> = path.trim_start_matches("dbfs:").trim_end_matches('/').split('/').collect();
+        while root.pop_if(|folder| folder.contains('=')).is_some() {}
         Self { parts: vec![root.join("/")], naming: Naming::Path }
     }
 
@@ -101,6 +101,11 @@ impl Table {
             _ => Self::named(&name),
         }
     }
+}
+
+/// Whether a path ends in a folder such as `day=2026-01-01`.
+pub fn is_partition(path: &str) -> bool {
+    path.trim_end_matches(['/', '`']).rsplit_once('/').is_some_and(|(_, last)| last.contains('='))
 }
 
 pub fn is_constant(name: &str) -> bool {

@@ -71,7 +71,7 @@ impl<'a> Project<'a> {
         Setting {
             forced: self.forced.or(by_glob),
             of_tools: ancestors(path).find_map(|folder| self.folder(folder).dialect),
-            is_in_foreign_folder: lower.split('/').any(|folder| FOREIGN_ENGINES.contains(&folder)),
+            is_in_foreign_folder: lower.split('/').any(is_named_for_engine),
             default,
         }
     }
@@ -109,6 +109,13 @@ impl<'a> Project<'a> {
         let model_folders = Some([listed("model-paths", "models"), listed("snapshot-paths", "snapshots")].concat());
         Folder { dialect: linted.or_else(profiled).or_else(installed), model_folders }
     }
+}
+
+/// `oracle` and `oracle_sql` hold Oracle's code. `oracle_orders` may be a Spark job that loads from it.
+fn is_named_for_engine(folder: &str) -> bool {
+    let words: Vec<&str> =
+        folder.split(['_', '-']).filter(|word| !["models", "macros", "sql", "scripts", "dbt"].contains(word)).collect();
+    FOREIGN_ENGINES.contains(&folder) || matches!(words.as_slice(), [only] if FOREIGN_ENGINES.contains(only))
 }
 
 fn value_of(text: &str, key: &str, separator: char) -> Option<String> {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::lexer::{Kind, Token, find};
 use super::parser::Parser;
 use super::query::{flow, table_at};
-use crate::delta::flow::{Flow, Mode, Session, Table, Write, digest};
+use crate::delta::flow::{Flow, Mode, Session, Table, Write, digest, is_partition};
 
 const MODIFIERS: &[&str] =
     &["or", "replace", "refresh", "global", "temp", "temporary", "external", "materialized", "streaming", "live"];
@@ -56,7 +56,7 @@ impl Parser<'_> {
         self.eat("table");
         let name = self.next;
         let table = self.table_name()?;
-        let is_to_partition = self.code_from(name).as_str().contains('=');
+        let is_to_partition = is_partition(self.code_from(name).as_str());
         let (mut limits, start) = (BTreeSet::new(), self.next);
         if self.eat("partition") {
             // A column with no value limits the overwrite only in dynamic mode, which is often set on the cluster.

@@ -7,7 +7,7 @@ use super::syntax::{Function, Link};
 use super::value::{Arguments, Step, Value};
 use crate::delta::dialect::Clues;
 use crate::delta::document::Reader;
-use crate::delta::flow::{Flow, Mode, Naming, Table, Write, digest};
+use crate::delta::flow::{Flow, Mode, Naming, Table, Write, digest, is_partition};
 use crate::delta::hosts::add_model;
 use crate::delta::merge::Code;
 use crate::delta::text::{Text, mentions, shown, without_variable_names};
@@ -212,7 +212,7 @@ impl Program {
         let table = opened.unwrap_or_else(|| self.machine.table(target, is_path));
         let verb = if matches!(write.mode, Mode::Overwrite(_)) { "overwrite" } else { "append" };
         let code = Code::new(&format!("{}(\"{name}\"), in {verb} mode", write.code), write.code.at);
-        Write { table, code, is_to_partition: name.contains('=') && name.contains('/'), ..write }
+        Write { table, code, is_to_partition: is_partition(&name), ..write }
     }
 
     fn delta_rs_write(&mut self, step: &Step) -> Option<Write> {
