@@ -1,12 +1,13 @@
 //! Whether what a test checked has left the production code too.
 
+use std::cell::RefCell;
 use std::rc::Rc;
 
 use super::production::Production;
 use super::{Comparison, Version};
 use crate::change::path::{folder, stem};
 use crate::change::{FileStatus, Role, Side};
-use crate::facts::syntax::{Kind, Node, Set};
+use crate::facts::syntax::{Kind, Map, Node, Set};
 use crate::facts::{FileFacts, Language, Origin, Target, identifiers};
 
 /// What the changed production files held and hold no longer.
@@ -15,6 +16,9 @@ pub struct Gone {
     /// Functions, types, fields, parameters and keys.
     names: Set<String>,
     texts: Vec<String>,
+    /// The fixed pieces of those texts that are format strings.
+    pieces: Vec<String>,
+    answers: RefCell<Map<String, bool>>,
     numbers: Set<String>,
     /// The literals that remain, one to a line.
     remaining_text: String,
@@ -88,6 +92,11 @@ impl Gone {
             it.status() == FileStatus::Deleted && it.role == Role::Production && Language::of(&it.path).is_none()
         });
         gone.names.extend(deleted.map(|file| stem(&file.path).to_owned()));
+        gone.texts.sort_unstable();
+        gone.texts.dedup();
+        let pieces = gone.texts.iter().flat_map(|text| text.split(['{', '}', '%', '$'])).map(str::trim);
+        let pieces = pieces.filter(|piece| piece.len() > 2 && piece.contains(char::is_alphabetic)).take(5_000);
+        gone.pieces = pieces.filter(|piece| !gone.remaining_text.contains(piece)).map(str::to_owned).collect();
         gone
     }
 
@@ -104,22 +113,19 @@ impl Gone {
         Some(found.text.to_string())
     }
 
-    pub fn has_text(&self, text: &str) -> bool {
+    fn has_text(&self, text: &str) -> bool {
         let as_name = text.trim_start_matches('-').replace('-', "_");
         if self.names.contains(&as_name) || self.names.contains(text.rsplit('.').next().unwrap_or(text)) {
             return true;
         }
-        let is_new = |piece: &str| !self.remaining_text.contains(piece);
-        self.texts.iter().any(|old| {
-            // A format string stands for each of its fixed pieces.
-            let mut pieces = old
-                .split(['{', '}', '%', '$'])
-                .map(str::trim)
-                .filter(|piece| piece.len() > 2 && piece.contains(char::is_alphabetic));
-            old == text
-                || (text.len() > 3 && old.contains(text) && is_new(text))
-                || pieces.any(|piece| text.contains(piece) && is_new(piece))
-        })
+        let is_within =
+            || text.len() > 3 && self.texts.iter().any(|old| old.contains(text)) && !self.remaining_text.contains(text);
+        let find = || {
+            self.texts.iter().any(|old| old == text)
+                || self.pieces.iter().any(|piece| text.contains(piece))
+                || is_within()
+        };
+        *self.answers.borrow_mut().entry(text.to_owned()).or_insert_with(find)
     }
 }
 

@@ -183,7 +183,7 @@ pub fn pairs(comparison: &Comparison<'_>) -> Vec<Pair> {
                     .chain(&it.test.marks)
                     .chain(&it.test.before)
                     .flat_map(Node::names)
-                    .any(|name| touched.contains(name))
+                    .any(|name| touched.contains(name.trim_end_matches('!')))
         };
         let is_in_place = old.as_ref().map(|it| &it.path) == new.as_ref().map(|it| &it.path);
         let same = take_pairs(&mut before, &mut after, fingerprint);
@@ -319,7 +319,7 @@ fn spread(files: &[Sides], touched: &mut Set<String>) {
     for _ in 0..4 {
         let before = touched.len();
         waiting.retain(|(name, node)| {
-            !(node.names().any(|it| touched.contains(it)) && touched.insert((*name).to_owned()))
+            !(node.names().any(|it| touched.contains(it.trim_end_matches('!'))) && touched.insert((*name).to_owned()))
         });
         if touched.len() == before {
             break;

@@ -1,6 +1,6 @@
 //! What a test reaches, followed outwards through imports, calls and constants.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::VecDeque;
 use std::rc::Rc;
 
@@ -37,14 +37,15 @@ const DRIVERS: &[&str] = &[
 #[derive(Debug)]
 pub struct Cause {
     pub description: String,
-    /// False if the test's reach is unknown and the change only may be in it.
-    pub is_certain: bool,
     /// How much of the reached code was rewritten, in names and literals.
     pub loss: usize,
 }
 
 #[derive(Default)]
-pub struct Causes(RefCell<Map<(Side, String, u32), Option<Rc<Cause>>>>);
+pub struct Causes {
+    by_test: RefCell<Map<(Side, String, u32), Option<Rc<Cause>>>>,
+    any: OnceCell<Option<Rc<Cause>>>,
+}
 
 struct Search<'a> {
     sources: &'a Sources<'a>,
@@ -63,7 +64,7 @@ struct Search<'a> {
 }
 
 pub fn symbols(comparison: &Comparison<'_>, side: Side, file: &Rc<FileFacts>, test: &Test) -> Vec<(String, Symbol)> {
-    let search = Search::from(&comparison.sources, side, file, test);
+    let search = Search::from(&comparison.sources, side, file, test, false);
     let found =
         search.reached.iter().map(|&(file, symbol)| (&search.files[file].path, &search.files[file].symbols[symbol]));
     found.filter(|(_, symbol)| !symbol.is_test_code).map(|(path, symbol)| (path.clone(), symbol.clone())).collect()
@@ -80,14 +81,18 @@ impl Causes {
         if comparison.production().is_empty() {
             return None;
         }
-        let find = || Search::from(&comparison.sources, side, file, test).cause(comparison).map(Rc::new);
-        self.0.borrow_mut().entry((side, file.path.clone(), test.span.start)).or_insert_with(find).clone()
+        let find = || Search::from(&comparison.sources, side, file, test, true).cause(comparison);
+        self.by_test.borrow_mut().entry((side, file.path.clone(), test.span.start)).or_insert_with(find).clone()
     }
 }
 
 impl Cause {
     /// For a test whose reach is not known at all.
-    pub fn any(comparison: &Comparison<'_>) -> Option<Self> {
+    pub fn any(comparison: &Comparison<'_>) -> Option<Rc<Self>> {
+        comparison.causes.any.get_or_init(|| Self::first(comparison).map(Rc::new)).clone()
+    }
+
+    fn first(comparison: &Comparison<'_>) -> Option<Self> {
         let production = comparison.production();
         let edits = || {
             production.changes.iter().filter(|it| {
@@ -103,7 +108,7 @@ impl Cause {
             .map(SymbolChange::loss)
             .chain(production.opaque.iter().map(|it| it.removed.split_whitespace().count()))
             .sum();
-        Some(Self { description: format!("{description}, which the test may reach"), is_certain: false, loss })
+        Some(Self { description: format!("{description}, which the test may reach"), loss })
     }
 }
 
@@ -119,7 +124,7 @@ fn describe(change: &SymbolChange) -> String {
 }
 
 impl<'a> Search<'a> {
-    fn from(sources: &'a Sources<'a>, side: Side, file: &Rc<FileFacts>, test: &Test) -> Self {
+    fn from(sources: &'a Sources<'a>, side: Side, file: &Rc<FileFacts>, test: &Test, stops_when_unsure: bool) -> Self {
         let (files, data, packages, external, names, asked, reached, is_reached, pending) = Default::default();
         let mut search = Self {
             sources,
@@ -149,6 +154,10 @@ impl<'a> Search<'a> {
         search.pending.extend(own.flat_map(Node::names).chain(snippet).map(|name| (0, name.to_owned())));
         while let Some((file, name)) = search.pending.pop_front() {
             search.follow(file, &name);
+            if stops_when_unsure && search.files.len() >= MAX_FILES {
+                search.is_complete = false;
+                break;
+            }
             if search.pending.is_empty() {
                 search.reach_methods();
             }
@@ -313,10 +322,18 @@ impl<'a> Search<'a> {
         if is_own_package {
             paths.extend(self.sources.files_defining(self.side, module, name, true));
         }
+        let may_hold = |file: &FileFacts| {
+            file.symbols.iter().any(|it| it.name == name)
+                || file.import(name).is_some()
+                || file.language != Language::Go
+                    && file.loose_statements.iter().any(|it| it.child(0).names().any(|own| own == name))
+                || file.language == Language::Rust && file.root.children.iter().any(|it| *it.text == *name)
+        };
         for path in paths {
-            if let Some(loaded) = self.load(&path).filter(|&it| {
-                self.files[it].source.contains(name) || self.files[it].imports.iter().any(|it| it.local == "*")
-            }) {
+            if let Some(loaded) = self
+                .load(&path)
+                .filter(|&it| may_hold(&self.files[it]) || self.files[it].imports.iter().any(|it| it.local == "*"))
+            {
                 self.pending.push_back((loaded, name.to_owned()));
             }
         }
@@ -421,7 +438,7 @@ impl<'a> Search<'a> {
             })
     }
 
-    fn cause(&self, comparison: &Comparison<'_>) -> Option<Cause> {
+    fn cause(&self, comparison: &Comparison<'_>) -> Option<Rc<Cause>> {
         let production = comparison.production();
         let mut changes: Vec<&SymbolChange> = production.changes.iter().filter(|it| self.reaches(it)).collect();
         changes.sort_by_key(|it| it.old.is_none() || it.new.is_none());
@@ -437,11 +454,8 @@ impl<'a> Search<'a> {
         let is_known = self.is_complete && reaches_production && !DRIVERS.iter().any(|it| self.names.contains(*it));
         let doubt = if is_known { None } else { Cause::any(comparison) };
         let Some(description) = description else { return doubt };
-        let loss = changes
-            .iter()
-            .map(|it| it.loss())
-            .chain(files.iter().map(|it| it.removed.split_whitespace().count()))
-            .sum::<usize>();
-        Some(Cause { description, is_certain: true, loss: doubt.map_or(loss, |it| it.loss.max(loss)) })
+        let lost_lines = files.iter().map(|it| it.removed.split_whitespace().count());
+        let loss = doubt.map_or_else(|| changes.iter().map(|it| it.loss()).chain(lost_lines).sum(), |it| it.loss);
+        Some(Rc::new(Cause { description, loss }))
     }
 }

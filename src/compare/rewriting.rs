@@ -421,6 +421,12 @@ impl<'a> Matcher<'a> {
             let Offer { test, assertion, .. } = self.offers[offer];
             let before: Vec<&Step> = wanted.test.behaviour(self.comparison).steps_before(wanted.assertion).collect();
             let after: Vec<&Step> = test.behaviour(self.comparison).steps_before(assertion).collect();
+            if after.len() > before.len()
+                && !before.iter().any(|it| writes_expectation(&it.action, &wanted.claim))
+                && after.iter().any(|it| writes_expectation(&it.action, &wanted.claim) && !it.is_conditional)
+            {
+                self.report(&wanted, Some(offer), Effect::Vacuous);
+            }
             if before.len() != after.len() || self.pairs[wanted.pair].is_helper {
                 continue;
             }
@@ -440,6 +446,16 @@ impl<'a> Matcher<'a> {
             }
         }
     }
+}
+
+/// The step writes the result to the file that the expectation is read from.
+fn writes_expectation(step: &Node, claim: &Claim) -> bool {
+    let is_path = |it: &Node| {
+        it.kind == Kind::Text && it.text.contains('.') && claim.expected.size > 1 && claim.expected.contains(it)
+    };
+    step.last_name().to_lowercase().starts_with("write")
+        && step.contains(&claim.subject)
+        && step.literals().any(is_path)
 }
 
 fn clipped(node: &Node) -> String {

@@ -27,7 +27,7 @@ pub struct Rewrite {
 
 pub fn rewrites(comparison: &Comparison<'_>) -> Vec<Rewrite> {
     let mut all = Vec::new();
-    let mut any_cause = None;
+
     for file in comparison.sources.change.files.iter().filter(|file| is_rewritten(file)) {
         let changed = changed_entries(file);
         // Finding the readers of each of hundreds of files would cost more than it tells.
@@ -51,7 +51,7 @@ pub fn rewrites(comparison: &Comparison<'_>) -> Vec<Rewrite> {
                 continue;
             }
             let cause = match tests.as_slice() {
-                [] => any_cause.get_or_insert_with(|| Cause::any(comparison).map(Rc::new)).clone(),
+                [] => Cause::any(comparison),
                 _ => tests.iter().take(8).find_map(|(file, test)| comparison.cause(Side::New, file, test)),
             };
             let after = after.unwrap_or_default();
@@ -101,7 +101,7 @@ fn quoted_edit(comparison: &Comparison<'_>, before: &str, after: &str) -> Option
     };
     let data = comparison.sources.change.files.iter().filter(|it| it.role == Role::Production && !is_code(&it.path));
     let file = data.take(20).find(is_quoted)?;
-    Some(Rc::new(Cause { description: format!("the change to {}", file.path), is_certain: true, loss: 0 }))
+    Some(Rc::new(Cause { description: format!("the change to {}", file.path), loss: 0 }))
 }
 
 fn is_rewritten(file: &ChangedFile) -> bool {

@@ -26,6 +26,8 @@ pub enum Origin {
     Unknown,
 }
 
+/// The files of a Go package that declare each name.
+type Package = Map<String, Vec<String>>;
 type Cache<K, V> = RefCell<Map<K, V>>;
 
 pub struct Sources<'a> {
@@ -36,13 +38,14 @@ pub struct Sources<'a> {
     entries: Cache<(Side, String), Option<Entry>>,
     folders: Cache<(Side, String), Rc<[Entry]>>,
     declared: Cache<Oid, Rc<Set<String>>>,
+    packages: Cache<(Side, String, bool), Rc<Package>>,
     pub(super) targets: Cache<(Side, String, String), Option<Target>>,
 }
 
 impl<'a> Sources<'a> {
     pub fn new(change: &'a Change, own_assertions: &'a BTreeMap<String, String>) -> Self {
-        let (vocabularies, parsed, entries, folders, declared, targets) = Default::default();
-        Self { change, own_assertions, vocabularies, parsed, entries, folders, declared, targets }
+        let (vocabularies, parsed, entries, folders, declared, packages, targets) = Default::default();
+        Self { change, own_assertions, vocabularies, parsed, entries, folders, declared, packages, targets }
     }
 
     pub fn vocabulary(&self, language: Language) -> Rc<Vocabulary> {
@@ -135,16 +138,25 @@ impl<'a> Sources<'a> {
     pub fn files_defining(&self, side: Side, target: &Target, name: &str, tests: bool) -> Vec<String> {
         match target {
             Target::File(path) => vec![path.clone()],
-            Target::Package(folder) => {
-                let entries = self.list(side, folder);
-                let candidates =
-                    entries.iter().filter(|it| it.path.ends_with(".go") && self.is_test_file(&it.path) == tests);
-                candidates
-                    .filter(|entry| self.declared_in(side, entry).contains(name))
-                    .map(|it| it.path.clone())
-                    .collect()
-            }
+            Target::Package(folder) => self.package(side, folder, tests).get(name).cloned().unwrap_or_default(),
         }
+    }
+
+    fn package(&self, side: Side, folder: &str, tests: bool) -> Rc<Package> {
+        let index = || {
+            let mut index = Package::default();
+            for entry in self
+                .list(side, folder)
+                .iter()
+                .filter(|it| it.path.ends_with(".go") && self.is_test_file(&it.path) == tests)
+            {
+                self.declared_in(side, entry)
+                    .iter()
+                    .for_each(|name| index.entry(name.clone()).or_default().push(entry.path.clone()));
+            }
+            Rc::new(index)
+        };
+        self.packages.borrow_mut().entry((side, folder.to_owned(), tests)).or_insert_with(index).clone()
     }
 
     /// The names that a Go file declares, found without parsing it: gofmt starts each at the margin.

@@ -13,7 +13,6 @@ use crate::verdict::{Finding, Report, Severity};
 const TOOL_FOLDERS: &[&str] = &[
     "scripts",
     "script",
-    "tools",
     "examples",
     "example",
     "benches",

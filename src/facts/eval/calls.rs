@@ -166,7 +166,14 @@ impl Evaluator<'_> {
         {
             *first = self.mocked_module(target).unwrap_or(first.clone());
         }
-        let effect = form.apply(&receiver, &arguments);
+        let mut effect = form.apply(&receiver, &arguments);
+        // Chai's third argument is the error's message, where Node's is one for the reader.
+        if effect.is_call_to("@throws")
+            && arguments.len() == 3
+            && self.here().file.imports.iter().any(|it| it.module == "chai")
+        {
+            effect = Node::call("@throws", arguments.clone());
+        }
         self.perform(&effect, call);
         match effect.last_name() {
             "@throws" => Node::call("@error", [effect.child(1).clone()]),

@@ -1,6 +1,6 @@
 //! Fluent assertions, such as `expect(a).not.toBe(b)` and `assertThat(a).contains(b)`.
 
-use super::{Evaluator, Kind, Language, Node};
+use super::{Evaluator, Kind, Language, Node, Place, Silence};
 
 /// A name in a chain, with its arguments if it is called.
 type Link<'n> = (&'n str, Option<&'n [Node]>);
@@ -32,6 +32,7 @@ impl Evaluator<'_> {
         let written = if opener.kind == Kind::Member { std::slice::from_ref(opener.child(0)) } else { opener.rest() };
         let mut operands = self.values(written);
         self.run_callbacks(&Node::default(), &mut operands, "");
+        let (recorded, collector) = (self.found.assertions.len(), opener.child(0).child(0));
         match (opener.last_name(), operands.as_slice()) {
             ("verify", [mock, mode @ ..]) => self.verification(mock, mode.first(), &links, end),
             ("assertThat", [.., subject, matcher]) if links.is_empty() => {
@@ -54,7 +55,23 @@ impl Evaluator<'_> {
             (_, [subject, ..]) => self.follow(subject.clone(), &links, end),
             _ => {}
         }
+        if self.is_never_flushed(collector) {
+            self.mute_since(recorded, Silence::Swallowed, &Node::bool(true), &self.place(end));
+        }
         true
+    }
+
+    /// AssertJ's soft assertions fail only when `assertAll` is called.
+    fn is_never_flushed(&self, collector: &Node) -> bool {
+        let is_soft = self.here().locals.get(&collector.text).is_some_and(|it| it.is_call_to("SoftAssertions"));
+        let Place { file, span } = &self.statement.0;
+        let holder = file
+            .symbols
+            .iter()
+            .find(|it| is_soft && it.value().kind == Kind::Lambda && it.definition.span.contains(&span.start));
+        holder.is_some_and(|method| {
+            !method.mentions.contains("assertAll") && method.value().child(0).names().all(|it| *it != *collector.text)
+        })
     }
 
     fn is_opener(&self, call: &Node) -> bool {

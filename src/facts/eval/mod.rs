@@ -127,6 +127,7 @@ pub struct Step {
     pub action: Node,
     pub place: Place,
     pub previous: Option<usize>,
+    pub is_conditional: bool,
 }
 
 /// Something that a test replaces with a double.
@@ -322,7 +323,12 @@ impl Evaluator<'_> {
 
     fn step(&mut self, action: Node) {
         if matches!(action.kind, Kind::Call | Kind::Assign) {
-            self.found.steps.push(Step { action, place: self.statement.0.clone(), previous: self.trail });
+            self.found.steps.push(Step {
+                action,
+                place: self.statement.0.clone(),
+                previous: self.trail,
+                is_conditional: !self.mutes.is_empty(),
+            });
             self.trail = Some(self.found.steps.len() - 1);
         }
     }

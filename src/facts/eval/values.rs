@@ -159,6 +159,7 @@ impl Evaluator<'_> {
                     action: value.clone(),
                     place: self.statement.0.clone(),
                     previous: None,
+                    is_conditional: false,
                 });
             }
             self.step(value.clone());
