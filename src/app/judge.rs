@@ -79,7 +79,7 @@ pub async fn judge(
         allowance: allowance(settings),
     };
     let exchange = async {
-        let mut child = command(settings, scratch)?.spawn()?;
+        let mut child = super::spawn_politely(&mut command(settings, scratch)?)?;
         let pipes = (child.stdin.take(), child.stdout.take(), child.stderr.take());
         let (Some(mut input), Some(output), Some(log)) = pipes else { return Err(std::io::Error::other("no pipes")) };
         input.write_all(format!("{}\n", serde_json::to_string(&order)?).as_bytes()).await?;

@@ -164,8 +164,10 @@ impl Mirror {
 }
 
 async fn finish(mut git: Command, purpose: &str) -> Result<()> {
-    let output = tokio::time::timeout(GIT_TIME, git.output()).await.explain(purpose, REMEDY)?;
-    let output = output.explain("start git", "Install git 2.31 or later on the machine that runs the App.")?;
+    let git = super::spawn_politely(git.stdout(Stdio::null()).stderr(Stdio::piped()));
+    let git = git.explain("start git", "Install git 2.31 or later on the machine that runs the App.")?;
+    let output = tokio::time::timeout(GIT_TIME, git.wait_with_output()).await.explain(purpose, REMEDY)?;
+    let output = output.explain(purpose, REMEDY)?;
     if output.status.success() {
         return Ok(());
     }

@@ -158,6 +158,17 @@ async fn stop_signal() {
     let _ = tokio::signal::ctrl_c().await;
 }
 
+/// Starts a child below this process's priority, so that webhooks are answered at once on a busy machine.
+fn spawn_politely(command: &mut tokio::process::Command) -> std::io::Result<tokio::process::Child> {
+    let child = command.spawn()?;
+    #[cfg(unix)]
+    if let Some(pid) = child.id().and_then(|id| rustix::process::Pid::from_raw(id.cast_signed())) {
+        let own = rustix::process::getpriority_process(None).unwrap_or_default();
+        let _ = rustix::process::setpriority_process(Some(pid), own + 10);
+    }
+    Ok(child)
+}
+
 /// Unique, but no secret.
 fn random_id() -> String {
     format!("{:016x}", getrandom::u64().unwrap_or_else(|_| fastrand::u64(..)))
