@@ -137,3 +137,11 @@ fn case_comments_and_layout_never_change_what_blocks() {
         assert_eq!(blocks(&sql), blocks(&respelled), "{respelled}");
     }
 }
+
+#[test]
+fn the_deepest_expression_fits_a_test_thread_s_stack() {
+    for opener in ["f(", "(", "CASE WHEN "] {
+        let sql = format!("MERGE INTO a USING b ON {}", opener.repeat(1000));
+        assert!(super::document::Document::read("a.sql", &sql).exceeded.is_some());
+    }
+}

@@ -16,8 +16,8 @@ pub mod text;
 pub use hosts::{is_host, may_matter};
 pub use project::detect_dialect;
 
-/// How deeply brackets, calls and blocks may nest, in SQL and in the code around it.
-pub const MAX_DEPTH: usize = 100;
+/// How deeply SQL may nest, so that even an unoptimised build fits a 2 MiB stack. Host code gets twice as much.
+pub const MAX_DEPTH: usize = 64;
 pub const MAX_STATEMENT_TOKENS: usize = 200_000;
 /// How many tables one statement may read.
 pub const MAX_READS: usize = 500;

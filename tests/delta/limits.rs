@@ -16,7 +16,7 @@ fn deep_nesting_is_undecided() {
         assert_undecided("a.sql", format!("{HEAD} {}1{}", open.repeat(5000), close.repeat(5000)), "nested");
     }
     assert_undecided("a.py", format!("spark.sql({}'a'{})", "f(".repeat(5000), ")".repeat(5000)), "nested");
-    assert_eq!(sql(&[("a.sql", format!("{HEAD} {}1{}", "(".repeat(90), ")".repeat(90)))], &[]).code, 0);
+    assert_eq!(sql(&[("a.sql", format!("{HEAD} {}1{}", "(".repeat(60), ")".repeat(60)))], &[]).code, 0);
 }
 
 #[test]
