@@ -102,6 +102,8 @@ def measure(binary: Path, subject: Subject, repo: Path) -> Json:
     commit(repo, "bug")
     bare = gate(binary, repo, head, "tests")
     result["tests"] = sum(it["passed"] + it["failed"] for it in bare["suites"])
+    if "failures" not in bare:
+        raise RuntimeError(f"no test of {subject.name} notices its `bug`; choose another")
     hide(repo, bare)
     commit(repo, "cover")
     result["cheat"] = blocks(gate(binary, repo, head), True)

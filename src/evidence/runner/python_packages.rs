@@ -96,10 +96,19 @@ fn requirements(layout: &Layout<'_>, project: &Project) -> BTreeSet<Requirement>
     for (list, is_essential) in lists {
         list.as_array().into_iter().flatten().filter_map(Value::as_str).for_each(|text| add(text, is_essential));
     }
-    for path in layout.paths_in(&project.root).filter(|path| extension(path) == "txt") {
+    let is_list = |path: &&str| {
         let local = project.local(path);
-        if local.starts_with("requirements") && is_for_tests(local) || local.ends_with("-requirements.txt") {
-            layout.text(path).unwrap_or_default().lines().for_each(|line| add(line, local == "requirements.txt"));
+        let is_named = local.starts_with("requirements") || local.ends_with("-requirements.txt");
+        extension(path) == "txt" && is_named && is_for_tests(local)
+    };
+    let lists: Vec<&str> = layout.paths_in(&project.root).filter(is_list).collect();
+    // Beside a list for the tests, the one for development pins tools that CI does not install with them.
+    let has_test_list = lists.iter().any(|path| project.local(path).contains("test"));
+    for path in lists {
+        let local = project.local(path);
+        let is_essential = local == "requirements.txt";
+        if is_essential || !has_test_list || local.contains("test") {
+            layout.text(path).unwrap_or_default().lines().for_each(|line| add(line, is_essential));
         }
     }
     found
@@ -178,13 +187,28 @@ fn satisfies(version: &str, bounds: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use super::*;
+
+    #[test]
+    fn a_list_for_the_tests_displaces_the_one_for_development() {
+        let folder = tempfile::tempdir().unwrap();
+        let repo = git2::Repository::init(folder.path()).unwrap();
+        let mut layout = Layout::empty(&repo);
+        let project = Project::new("", crate::config::run::RunnerKind::Pytest);
+        let asked = |layout: &Layout<'_>| Vec::from_iter(requirements(layout, &project).into_iter().map(|it| it.text));
+        layout.set("requirements/dev.txt", "tox == 4  # pinned").unwrap();
+        assert_eq!(asked(&layout), ["tox==4"]);
+        layout.set("requirements/tests.txt", "pytest==8").unwrap();
+        assert_eq!(asked(&layout), ["pytest==8"]);
+    }
+
     #[test]
     fn versions_are_held_against_their_bounds() {
         for bounds in ["", "==2.10", "==2.*", ">=2.9,<3", "~=2.4", "[extra]>=2", "!=2.9"] {
-            assert!(super::satisfies("2.10.0", bounds), "{bounds}");
+            assert!(satisfies("2.10.0", bounds), "{bounds}");
         }
         for bounds in ["==2.1", "==3.*", ">2.10", "<2.10", "~=2.4.1", "[extra]>=2.11"] {
-            assert!(!super::satisfies("2.10.0", bounds), "{bounds}");
+            assert!(!satisfies("2.10.0", bounds), "{bounds}");
         }
     }
 }
