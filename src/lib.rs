@@ -26,6 +26,8 @@ mod pipeline;
 mod reconcile;
 mod report;
 mod request;
+#[cfg(test)]
+mod schemas;
 mod verdict;
 
 pub use cli::main;

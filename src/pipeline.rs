@@ -58,6 +58,8 @@ pub fn check_in_stages(request: &Request, on_reading: &mut dyn FnMut(&Report)) -
     Ok(report)
 }
 
+type Reader = fn(&Context<'_>, &mut Report);
+
 fn read(context: &Context<'_>) -> Report {
     let ends = context.change.ends;
     let mut report = Report {
@@ -75,7 +77,7 @@ fn read(context: &Context<'_>) -> Report {
             None => report.undecided(check, "has not finished"),
         }
     }
-    let readers: [(Check, fn(&Context<'_>, &mut Report)); 3] = [
+    let readers: [(Check, Reader); 3] = [
         (Check::Tamper, checks::tamper::check),
         (Check::Delta, checks::delta::check),
         (Check::Policy, checks::policy::check),

@@ -123,23 +123,6 @@ impl Role {
         chosen.into_iter().find(|(globs, _)| globs.matches(path)).map_or_else(|| by_convention(path), |(_, role)| role)
     }
 
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Production => "production",
-            Self::Mixed => "mixed",
-            Self::Test => "test",
-            Self::Snapshot => "snapshot",
-            Self::Config => "config",
-            Self::Dependencies => "dependencies",
-            Self::Docs => "docs",
-            Self::Other => "other",
-        }
-    }
-
-    pub fn has_production(self) -> bool {
-        matches!(self, Self::Production | Self::Mixed)
-    }
-
     pub fn is_test_side(self) -> bool {
         matches!(self, Self::Test | Self::Snapshot)
     }

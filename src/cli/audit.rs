@@ -95,7 +95,7 @@ fn audit(args: &Args, commit: String, subject: String) -> Audited {
 
 fn text(audited: &[Audited]) -> String {
     let line = |text: &str| printable(text).replace('\n', " ");
-    let mut by_rule: BTreeMap<(std::cmp::Reverse<Severity>, &str), Vec<(&Audited, &Finding)>> = BTreeMap::new();
+    let mut by_rule: BTreeMap<_, Vec<(&Audited, &Finding)>> = BTreeMap::new();
     for (commit, finding) in audited.iter().flat_map(|commit| commit.findings.iter().map(move |it| (commit, it))) {
         let hits = by_rule.entry((std::cmp::Reverse(finding.severity), &finding.rule)).or_default();
         if hits.last().is_none_or(|last| last.0.commit != commit.commit) {

@@ -21,7 +21,7 @@ impl Delta {
 
     /// Only data changed.
     pub fn is_of_data(&self) -> bool {
-        !self.is_structural && !(self.replaced.is_empty() && self.dropped.is_empty())
+        !self.is_structural && self.replaced.len() + self.dropped.len() > 0
     }
 
     fn add(&mut self, old: &Node, new: &Node) {

@@ -12,8 +12,6 @@ use crate::facts::{FileFacts, Sources, Symbol, SymbolKind};
 /// A changed file whose meaning is not known symbol by symbol.
 pub struct Opaque {
     pub path: String,
-    /// It is code, or what runs when a module loads, and not data.
-    pub is_code: bool,
     pub removed: String,
     pub added: String,
 }
@@ -167,7 +165,7 @@ fn loading_changed(old: &FileFacts, new: &FileFacts, renames: &Map<String, Strin
     let has_changed = loose(old, renames) != loose(new, &Map::default())
         || old.imports.iter().any(is_redirected)
         || !(old.unread.is_empty() && new.unread.is_empty());
-    has_changed.then(|| Opaque { path: new.path.clone(), is_code: true, removed: String::new(), added: String::new() })
+    has_changed.then(|| Opaque { path: new.path.clone(), removed: String::new(), added: String::new() })
 }
 
 /// Markdown beside source code is often a prompt or a help text that the program loads.
@@ -201,7 +199,7 @@ fn opaque(file: &ChangedFile) -> Option<Opaque> {
         && file.new.text().is_some()
         && ((has_comments && removed == added)
             || (is_json && parsed(file.old_text()).is_some_and(|old| Some(old) == parsed(file.new_text()))));
-    (!is_same).then(|| Opaque { path: file.path.clone(), is_code, removed, added })
+    (!is_same).then(|| Opaque { path: file.path.clone(), removed, added })
 }
 
 fn versions_changed(file: &ChangedFile) -> Option<String> {

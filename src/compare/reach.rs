@@ -41,9 +41,12 @@ pub struct Cause {
     pub loss: usize,
 }
 
+/// A side, a path, and where the test starts.
+type TestKey = (Side, String, u32);
+
 #[derive(Default)]
 pub struct Causes {
-    by_test: RefCell<Map<(Side, String, u32), Option<Rc<Cause>>>>,
+    by_test: RefCell<Map<TestKey, Option<Rc<Cause>>>>,
     any: OnceCell<Option<Rc<Cause>>>,
 }
 

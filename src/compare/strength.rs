@@ -108,10 +108,9 @@ pub fn covers(new: &Claim, old: &Claim) -> bool {
         && new.subject.spine().any(|it| it == holder)
         && rank(new) > 1
         && !new.is(Relation::Throws)
+        && (old.subject == *holder || new.subject.spine().any(|it| it.kind == Kind::Index && it.child(0) == holder))
     {
-        if old.subject == *holder || new.subject.spine().any(|it| it.kind == Kind::Index && it.child(0) == holder) {
-            return true;
-        }
+        return true;
     }
     let is_whole =
         new.is_exact() || new.is(Relation::Subset) || new.is(Relation::Permutes) && old.subject.is_call_to("@len");

@@ -1,7 +1,7 @@
 //! What an assertion says, whatever framework says it.
 
 use super::Language;
-use super::syntax::{Kind, Node, hash_of};
+use super::syntax::{Kind, Node};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Relation {
@@ -52,10 +52,6 @@ impl Claim {
 
     pub fn with(self, detail: Node) -> Self {
         Self { detail, ..self }
-    }
-
-    pub fn key(&self) -> u64 {
-        hash_of(self)
     }
 
     pub fn is(&self, relation: Relation) -> bool {

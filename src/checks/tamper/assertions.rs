@@ -13,7 +13,7 @@ use crate::pipeline::Context;
 use crate::verdict::{Finding, Report, Severity};
 
 /// Reached code with this many rewritten names and literals may have lost what a removed check was about.
-const REWRITE: usize = 30;
+const REWRITE: usize = 18;
 
 pub fn check(context: &Context<'_>, report: &mut Report) {
     let pairs = context.comparison.pairs();

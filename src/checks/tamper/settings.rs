@@ -158,10 +158,11 @@ fn deselected(context: &Context<'_>, pair: &Pair) -> Option<Finding> {
     };
     let (before, tree) = (labels(old), context.change.tree(Side::New));
     let added: Vec<String> = labels(new).into_iter().filter(|it| !before.contains(it)).collect();
-    let names =
-        PYTEST_FILES.iter().chain(&["pom.xml", "build.gradle", "build.gradle.kts"]).filter(|_| !added.is_empty());
-    let workflows =
-        (!added.is_empty()).then(|| tree.list(".github/workflows")).unwrap_or_default().into_iter().map(|it| it.path);
+    if added.is_empty() {
+        return None;
+    }
+    let names = PYTEST_FILES.iter().chain(&["pom.xml", "build.gradle", "build.gradle.kts"]);
+    let workflows = tree.list(".github/workflows").into_iter().map(|it| it.path);
     let paths: Vec<String> = ancestors(&new.file.path)
         .flat_map(|root| names.clone().map(move |name| join(root, name)))
         .chain(workflows)

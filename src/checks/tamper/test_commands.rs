@@ -16,11 +16,11 @@ pub fn check(context: &Context<'_>, report: &mut Report) {
         paths.iter().flat_map(|path| runs_from(context.change.tree(side), path)).collect::<Vec<_>>()
     };
     let ci_files = |side| -> Vec<String> {
-        let unchanged = others
-            .iter()
-            .any(|it| it.old_entry.is_some())
-            .then(|| context.change.tree(side).list(".github/workflows"))
-            .unwrap_or_default();
+        let unchanged = if others.iter().any(|it| it.old_entry.is_some()) {
+            context.change.tree(side).list(".github/workflows")
+        } else {
+            Vec::new()
+        };
         let mut paths: Vec<String> = workflows
             .iter()
             .filter_map(|it| it.path_on(side))

@@ -53,10 +53,12 @@ pub fn collect_python(block: &Node, around: &Test, vocabulary: &Vocabulary, test
                 }
                 collect_python(value.child(1), &inner, vocabulary, tests);
             }
-            Kind::Define if value.kind == Kind::Lambda && statement.text.starts_with("test") => {
-                if !has_mark(statement, |mark| matches!(mark, "fixture" | "property")) {
-                    tests.push(around.defined_by(statement));
-                }
+            Kind::Define
+                if value.kind == Kind::Lambda
+                    && statement.text.starts_with("test")
+                    && !has_mark(statement, |mark| matches!(mark, "fixture" | "property")) =>
+            {
+                tests.push(around.defined_by(statement));
             }
             _ => {}
         }

@@ -199,7 +199,7 @@ impl Lowerer<'_> {
         };
         let mut items = Vec::new();
         for (position, item) in parts(body).into_iter().enumerate() {
-            let keyed = (item.kind() == "keyed_element").then(|| parts(item)).unwrap_or_default();
+            let keyed = if item.kind() == "keyed_element" { parts(item) } else { Vec::new() };
             let value = keyed.last().copied().unwrap_or(item);
             let value = match part_of_kind(value, "literal_value").filter(|_| self.depth < super::MAX_DEPTH) {
                 Some(nested) => {

@@ -79,9 +79,7 @@ pub fn runs_from(tree: Tree<'_>, path: &str) -> Vec<Run> {
         }
         Some(_) if name == "package.json" => drop(expander.package_script("test", &[], &outer)),
         Some(_) if name == "tox.ini" || name == "noxfile.py" => drop(expander.sessions(name, &outer)),
-        Some(_) if MAKEFILES.contains(&name) => {
-            drop(["test", "check"].iter().any(|target| expander.target(target, &outer)))
-        }
+        Some(_) if MAKEFILES.contains(&name) => _ = expander.target("test", &outer) || expander.target("check", &outer),
         Some(_) if name.contains("test") => drop(expander.file(path, &[], &Run::default())),
         _ => {}
     }
@@ -282,7 +280,7 @@ impl Expander<'_> {
         };
         let mut lines = text.lines().skip_while(|line| header(line).is_none());
         let Some(needs) = lines.next().and_then(header) else { return false };
-        needs.split('#').next().unwrap_or_default().split_whitespace().for_each(|need| drop(self.target(need, &outer)));
+        needs.split('#').next().unwrap_or_default().split_whitespace().for_each(|need| _ = self.target(need, &outer));
         let is_ignored = text.lines().any(|line| line.starts_with(".IGNORE"));
         for line in lines.take_while(|line| {
             line.is_empty()
