@@ -20,7 +20,7 @@ fn assert_switches_agree_with_rewriting(repo: &Repo, switched: usize) -> Outcome
     let fast = mutate(repo, &["--max-mutants", "all"]);
     let slow = mutate(repo, &["--max-mutants", "all", "--rewrite"]);
     let different: Vec<_> = answers(&fast).into_iter().zip(answers(&slow)).filter(|(a, b)| a != b).collect();
-    assert_eq!(different, []);
+    assert_eq!(different, [], "rewritten: {}", serde_json::json!(mutants(&slow)));
     let count = mutants(&fast).iter().filter(|it| it["method"] == "switch").count();
     assert!(count >= switched, "only {count} were switched:\n{}", fast.stderr);
     fast

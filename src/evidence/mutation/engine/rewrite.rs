@@ -134,7 +134,8 @@ impl Rewriter {
 
     fn try_text(&mut self, lab: &Lab<'_, '_>, file: &SourceFile, text: &str) -> Result<(Fate, Option<String>)> {
         write(lab, file, text)?;
-        let run = self.run(lab);
+        // A busy machine can stall a run that would have passed, so one that does not finish must do so twice.
+        let run = self.run(lab).and_then(|run| if run.ending == Ending::Complete { Ok(run) } else { self.run(lab) });
         write(lab, file, &file.text)?;
         let run = run?;
         let is_broken = run.broken.len() > self.baseline.broken.len() || matches!(run.ending, Ending::Unable(_));
