@@ -145,8 +145,11 @@ impl Mutant {
         [self.file.slice(before), &self.replacement, self.file.slice(after)].concat()
     }
 
+    /// Rust keeps its lines where they were, so that a test of `line!()` or of a panic's place kills nothing.
     pub fn rewritten_file(&self) -> String {
-        self.applied_within(0..self.file.text.len())
+        let lost = if self.file.language == Language::Rust { self.original().matches('\n').count() } else { 0 };
+        let rest = self.file.slice(self.span.end..self.file.text.len());
+        [&self.applied_within(0..self.span.end), &"\n".repeat(lost), rest].concat()
     }
 
     fn shown(&self) -> &str {
