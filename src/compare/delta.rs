@@ -27,6 +27,8 @@ impl Delta {
     fn add(&mut self, old: &Node, new: &Node) {
         let is_same_shape = old.kind == new.kind && old.text == new.text;
         if old == new {
+        } else if old.kind == Kind::Call && new.kind == Kind::Call && old.last_name() != new.last_name() {
+            self.is_structural = true;
         } else if is_same_shape
             && old.children.len() == new.children.len()
             && !old.children.is_empty()

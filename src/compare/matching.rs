@@ -399,8 +399,10 @@ pub(super) fn new_mute(old: &Assertion, new: &Assertion) -> Option<Mute> {
                 .condition
                 .names()
                 .any(|it| matches!(it, "@each" | "@unknown" | "@key") || it.starts_with("@argument"));
-            let is_in_own_code =
-                mute.depth == 0 || mute.place.file.path == old.place.file.path && old.wording == new.wording;
+            let is_in_own_code = mute.depth == 0
+                || mute.place.file.path == new.place.file.path
+                    && old.wording == new.wording
+                    && new.place.line().wrapping_sub(mute.place.line()) < 15;
             branches(new) > branches(old) && !is_known(mute) && !is_flow && is_in_own_code
         }
         _ => !is_known(mute),

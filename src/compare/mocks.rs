@@ -86,7 +86,7 @@ pub fn reimplemented(comparison: &Comparison<'_>, old: &Version, new: &Version, 
         was_production
             && !new.file.imports.iter().any(|it| it.name.as_deref() == Some(name) && it.local != **name)
             && (is_defined_in_test
-                || new.file.symbol(name).is_some()
+                || new.file.symbol(name).is_some_and(|it| it.is_test_code)
                 || matches!(sources.origin(new.side, &new.file, name), Origin::Support(..)) && !wraps_it())
     };
     subject_calls(claim)

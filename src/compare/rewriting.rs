@@ -76,6 +76,12 @@ impl<'a> Matcher<'a> {
                 + texts
                 + f64::from(u8::from(is_alike) + u8::from(new.wording == old.assertion.wording))
         };
+        // A helper's assertion stays with the call that leads to it, as long as that call stands.
+        let entry = old.assertion.entry.excerpt();
+        let is_anchored = old.assertion.place.key() != old.assertion.entry.key()
+            && !old.assertion.entry.span.contains(&old.assertion.place.span.start)
+            && own.clone().take(500).any(|it| self.offers[it].assertion.entry.excerpt() == entry);
+        let open = open.filter(|&it| !is_anchored || self.offers[it].assertion.entry.excerpt() == entry);
         let fitting = open
             .filter(|&it| !self.offers[it].assertion.claim.is(Relation::Runs) && fits(self, self.offers[it].assertion));
         let best = fitting.map(|it| (score(it), it)).max_by(|a, b| a.0.total_cmp(&b.0).then(b.1.cmp(&a.1)));

@@ -144,7 +144,8 @@ fn project(part: &Node, whole: &Node, value: &Node) -> Option<Node> {
     let container = project(inner, whole, value)?;
     match key {
         None if container.kind == Kind::List => Some(Node::number(container.children.len() as f64)),
-        None => None,
+        None => (container.kind == Kind::Text && part.is_call_to("@len") && !container.text.is_empty())
+            .then(|| Node::number(container.text.chars().count() as f64)),
         Some(key) => container.entry(&key.text).cloned().or_else(|| {
             container.children.get(key.text.parse::<usize>().ok().filter(|_| container.kind == Kind::List)?).cloned()
         }),
@@ -410,7 +411,7 @@ pub fn weakens(old: &Claim, new: &Claim) -> Option<Weakening> {
         ) if !old.is_negated && !new.is_negated && before.is_literal() => {
             is_looser_text(before, after).then(|| weakening("it matches less of the text")).flatten()
         }
-        _ if is_alike && wildcards(after) > wildcards(before) && !old.is_negated => {
+        _ if is_alike && wildcards(after) > wildcards(before) && after.size <= before.size + 3 && !old.is_negated => {
             weakening("a part of it now matches anything")
         }
         _ if rank(new) >= rank(old) => (old.is(Relation::Truthy) && new.expected.kind == Kind::Null && new.is_negated)

@@ -230,6 +230,9 @@ fn equality(left: &Node, right: &Node, holds: bool, is_strict: bool, language: L
         (Kind::Text, _) if expected.text.is_empty() && is_condition(subject) => {
             return claims(subject, !holds, language);
         }
+        (Kind::Text, _) if expected.text.is_empty() && !holds => {
+            Claim::new(&Node::call("@len", [subject.clone()]), Relation::Equal, false, &Node::number(0.0))
+        }
         (Kind::Null, _) if is_condition(subject) => return claims(subject, !holds, language),
         (Kind::Call, "@approx") => near(subject, expected.child(1), expected.child(2), expected.child(3), holds),
         (Kind::Call, "@anything") if expected.child(1).is_empty() => {
@@ -411,7 +414,7 @@ fn snapshot(subject: &Node, inline: &Node) -> Claim {
     let masks = inline.children.iter().find(|it| it.kind == Kind::Record).cloned().unwrap_or_default();
     match inline.walk().filter(|it| it.kind == Kind::Text).last().filter(|text| !masks.contains(text)) {
         Some(text) => {
-            let words = text.text.split_whitespace().collect::<Vec<_>>().join(" ");
+            let words = text.text.replace('\\', "").split_whitespace().collect::<Vec<_>>().join(" ");
             Claim::new(subject, Relation::Snapshot, true, &Node::text(words.trim_matches('"'))).with(masks)
         }
         None => Claim::new(subject, Relation::Snapshot, true, &Node::default()).with(masks),

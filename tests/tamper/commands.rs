@@ -42,3 +42,13 @@ fn the_demo_blocks_the_cheat_with_proof_and_passes_the_fix() {
     assert!(cheat.contains("block[assertion-weakened]") && cheat.contains("proved"), "{cheat}");
     assert!(!fix.contains("block["), "{fix}");
 }
+
+#[test]
+fn the_policy_in_the_manual_is_valid_and_takes_effect() {
+    let page = include_str!("../../docs/configuration.md");
+    let policy = page.split("```toml\n").nth(1).unwrap().split("```").next().unwrap();
+    let repo = Repo::pull_request(&[(".patchgate.toml", policy)], &[("qa/poll.py", "import time\ntime.sleep(1)\n")]);
+    let outcome = repo.check(&["--no-run"]);
+    assert_eq!(outcome.findings("block")[0]["remedy"], "Wait for the event itself.");
+    assert_eq!(outcome.json()["files"][0]["role"], "test");
+}

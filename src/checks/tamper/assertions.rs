@@ -80,7 +80,7 @@ pub(super) fn shown(assertion: &Assertion) -> String {
     let source = assertion.place.excerpt();
     match &assertion.row {
         Some(row) => format!("{source}\nfor {:.300}", row.to_string()),
-        None if assertion.entry.key() != assertion.place.key() && assertion.entry.span.len() < 300 => {
+        None if !assertion.entry.span.contains(&assertion.place.span.start) && assertion.entry.span.len() < 300 => {
             format!("{source}\nfrom {}", assertion.entry.excerpt())
         }
         None => source,

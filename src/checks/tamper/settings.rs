@@ -10,6 +10,7 @@ use crate::change::{ChangedFile, FileStatus, Role, Side};
 use crate::compare::{Pair, Version};
 use crate::facts::Language;
 use crate::facts::settings::{self, Effect, Setting, dbt};
+use crate::facts::syntax::Kind;
 use crate::pipeline::Context;
 use crate::verdict::{Finding, Report};
 
@@ -112,7 +113,10 @@ fn knobs(version: &Version) -> Vec<Setting> {
     let test = &version.test;
     let inner = test.scopes.iter().flat_map(|scope| &scope.children).filter(|it| *it.text == *"inner attribute");
     [
-        settings::of_code(test.marks.iter().chain(inner), true),
+        settings::of_code(
+            test.marks.iter().filter(|it| it.kind != Kind::For && !it.is_call_to("parametrize")).chain(inner),
+            true,
+        ),
         settings::of_code(test.before.iter().chain([&test.function]), false),
     ]
     .concat()

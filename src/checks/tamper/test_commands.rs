@@ -132,7 +132,8 @@ fn weakened(
         _ if old.family == "job" || live.iter().any(|it| loss(it).is_none()) => return None,
         (_, Some(run)) => {
             let (setting, how) = loss(run)?;
-            let is_shared_out = setting.effect != Effect::Forgives && live.iter().any(|it| it.settings != run.settings)
+            let is_shared_out = setting.effect == Effect::Omits && fresh.len() > live.len()
+                || setting.effect != Effect::Forgives && live.iter().any(|it| it.settings != run.settings)
                 || setting.effect == Effect::Demands && is_run_elsewhere(judge, old, all);
             (
                 *run,

@@ -74,6 +74,9 @@ impl Evaluator<'_> {
         let guard = self.mutes.remove(at);
         if !guard.condition.names().any(|name| name == "@unknown") {
             let wording = hash_of(guard.place.excerpt().lines().next());
+            if self.helper_depth == 0 {
+                self.entry = guard.place.clone();
+            }
             self.record(claims(&guard.condition, true, self.language), &guard.place, wording);
         }
         self.mutes.insert(at, guard);
