@@ -65,8 +65,9 @@ impl<'a> Matcher<'a> {
         let elsewhere = self.offers_about(&old.claim).filter(|&it| {
             (own.is_empty() || old.assertion.row.is_some() && old.claim.subject.literals().next().is_some())
                 && self.offers[it].assertion.claim.subject == old.claim.subject
-                && self.is_transferable(old, it)
+                && !self.offers[it].is_spent
         });
+        let elsewhere = elsewhere.take(40).filter(|&it| self.is_transferable(old, it));
         let open = own.clone().chain(elsewhere).filter(|&it| !self.offers[it].is_spent).take(500);
         let score = |offer: usize| {
             let new = self.offers[offer].assertion;

@@ -142,7 +142,8 @@ pub type Map<K, V> = std::collections::HashMap<K, V, std::hash::BuildHasherDefau
 pub type Set<K> = std::collections::HashSet<K, std::hash::BuildHasherDefault<FxHasher>>;
 
 impl Node {
-    pub fn spanning(kind: Kind, text: &str, children: Vec<Self>, span: Range<u32>) -> Self {
+    pub fn spanning(kind: Kind, text: &str, mut children: Vec<Self>, span: Range<u32>) -> Self {
+        children.shrink_to_fit();
         let hash = hash_of((kind as u8, text, &children));
         let size = children.iter().fold(1_u32, |size, child| size.saturating_add(child.size));
         let depth = children.iter().map(|child| child.depth).max().unwrap_or(0).saturating_add(1);
