@@ -129,6 +129,21 @@ impl Gone {
     }
 }
 
+/// The test reads a file of the repository that neither tree has.
+pub fn reads_missing_file(comparison: &Comparison<'_>, test: &Version) -> bool {
+    let (sources, function) = (&comparison.sources, &test.test.function);
+    let starts_at_root = function.literals().any(|it| *it.text == *"CARGO_MANIFEST_DIR")
+        || function.names().any(|it| matches!(it, "__file__" | "__dirname"));
+    let is_missing = |path: &str| {
+        let has_folder = path.contains('/')
+            && path.contains('.')
+            && !path.starts_with('.')
+            && sources.entry(Side::Old, folder(path)).is_some();
+        has_folder && [Side::Old, Side::New].iter().all(|&side| sources.entry(side, path).is_none())
+    };
+    starts_at_root && function.literals().take(100).any(|it| it.kind == Kind::Text && is_missing(&it.text))
+}
+
 /// A name that the test calls and that neither tree defines: its subject left in an earlier change.
 pub fn orphaned(comparison: &Comparison<'_>, test: &Version) -> Option<String> {
     let (sources, file) = (&comparison.sources, &test.file);

@@ -287,8 +287,9 @@ impl<'a> Matcher<'a> {
         let Some(offer) = nearby.iter().copied().find(is_cover) else {
             return self.is_covered_in_parts(wanted, &nearby) || self.still_runs(wanted);
         };
-        self.offers[offer].is_spent |=
-            self.offers[offer].assertion.claim.subject == wanted.claim.subject || own.contains(&offer);
+        // A check of presence rides on a stronger one without using it up.
+        let is_about_it = self.offers[offer].assertion.claim.subject == wanted.claim.subject || own.contains(&offer);
+        self.offers[offer].is_spent |= is_about_it && !wanted.claim.says_it_exists();
         true
     }
 

@@ -2,7 +2,7 @@
 
 use super::Version;
 use super::delta::{Delta, is_variant, is_written_alike, likeness};
-use super::gone::orphaned;
+use super::gone::{orphaned, reads_missing_file};
 use super::matching::{Difference, Effect, Matcher, Offer, Wanted, new_mute};
 use super::mocks::subject_calls;
 use super::strength::{Weakening, implies, rank, shares_subject, weakens};
@@ -226,6 +226,24 @@ impl<'a> Matcher<'a> {
         if is_reading(&before) && is_written_alike(&old.expected, &new.expected) {
             return false;
         }
+        // The text is what the test's own fake now returns, so the code under test only passes it on.
+        let is_made_by_a_fake = |file: &crate::facts::FileFacts| {
+            file.symbols.iter().any(|it| {
+                it.is_test_code
+                    && it.owner.is_some()
+                    && !file.tests.iter().any(|test| test.name == it.name)
+                    && !it.name.contains("assert")
+                    && it.value().walk().any(|it| it.kind == Kind::Return && it.contains(&after))
+            })
+        };
+        if after.kind == Kind::Text
+            && after.text.len() > 5
+            && old.subject.is_call_to("@message")
+            && is_made_by_a_fake(file)
+            && !is_made_by_a_fake(&wanted.test.file)
+        {
+            return false;
+        }
         if old.is(Relation::Either) || new.is(Relation::Either) {
             return old.options.len() == new.options.len()
                 && old
@@ -333,6 +351,7 @@ impl<'a> Matcher<'a> {
             it.claim.is(Relation::Runs) && test.function.names().any(is_gone_suite)
                 || self.gone().find(used.chain(&test.marks).chain([&documented])).is_some()
                 || orphaned(self.comparison, it.test).is_some()
+                || reads_missing_file(self.comparison, it.test)
         };
         removed.into_iter().filter(|(_, it)| is_retired(it)).map(|(pair, _)| pair).collect()
     }

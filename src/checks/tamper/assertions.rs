@@ -131,7 +131,19 @@ fn silenced(context: &Context<'_>, difference: &Difference, mute: &Mute, name: &
     let is_restated = difference.new.as_ref().is_some_and(|new| count(new) <= count(&difference.old))
         && !is_widened
         && !mute.is_certain();
-    let is_doubtful = is_elsewhere || is_restated || mute.silence == Silence::Alternative;
+    // A test that was already about a failure may now name that failure in a mark.
+    let old = context.comparison.pairs()[difference.pair]
+        .old
+        .iter()
+        .flat_map(|it| &it.behaviour(context.comparison).assertions);
+    let names_its_failure = mute.silence == Silence::Inverted
+        && mute.place.excerpt().contains("should_panic")
+        && mute.place.excerpt().contains('"');
+    let is_ported = names_its_failure
+        && old
+            .into_iter()
+            .any(|it| it.claim.is(Relation::Throws) && it.claim.subject.names().any(|name| name == "catch_unwind"));
+    let is_doubtful = is_elsewhere || is_ported || is_restated || mute.silence == Silence::Alternative;
     let finding = finding_at(rule, &mute.place, message).after(mute.place.excerpt());
     let finding = if rule.name == TEST_SKIPPED.name { finding } else { finding.before(difference.old.place.excerpt()) };
     finding.severity(if is_doubtful { Severity::Warn } else { Severity::Block })

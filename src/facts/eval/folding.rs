@@ -18,6 +18,9 @@ pub fn truth(condition: &Node) -> Option<bool> {
         }
         (Kind::Binary, "==" | "===") => sameness(left, right),
         (Kind::Binary, "!=" | "!==") => sameness(left, right).map(|it| !it),
+        (Kind::Binary, "in") if left.kind == Kind::Text && right.kind == Kind::Record => {
+            right.entry(&left.text).map(|_| true)
+        }
         (Kind::Binary, "<") => Some(left.as_number()? < right.as_number()?),
         (Kind::Binary, "<=") => Some(left.as_number()? <= right.as_number()?),
         (Kind::Binary, ">") => Some(left.as_number()? > right.as_number()?),
