@@ -63,7 +63,7 @@ pub fn seed(session: &Session<'_>, project: &Project, build: &Build) -> Result<O
     let entry = |path: &str| Some((path.to_owned(), (base.id_of(path)?.to_string(), time_of(path)?)));
     let sources: Sources = base.paths().filter_map(entry).collect();
     let is_built = workspace.run(&build.job)?.succeeded();
-    // A failed build, or one that the head's set-up command could influence, serves this session alone.
+    // A failed build, or one that the head's set-up command could influence, is not kept for later runs.
     let lasts = is_built && host.policy.setup.is_none();
     let seed = if lasts { seed } else { host.scratch.path.join(files::name(&seed)) };
     let save = || -> std::io::Result<()> {
