@@ -96,6 +96,13 @@ def cold(bench: Bench) -> Measure:
     return bench.mutate()
 
 
+def warm(bench: Bench) -> Measure:
+    # A build is cached when it is wanted for the second time.
+    if bench.subject.language == "rust":
+        bench.mutate("--shard", "1/1000")
+    return bench.mutate()
+
+
 def gate(bench: Bench) -> Measure:
     words = [bench.patchgate, "check", "--base", "main", "--head", "pr", "--jobs", "1"]
     bench.timed(*words)
@@ -174,7 +181,7 @@ TOOLS: dict[str, tuple[Callable[[Bench], Measure], tuple[str, ...]]] = {
     "mutmut": (mutmut, ("python",)),
     "stryker": (stryker, ("js",)),
     "cold": (cold, EVERY),
-    "warm": (Bench.mutate, EVERY),
+    "warm": (warm, EVERY),
     "gate": (gate, EVERY),
     "rewrite": (lambda bench: bench.mutate("--rewrite"), EVERY),
 }

@@ -110,6 +110,15 @@ impl<'a> Session<'a> {
         Ok(())
     }
 
+    /// Whether `warm` would have to build the base from nothing, for a project that this cache has never seen.
+    /// Asking counts as seeing it, so the cache is filled on second use.
+    pub fn is_first_use(&self, project: &Project) -> Result<bool> {
+        let Some(build) = runner::of(project.runner).build(self, project)? else { return Ok(false) };
+        let is_seeded = self.seeds.borrow().contains_key(&build.folder);
+        let can_borrow = build.borrowed.as_ref().is_some_and(|(folder, _)| folder.is_dir());
+        Ok(!is_seeded && !can_borrow && !builds::note_use(self, project, &build)?)
+    }
+
     /// Changes whenever the same tree could give other results: the tools, the installed packages, the policy.
     pub fn environment_key(&self, project: &Project) -> Result<String> {
         let host = self.host()?;

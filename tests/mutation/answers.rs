@@ -96,6 +96,11 @@ fn javascript(script: &str, header: &str) -> Repo {
     Repo::pull_request(&[("package.json", &manifest)], &[("src/a.js", code), (name, &tests)])
 }
 
+fn install_runners(repo: &Repo) {
+    let modules = tools().join("node-run/node_modules");
+    assert!(std::process::Command::new("cp").arg("-a").arg(modules).arg(&repo.path).status().unwrap().success());
+}
+
 const REQUIRES: &str = "const assert = require('node:assert'); const subject = require('../src/a.js');";
 const JAVASCRIPT_STATUSES: &[(&str, &str)] =
     &[("n / n", "killed"), ("n <= limit", "killed"), ("n >= limit", "survived"), ("a || b", "unreached")];
@@ -117,8 +122,7 @@ fn jest_vitest_and_mocha_say_which_test_reaches_a_mutant() {
             "src/a.js",
             "exports.cached = (n) => n ** n / n\nexports.clamp = (n, log) => (log.push('low'), n < n ? n : -n)",
         )]);
-        let modules = tools().join("node-run/node_modules");
-        assert!(std::process::Command::new("cp").arg("-a").arg(modules).arg(&repo.path).status().unwrap().success());
+        install_runners(&repo);
         let outcome = mutate(&repo, &["--max-mutants", "2"]);
         assert_eq!(mutants(&outcome).len(), 2, "{script}");
         for found in mutants(&outcome) {
@@ -127,6 +131,54 @@ fn jest_vitest_and_mocha_say_which_test_reaches_a_mutant() {
             assert_eq!(found["status"], "killed", "{script}: {found}");
         }
     }
+}
+
+#[test]
+fn mocha_keeps_its_tests_loaded_and_changes_no_answer() {
+    let repo = javascript("mocha", REQUIRES);
+    install_runners(&repo);
+    assert_statuses(&assert_switches_agree_with_rewriting(&repo, 10), JAVASCRIPT_STATUSES);
+}
+
+#[test]
+fn each_resident_runner_answers_every_trial_also_in_typescript() {
+    let typed =
+        "export function over(n: number | null, most: 3 | 4 = 3): boolean {\n  return n !== null && n > most\n}\n";
+    let plain = "exports.over = (n, most = 3) => n !== null && n > most\n";
+    let test = "it('is over', () => { if (!over(9) || over(null) || over(1)) throw new Error('wrong') })";
+    let required = format!("const {{ over }} = require('../a.js'); {test}");
+    let imported = format!("import {{ it }} from 'vitest'; import {{ over }} from '../a'; {test}");
+    for (script, extension, code, tests) in
+        [("jest", "js", plain, &required), ("mocha", "js", plain, &required), ("vitest run", "ts", typed, &imported)]
+    {
+        let manifest = format!(r#"{{ "scripts": {{ "test": "{script}" }} }}"#);
+        let paths = [format!("a.{extension}"), format!("test/a.test.{extension}")];
+        let repo = Repo::pull_request(&[("package.json", &manifest)], &[(&paths[0], code), (&paths[1], tests)]);
+        install_runners(&repo);
+        let mut gate = crate::support::patchgate();
+        gate.args(["mutate", "--base", "main", "--head", "pr", "--jobs", "1", "--format", "json"]);
+        let outcome =
+            Outcome::from(gate.env("PATCHGATE_LOG", "patchgate=debug").current_dir(&repo.path).output().unwrap());
+        assert_statuses(&outcome, &[("n >= most", "survived"), ("n <= most", "killed"), ("null || n", "killed")]);
+        assert_eq!(mutant(&outcome, "n <= most")["method"], "switch", "{script}");
+        assert!(
+            outcome.stderr.contains("switch 1 on") && !outcome.stderr.contains("gave no answer"),
+            "{}",
+            outcome.stderr
+        );
+    }
+}
+
+#[test]
+fn a_build_is_cached_when_it_is_wanted_for_the_second_time() {
+    let code = "pub fn twice(n: u8) -> u8 { n * 2 }\n#[test]\nfn doubles() { assert_eq!(twice(3), 6); }";
+    let repo = Repo::pull_request(&[CARGO, ("src/lib.rs", "")], &[("src/lib.rs", code)]);
+    let builds_the_base = || {
+        let outcome = mutate(&repo, &[]);
+        assert_eq!(mutant(&outcome, "n + 2")["status"], "killed");
+        outcome.json()["commands"].as_array().unwrap().iter().any(|command| command["tree"] == "base")
+    };
+    assert_eq!([(); 3].map(|()| builds_the_base()), [false, true, false]);
 }
 
 #[test]

@@ -89,7 +89,7 @@ impl Weaver<'_> {
     fn weave(&self, sites: &[Site<'_>]) -> WovenFile {
         // At one offset: ends before starts, inner ends first, outer starts first.
         let mut insertions = Vec::new();
-        let mut ticking: Vec<usize> = Vec::new();
+        let mut ticking = self.javascript_loops();
         for site in sites {
             let (range, opening, closing) = self.switch(site);
             let size = (range.len(), matches!(site.switch, Switch::Statement(_) | Switch::Return(_)));
@@ -218,7 +218,27 @@ impl Weaver<'_> {
     }
 
     fn tick(&self) -> String {
-        format!("{}(0, 0); ", self.name)
+        match self.file.language {
+            // A function may be sent as text to a page or a worker, which has no switches.
+            Language::JavaScript => format!("typeof {0} === 'function' && {0}(0, 0); ", self.name),
+            _ => format!("{}(0, 0); ", self.name),
+        }
+    }
+
+    /// Where the body of each loop starts. A mutant can hang a loop that holds no switch.
+    fn javascript_loops(&self) -> Vec<usize> {
+        let is_javascript = self.file.language == Language::JavaScript;
+        let Some(tree) = is_javascript.then(|| language::parse(&self.file.path, &self.file.text)).flatten() else {
+            return Vec::new();
+        };
+        let (mut starts, mut pending) = (Vec::new(), vec![tree.root_node()]);
+        while let Some(node) = pending.pop() {
+            let is_loop = matches!(node.kind(), "while_statement" | "do_statement" | "for_statement");
+            let body = node.child_by_field_name("body").filter(|body| is_loop && body.kind() == "statement_block");
+            starts.extend(body.map(|body| body.start_byte() + 1));
+            pending.extend(node.named_children(&mut node.walk()));
+        }
+        starts
     }
 
     /// The mutated body, counting each turn of its loops so that a hang is noticed.

@@ -91,22 +91,24 @@ impl<'a> Node<'a> {
         if !resident.proven.contains_key(choice.files) {
             let whole = Choice { files: choice.files, ..Choice::default() };
             let Some(ended) = resident.run(slot, &whole, OFF, usual).filter(|ended| ended.succeeded) else {
-                self.false_starts.fetch_add(1, Ordering::Relaxed);
-                return None;
+                return self.give_up();
             };
             resident.proven.insert(choice.files.to_vec(), Usage { memory: usual.memory, ..ended.usage });
         }
         let usual = *resident.proven.get(choice.files)?;
-        let Some(ended) = resident.run(slot, choice, setting, usual) else {
-            self.false_starts.fetch_add(1, Ordering::Relaxed);
-            return None;
-        };
+        let Some(ended) = resident.run(slot, choice, setting, usual) else { return self.give_up() };
         if ended.succeeded && choice.pattern.is_none() {
             // The first run included the runner's start.
             resident.proven.entry(choice.files.to_vec()).and_modify(|usual| usual.cpu = usual.cpu.min(ended.usage.cpu));
         }
         *place = (resident.trials < RESIDENT_TRIALS && resident.is_alive()).then_some(resident);
         Some(ended)
+    }
+
+    fn give_up(&self) -> Option<Ended> {
+        tracing::debug!("the resident runner gave no answer; starting a process");
+        self.false_starts.fetch_add(1, Ordering::Relaxed);
+        None
     }
 
     /// The file and the name of each test of a group that reaches a mutant.
@@ -133,7 +135,11 @@ impl Suite for Node<'_> {
         for &group in tests {
             let (files, usage) = &self.groups[group];
             let reaching = self.reaching(group, about).into_iter().filter(|_| setting.mutant != NO_MUTANT);
-            let names: Vec<&str> = reaching.map(|(_, name)| name).filter(|name| !name.is_empty()).collect();
+            let mut names: Vec<&str> = reaching.map(|(_, name)| name).collect();
+            // A mutant that runs outside the tests needs its modules loaded anew.
+            if names.contains(&"") {
+                names.clear();
+            }
             let launch = |pattern, setting| {
                 self.launch(slot, &Choice { files, pattern, names: names.clone() }, setting, Some(*usage))
             };

@@ -66,8 +66,9 @@ impl Resident {
     pub fn run(&mut self, slot: &Slot, choice: &Choice<'_>, setting: Setting, usual: Usage) -> Option<Ended> {
         self.trials += 1;
         std::fs::write(&self.setting, written(setting)).ok()?;
-        let request =
-            json!({ "files": choice.files, "pattern": choice.pattern, "names": choice.names, "off": written(OFF) });
+        let Choice { files, pattern, names } = choice;
+        let (on, off) = (written(setting), written(OFF));
+        let request = json!({ "files": files, "pattern": pattern, "names": names, "on": on, "off": off });
         self.stream.get_mut().write_all(format!("{request}\n").as_bytes()).ok()?;
         let mut answer = String::new();
         let pid = Pid::from_child(&self.process);

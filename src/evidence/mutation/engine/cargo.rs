@@ -12,6 +12,7 @@ use crate::evidence::mutation::driver::trace::Trace;
 use crate::evidence::mutation::driver::{Harness, Tests};
 use crate::evidence::mutation::mutant::{Mutant, Outcome, Switch};
 use crate::evidence::mutation::switch::Weave;
+use crate::evidence::project::Project;
 use crate::evidence::runner;
 use crate::evidence::sandbox::Job;
 use crate::verdict::Check;
@@ -24,9 +25,17 @@ const TARGET_OPTIONS: &[&str] =
 const OPERATOR_ERRORS: &[&str] =
     &["E0277", "E0368", "E0369", "E0600", "arithmetic_overflow", "unconditional_panic", "overflowing_literals"];
 
+/// With no warm build to match, the settings are free to be the fastest that still give backtraces.
+pub fn for_one_build(project: &Project) -> Project {
+    let mut project = project.clone();
+    project.env.push(("CARGO_PROFILE_DEV_DEBUG".to_owned(), "line-tables-only".to_owned()));
+    project
+}
+
 pub fn test(lab: &mut Lab<'_, '_>, chosen: Vec<usize>) -> Result<()> {
     let target = lab.workspace.inside(&join(&lab.project.root, "target"));
     let job = runner::cargo::quiet(lab.project.job(Check::Mutation, &["cargo", "test"]), &target);
+    let job = if lab.is_cold { job.env("CARGO_INCREMENTAL", "0") } else { job };
     let chooses_targets =
         lab.project.args.iter().any(|it| TARGET_OPTIONS.contains(&it.split('=').next().unwrap_or(it)));
     let targets: &[&str] = if chooses_targets { &[] } else { &["--tests"] };

@@ -57,7 +57,10 @@ fn node(lab: &Lab<'_, '_>) -> Result<(Job, Tests)> {
     some.retain(|word| word != "--test");
     let script = workspace.give("resident.cjs", include_str!("../runtime/resident.cjs"))?;
     let resident = match project.runner {
-        RunnerKind::Mocha => job.clone().args([format!("--require={script}")]).args(&files).words,
+        RunnerKind::Mocha => {
+            let script = workspace.give("resident_mocha.cjs", include_str!("../runtime/resident_mocha.cjs"))?;
+            job.clone().args([format!("--require={script}")]).args(&files).words
+        }
         RunnerKind::Jest | RunnerKind::Vitest if project.command.is_empty() => {
             [vec!["node".to_owned(), script], job.words.clone()].concat()
         }

@@ -62,8 +62,16 @@ impl<'a, 'r> Engine<'a, 'r> {
             return Ok(tested);
         }
         let workspace = self.session.workspace(name, layout)?;
-        self.session.warm(&workspace, layout, project)?;
-        let mut lab = Lab { engine: self, workspace, layout, project, mutants, tested, failing_when_switched: 0 };
+        let is_cold = project.runner == RunnerKind::Cargo && self.session.is_first_use(project)?;
+        let project = &if is_cold { cargo::for_one_build(project) } else { project.clone() };
+        if is_cold {
+            // A build that the pull request committed would be trusted in place of its sources.
+            workspace.remove(&crate::change::path::join(&project.root, "target"));
+        } else {
+            self.session.warm(&workspace, layout, project)?;
+        }
+        let mut lab =
+            Lab { engine: self, workspace, layout, project, mutants, tested, is_cold, failing_when_switched: 0 };
         let mut switchable = lab.with_fate(|fate| fate == Fate::Untried);
         switchable.retain(|&index| mutants[index].switch != Switch::None);
         if cfg!(target_os = "linux") && !self.session.context.request.mutation.rewrite && !switchable.is_empty() {
@@ -89,6 +97,8 @@ struct Lab<'a, 'r> {
     project: &'a Project,
     mutants: &'a [Mutant],
     tested: Tested,
+    /// There was no build to start from.
+    is_cold: bool,
     failing_when_switched: usize,
 }
 
