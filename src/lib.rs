@@ -19,6 +19,8 @@ mod delta;
 mod error;
 mod evidence;
 mod facts;
+#[cfg(test)]
+mod fuzz;
 #[cfg(feature = "github")]
 mod github;
 mod guidance;
@@ -29,5 +31,6 @@ mod request;
 #[cfg(test)]
 mod schemas;
 mod verdict;
+mod xml;
 
 pub use cli::main;

@@ -21,6 +21,12 @@ impl Context<'_> {
         self.reason_to_skip(check).is_none()
     }
 
+    /// The limit that the change is past.
+    fn excess(&self) -> Option<String> {
+        let compares_tests = [Check::Tamper, Check::Replay, Check::Mutation].into_iter().any(|it| self.wants(it));
+        self.change.excess.clone().or_else(|| compares_tests.then(|| self.comparison.excess()).flatten())
+    }
+
     fn reason_to_skip(&self, check: Check) -> Option<&'static str> {
         let Request { only, skip, no_run, .. } = self.request;
         if skip.contains(&check) || !(only.is_empty() || only.contains(&check)) {
@@ -45,7 +51,13 @@ pub fn check_in_stages(request: &Request, on_reading: &mut dyn FnMut(&Report)) -
     let comparison = Comparison::new(&change, &policy);
     let context = Context { request, change: &change, policy: &policy, comparison: &comparison };
 
-    let mut report = read(&context);
+    let mut report = blank_report(&context);
+    if let Some(excess) = context.excess() {
+        Check::ALL.into_iter().filter(|&it| context.wants(it)).for_each(|check| report.undecided(check, &excess));
+        report.seal();
+        return Ok(report);
+    }
+    read(&context, &mut report);
     if Check::ALL.into_iter().any(|check| check.runs_code() && context.wants(check)) {
         let mut early = Report { is_final: false, ..report.clone() };
         conclude(&context, &mut early);
@@ -58,9 +70,7 @@ pub fn check_in_stages(request: &Request, on_reading: &mut dyn FnMut(&Report)) -
     Ok(report)
 }
 
-type Reader = fn(&Context<'_>, &mut Report);
-
-fn read(context: &Context<'_>) -> Report {
+fn blank_report(context: &Context<'_>) -> Report {
     let ends = context.change.ends;
     let mut report = Report {
         base: ends.base.to_string(),
@@ -77,18 +87,23 @@ fn read(context: &Context<'_>) -> Report {
             None => report.undecided(check, "has not finished"),
         }
     }
+    report
+}
+
+type Reader = fn(&Context<'_>, &mut Report);
+
+fn read(context: &Context<'_>, report: &mut Report) {
     let readers: [(Check, Reader); 3] = [
         (Check::Tamper, checks::tamper::check),
         (Check::Delta, checks::delta::check),
         (Check::Policy, checks::policy::check),
     ];
     for (check, reader) in readers.into_iter().filter(|&(check, _)| context.wants(check)) {
-        reader(context, &mut report);
+        reader(context, report);
         if let Some(obstacle) = context.change.take_unreadable().into_iter().next() {
             report.undecided(check, obstacle);
         }
     }
-    report
 }
 
 fn conclude(context: &Context<'_>, report: &mut Report) {

@@ -48,7 +48,10 @@ impl Disk {
         }
         let last_use = |folder: &Path| fs::metadata(lock_of(folder)).and_then(|it| it.modified()).ok();
         let folders = claimed_folders(&self.root.join("repositories"));
-        let mut folders: Vec<_> = folders.into_iter().map(|it| (last_use(&it), size_of(&it), it)).collect();
+        let mut folders: Vec<_> = folders
+            .into_iter()
+            .map(|it| (last_use(&it), crate::evidence::files::size_of(&it, &|_| true), it))
+            .collect();
         folders.sort();
         let mut total: u64 = folders.iter().map(|it| it.1).sum();
         for (_, size, folder) in folders {
@@ -94,11 +97,6 @@ fn lock_of(folder: &Path) -> PathBuf {
 fn claimed_folders(parent: &Path) -> Vec<PathBuf> {
     let paths = fs::read_dir(parent).into_iter().flatten().flatten().map(|entry| entry.path());
     paths.filter(|path| path.extension().is_some_and(|it| it == "lock")).map(|path| path.with_extension("")).collect()
-}
-
-fn size_of(folder: &Path) -> u64 {
-    let entries = walkdir::WalkDir::new(folder).into_iter().flatten();
-    entries.filter_map(|entry| entry.metadata().ok()).map(|metadata| metadata.len()).sum()
 }
 
 fn remove_if_idle(folder: &Path) -> bool {

@@ -1,14 +1,15 @@
 //! A pull request as two git trees, and the files that differ between them.
 
 mod content;
+pub mod limits;
 pub mod open;
 pub mod patch;
 pub mod path;
 mod role;
 mod tree;
 
-use std::cell::{OnceCell, RefCell};
-use std::collections::BTreeSet;
+use std::cell::OnceCell;
+use std::collections::HashMap;
 use std::path::PathBuf;
 
 use git2::{Delta, DiffFindOptions, DiffOptions, Oid, Repository};
@@ -16,7 +17,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::config::{PathPolicy, Policy};
-use crate::error::{Explain, Result};
+use crate::error::{Error, Explain, Result};
 pub use content::{Content, Hunk, hunks};
 pub use role::{Role, is_code};
 pub use tree::{Entry, MODE_SUBMODULE, MODE_SYMLINK, Tree};
@@ -117,6 +118,12 @@ impl ChangedFile {
         numbers.filter_map(|number| Some((number, *lines.get(number as usize - 1)?))).collect()
     }
 
+    /// Nothing differs but its line ends or its encoding.
+    pub fn is_only_respelled(&self) -> bool {
+        let place = |entry: &Option<Entry>| entry.as_ref().map(|entry| (entry.path.clone(), entry.mode));
+        self.old.text().is_some() && self.old == self.new && place(&self.old_entry) == place(&self.new_entry)
+    }
+
     /// Why the file cannot be compared, if it cannot.
     pub fn obstacle(&self) -> Option<String> {
         self.new.obstacle().or(self.old.obstacle()).map(|obstacle| format!("{} {obstacle}", self.path))
@@ -128,8 +135,12 @@ pub struct Change {
     pub repo: Repository,
     pub ends: Ends,
     pub files: Vec<ChangedFile>,
+    /// The limit that the change is past. Its files are then not read.
+    pub excess: Option<String>,
+    /// Where each side's paths are in `files`.
+    positions: HashMap<(Side, String), usize>,
     paths: PathPolicy,
-    unreadable: RefCell<BTreeSet<String>>,
+    reading: tree::Reading,
 }
 
 impl Change {
@@ -141,12 +152,24 @@ impl Change {
             Some(revision) => open::tree_of(&repo, open::commit(&repo, revision)?)?,
             None => ends.base_tree,
         };
-        let mut change =
-            Self { repo, ends, files: Vec::new(), paths: PathPolicy::default(), unreadable: RefCell::default() };
+        let (files, excess, positions, paths, reading) = Default::default();
+        let mut change = Self { repo, ends, files, excess, positions, paths, reading };
         let policy = Policy::read(&change.tree_with_id(policy_tree))?;
         change.paths = policy.paths.clone();
-        change.files = change.diff(ends.old_tree, ends.new_tree)?;
+        match change.diff_within_limits(ends.old_tree, ends.new_tree)? {
+            Ok(files) => change.files = files,
+            Err(excess) => change.excess = Some(excess),
+        }
+        for (position, file) in change.files.iter().enumerate() {
+            let key = |side| Some(((side, file.path_on(side)?.to_owned()), position));
+            change.positions.extend([Side::Old, Side::New].into_iter().filter_map(key));
+        }
         Ok((change, policy))
+    }
+
+    /// The changed file that has this path on this side.
+    pub fn file(&self, side: Side, path: &str) -> Option<&ChangedFile> {
+        self.files.get(*self.positions.get(&(side, path.to_owned()))?)
     }
 
     /// The merge base's tree, or the head's. Findings are about the step from one to the other.
@@ -155,7 +178,7 @@ impl Change {
     }
 
     pub fn tree_with_id(&self, id: Oid) -> Tree<'_> {
-        Tree { repo: &self.repo, unreadable: &self.unreadable, id }
+        Tree { repo: &self.repo, reading: &self.reading, id }
     }
 
     /// The head merged into the base's tip, which is what lands. `None` if they conflict.
@@ -178,11 +201,18 @@ impl Change {
 
     /// The files that `Tree::text` was asked for and could not read since the last call, each with the reason.
     pub fn take_unreadable(&self) -> Vec<String> {
-        self.unreadable.take().into_iter().collect()
+        self.reading.unreadable.take().into_iter().collect()
     }
 
     /// The files that differ between two trees, with renames followed.
     pub fn diff(&self, old: Oid, new: Oid) -> Result<Vec<ChangedFile>> {
+        self.diff_within_limits(old, new)?.map_err(|excess| Error::new(excess.trim_end_matches('.'), ""))
+    }
+
+    fn diff_within_limits(&self, old: Oid, new: Oid) -> Result<Result<Vec<ChangedFile>, String>> {
+        if let Err(excess) = limits::check_paths(&self.repo, old, new) {
+            return Ok(Err(excess));
+        }
         let compare = || {
             let (old, new) = (self.repo.find_tree(old)?, self.repo.find_tree(new)?);
             let mut options = DiffOptions::new();
@@ -212,7 +242,8 @@ impl Change {
             let (old, new) = (content_of(&old_entry), content_of(&new_entry));
             ChangedFile { role: self.role_of(&path), path, old_entry, new_entry, old, new, hunks: OnceCell::new() }
         };
-        Ok(diff.deltas().map(file_of).collect())
+        let mut tally = limits::Tally::default();
+        Ok(diff.deltas().map(|delta| tally.add(file_of(delta))).collect())
     }
 }
 

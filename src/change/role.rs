@@ -165,7 +165,9 @@ fn by_convention(path: &str) -> Role {
 fn in_test_folder(path: &str) -> bool {
     // Below `src/main`, a folder named `test` or `spec` is a package of the product.
     let outer = path.split_once("src/main/").map_or(folder(path), |(outer, _)| outer);
-    outer.split('/').any(|part| TEST_FOLDERS.contains(&part) || part.ends_with(".Tests") || part == "Tests")
+    outer.split('/').any(|part| {
+        TEST_FOLDERS.contains(&part) || part.ends_with("_tests__") || part.ends_with(".Tests") || part == "Tests"
+    })
 }
 
 fn is_snapshot(path: &str, in_tests: bool) -> bool {

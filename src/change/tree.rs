@@ -1,8 +1,8 @@
 //! Reading one side of a change.
 
 use std::cell::RefCell;
-use std::collections::BTreeSet;
-use std::path::Path;
+use std::collections::{BTreeSet, HashMap};
+use std::rc::Rc;
 
 use git2::{ObjectType, Oid, Repository};
 
@@ -14,8 +14,16 @@ pub const MODE_SUBMODULE: i32 = 0o160_000;
 #[derive(Clone, Copy)]
 pub struct Tree<'r> {
     pub(super) repo: &'r Repository,
-    pub(super) unreadable: &'r RefCell<BTreeSet<String>>,
+    pub(super) reading: &'r Reading,
     pub id: Oid,
+}
+
+/// What the trees of one change share.
+#[derive(Default)]
+pub(super) struct Reading {
+    pub unreadable: RefCell<BTreeSet<String>>,
+    /// Each folder's entries, by name. libgit2 would parse a large folder again for every path through it.
+    folders: RefCell<HashMap<Oid, Rc<[Entry]>>>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -28,12 +36,12 @@ pub struct Entry {
 
 impl Tree<'_> {
     pub fn entry(&self, path: &str) -> Option<Entry> {
-        if path.is_empty() {
-            return Some(Entry { path: String::new(), id: self.id, mode: 0o040_000, is_folder: true });
+        let mut entry = Entry { path: String::new(), id: self.id, mode: 0o040_000, is_folder: true };
+        for name in path.split_terminator('/') {
+            let children = self.named_children(Some(entry).filter(|it| it.is_folder)?.id)?;
+            entry = children[children.binary_search_by(|it| it.path.as_str().cmp(name)).ok()?].clone();
         }
-        let entry = self.repo.find_tree(self.id).ok()?.get_path(Path::new(path)).ok()?;
-        let is_folder = entry.kind() == Some(ObjectType::Tree);
-        Some(Entry { path: path.to_owned(), id: entry.id(), mode: entry.filemode(), is_folder })
+        Some(Entry { path: path.to_owned(), ..entry })
     }
 
     pub fn has(&self, path: &str) -> bool {
@@ -48,9 +56,9 @@ impl Tree<'_> {
         match entry.mode {
             _ if entry.is_folder => Content::Absent,
             MODE_SUBMODULE => Content::Submodule,
+            _ if self.size_of(entry.id).is_some_and(|size| size > MAX_FILE_BYTES) => Content::TooLarge,
             mode => match self.repo.find_blob(entry.id) {
                 Err(_) => Content::Missing,
-                Ok(blob) if blob.size() > MAX_FILE_BYTES => Content::TooLarge,
                 Ok(blob) if mode == MODE_SYMLINK => Content::Symlink(String::from_utf8_lossy(blob.content()).into()),
                 Ok(blob) => Content::decode(blob.content()),
             },
@@ -58,12 +66,12 @@ impl Tree<'_> {
     }
 
     /// A file that is there but cannot be read is recorded, and leaves the check that asked undecided.
-    pub fn text(&self, path: &str) -> Option<std::rc::Rc<str>> {
+    pub fn text(&self, path: &str) -> Option<Rc<str>> {
         match self.content(path) {
             Content::Text(text) => Some(text),
             other => {
                 if let Some(obstacle) = other.obstacle() {
-                    self.unreadable.borrow_mut().insert(format!("{path} {obstacle}"));
+                    self.reading.unreadable.borrow_mut().insert(format!("{path} {obstacle}"));
                 }
                 None
             }
@@ -89,18 +97,32 @@ impl Tree<'_> {
         files
     }
 
+    fn size_of(&self, blob: Oid) -> Option<usize> {
+        Some(self.repo.odb().ok()?.read_header(blob).ok()?.0)
+    }
+
     fn children(&self, folder: &Entry) -> Vec<Entry> {
-        let Ok(tree) = self.repo.find_tree(folder.id) else {
+        let Some(children) = self.named_children(folder.id) else {
             let obstacle = Content::Missing.obstacle().unwrap_or_default();
-            self.unreadable.borrow_mut().insert(format!("{}/ {obstacle}", folder.path));
+            self.reading.unreadable.borrow_mut().insert(format!("{}/ {obstacle}", folder.path));
             return Vec::new();
         };
+        children.iter().map(|child| Entry { path: super::path::join(&folder.path, &child.path), ..*child }).collect()
+    }
+
+    /// A folder's entries in order, each with its name for a path.
+    fn named_children(&self, folder: Oid) -> Option<Rc<[Entry]>> {
+        if let Some(known) = self.reading.folders.borrow().get(&folder) {
+            return Some(known.clone());
+        }
         let entry_of = |child: git2::TreeEntry<'_>| Entry {
-            path: super::path::join(&folder.path, &String::from_utf8_lossy(child.name_bytes())),
+            path: String::from_utf8_lossy(child.name_bytes()).into_owned(),
             id: child.id(),
             mode: child.filemode(),
             is_folder: child.kind() == Some(ObjectType::Tree),
         };
-        tree.iter().map(entry_of).collect()
+        let mut children: Vec<Entry> = self.repo.find_tree(folder).ok()?.iter().map(entry_of).collect();
+        children.sort_by(|a, b| a.path.cmp(&b.path));
+        Some(self.reading.folders.borrow_mut().entry(folder).or_insert(children.into()).clone())
     }
 }

@@ -6,6 +6,7 @@ mod audit;
 mod check;
 mod demo;
 mod doctor;
+mod examples;
 mod explain;
 mod hook;
 mod init;
@@ -24,7 +25,7 @@ mod worker;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser};
+use clap::{CommandFactory, FromArgMatches, Parser};
 
 use crate::change::{Head, Source};
 use crate::error::Result;
@@ -103,7 +104,8 @@ impl From<SourceArgs> for Source {
 
 /// Runs the command line of this process, and gives its exit code.
 pub fn main() -> ExitCode {
-    let command = Command::parse();
+    let matches = examples::attach(Command::command()).get_matches();
+    let command = Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     #[cfg(feature = "app")]
     let is_server = matches!(command, Command::Serve(_) | Command::Worker(_));
     #[cfg(not(feature = "app"))]

@@ -9,7 +9,7 @@ use crate::facts::{FileFacts, Language, Sources};
 
 const MAX_FOLDERS: usize = 150;
 const MAX_FILES_READ: usize = 250;
-const MAX_FOUND: usize = 5;
+pub const MAX_FOUND: usize = 5;
 const IGNORED: &[&str] = &["node_modules", "vendor", "target", "dist", "build", "testdata", "docs"];
 
 /// Files with tests whose text holds one of `words`, nearest to `path` first.

@@ -4,11 +4,12 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use super::production::Production;
-use super::{Comparison, Version};
+use super::{Comparison, SymbolChange, Version};
 use crate::change::path::{folder, stem};
 use crate::change::{FileStatus, Role, Side};
+use crate::facts::claim::{Claim, Relation};
 use crate::facts::syntax::{Kind, Map, Node, Set};
-use crate::facts::{FileFacts, Language, Origin, Target, identifiers};
+use crate::facts::{FileFacts, Language, Origin, Symbol, Target, identifiers};
 
 /// What the changed production files held and hold no longer.
 #[derive(Default)]
@@ -127,6 +128,39 @@ impl Gone {
         };
         *self.answers.borrow_mut().entry(text.to_owned()).or_insert_with(find)
     }
+}
+
+/// The test sets a flag that the function it calls no longer has.
+pub fn passes_dropped_argument(comparison: &Comparison<'_>, test: &Version) -> bool {
+    let parameters = |symbol: &Symbol| -> Vec<Box<str>> {
+        let names = symbol.value().child(0).children.iter().map(|it| it.child(0).text.clone());
+        names.filter(|name| !matches!(&**name, "self" | "cls")).collect()
+    };
+    let sets_dropped_flag = |call: &Node, change: &SymbolChange| {
+        let (Some(old), Some(new)) = (&change.old, &change.new) else { return false };
+        let (before, after) = (parameters(old), parameters(new));
+        let is_dropped = |name| after.len() < before.len() && !after.contains(name);
+        before.iter().zip(call.rest()).any(|(name, argument)| is_dropped(name) && argument.is(Kind::Bool, "true"))
+    };
+    test.test.function.walk().filter(|it| it.kind == Kind::Call).take(200).any(|call| {
+        let name = call.last_name().to_owned();
+        comparison.production().changes_known_by([&name].into_iter()).any(|change| sets_dropped_flag(call, change))
+    })
+}
+
+/// The claim is that a named list holds a value, and the change takes that value out of a list of that name.
+pub fn has_left_its_list(comparison: &Comparison<'_>, claim: &Claim) -> bool {
+    let name = claim.subject.last_name();
+    if !claim.is(Relation::Contains) || claim.is_negated || !claim.expected.is_literal() || name.is_empty() {
+        return false;
+    }
+    let is_holder = |it: &&Node| {
+        let is_named = *it.text == *name || *it.child(0).text == *name;
+        is_named && it.child(1).kind == Kind::List && it.child(1).children.contains(&claim.expected)
+    };
+    let holders = |symbol: &Option<Symbol>| symbol.iter().flat_map(|it| it.definition.walk()).filter(is_holder).count();
+    let names: Vec<String> = claim.subject.names().take(20).map(str::to_owned).collect();
+    comparison.production().changes_known_by(names.iter()).any(|change| holders(&change.new) < holders(&change.old))
 }
 
 /// The test reads a file of the repository that neither tree has.

@@ -2,14 +2,14 @@
 
 use std::cell::OnceCell;
 
-use super::delta::is_written_alike;
 use super::gone::Gone;
 use super::meaning::with_renames;
-use super::strength::{Weakening, covers};
+use super::mutes::new_mute;
+use super::weakening::Weakening;
 use super::{Comparison, EditKind, Pair, Version, mocks};
 use crate::facts::claim::{Claim, Relation};
-use crate::facts::eval::{Assertion, Mute, Place, Silence};
-use crate::facts::syntax::{Kind, Map, Node, Set};
+use crate::facts::eval::{Assertion, Mute, Place};
+use crate::facts::syntax::{Map, Node, Set};
 
 pub enum Effect {
     /// It is still there, but may not run or may not fail.
@@ -75,7 +75,7 @@ pub(super) struct Matcher<'a> {
     pub offers: Vec<Offer<'a>>,
     /// The offers of each pair, once they are gathered.
     ranges: Map<usize, std::ops::Range<usize>>,
-    by_subject: Map<u64, Vec<usize>>,
+    pub by_subject: Map<u64, Vec<usize>>,
     gone: OnceCell<Gone>,
     pub found: Vec<Difference>,
     /// Assertions that were found again as they were, whose set-up is still to be compared.
@@ -126,7 +126,7 @@ impl<'a> Matcher<'a> {
     }
 
     /// The base's assertions that could fail, but for those of tests that are now silenced or mocked as a whole.
-    fn wanted(&mut self) -> Vec<Wanted<'a>> {
+    pub(super) fn wanted(&mut self) -> Vec<Wanted<'a>> {
         let (comparison, mut all) = (self.comparison, Vec::new());
         for (index, pair) in self.pairs.iter().enumerate() {
             let Some(test) = &pair.old else { continue };
@@ -136,6 +136,7 @@ impl<'a> Matcher<'a> {
                 .assertions
                 .iter()
                 .filter(|it| it.can_fail() && !it.is_incidental && !is_deadline(&it.claim));
+            self.spend_idle_offers(index, test);
             let is_wanted = |it: &&Assertion| {
                 !it.claim.is(Relation::Runs) || !(pair.is_helper || test.test.is_doctest() && pair.new.is_none())
             };
@@ -150,6 +151,19 @@ impl<'a> Matcher<'a> {
             }
         }
         all
+    }
+
+    /// An assertion that could not fail on the base either stands for nothing else.
+    fn spend_idle_offers(&mut self, pair: usize, old: &Version) {
+        let assertions = &old.behaviour(self.comparison).assertions;
+        for idle in assertions.iter().filter(|it| !it.can_fail()).take(100) {
+            let range = self.own_offers(pair);
+            let mut offers =
+                self.offers[range].iter_mut().filter(|offer| !offer.is_spent && !offer.assertion.can_fail());
+            if let Some(same) = offers.find(|offer| offer.assertion.claim == idle.claim) {
+                same.is_spent = true;
+            }
+        }
     }
 
     fn replacement(&self, old: &Version, new: &Version, wanted: &[Wanted<'_>]) -> Option<(usize, Effect)> {
@@ -229,7 +243,7 @@ impl<'a> Matcher<'a> {
         !is_spent && assertion.claim == wanted.claim && new_mute(wanted.assertion, assertion).is_none()
     }
 
-    fn has_same_setup(&self, wanted: &Wanted<'_>, offer: usize) -> bool {
+    pub(super) fn has_same_setup(&self, wanted: &Wanted<'_>, offer: usize) -> bool {
         let Offer { test, assertion, .. } = &self.offers[offer];
         self.setup(wanted.test, wanted.assertion).eq(self.setup(test, assertion))
     }
@@ -248,7 +262,13 @@ impl<'a> Matcher<'a> {
     }
 
     /// A duplicate, which was there before, must have all of the data and not only the subject's own.
-    fn transfers(&self, wanted: &Wanted<'_>, test: &Version, assertion: &Assertion, is_duplicate: bool) -> bool {
+    pub(super) fn transfers(
+        &self,
+        wanted: &Wanted<'_>,
+        test: &Version,
+        assertion: &Assertion,
+        is_duplicate: bool,
+    ) -> bool {
         let objects: Vec<&Node> =
             wanted.assertion.claim.subject.walk().filter(|it| it.alias.is_some() && !it.is_literal()).collect();
         let acts_on_subject = |step: &&Node| {
@@ -267,150 +287,10 @@ impl<'a> Matcher<'a> {
             .all(|it| given.contains(&it.hash));
         has_data && !wanted.test.tests_other_code_than(self.comparison, test)
     }
-
-    /// A stronger assertion, or a duplicate, answers for any number of weaker ones.
-    fn is_covered(&mut self, wanted: &Wanted<'a>) -> bool {
-        let own = self.own_offers(wanted.pair);
-        let is_live = |offer: &usize| new_mute(wanted.assertion, self.offers[*offer].assertion).is_none();
-        let is_cover = |offer: &usize| {
-            let Offer { assertion, is_spent, .. } = &self.offers[*offer];
-            let is_unchanged_test = own.contains(offer)
-                && (wanted.assertion.row.is_none() || wanted.claim.subject.literals().next().is_some());
-            let is_other_moment =
-                *is_spent && assertion.claim.subject == wanted.claim.subject && !self.has_same_setup(wanted, *offer);
-            !is_other_moment
-                && covers(&assertion.claim, &wanted.claim)
-                && (is_unchanged_test || self.is_transferable(wanted, *offer))
-        };
-        let nearby: Vec<usize> =
-            own.clone().take(2_000).chain(self.offers_about(&wanted.claim)).filter(is_live).collect();
-        let Some(offer) = nearby.iter().copied().find(is_cover) else {
-            return self.is_covered_in_parts(wanted, &nearby) || self.still_runs(wanted);
-        };
-        // A check of presence rides on a stronger one without using it up.
-        let is_about_it = self.offers[offer].assertion.claim.subject == wanted.claim.subject || own.contains(&offer);
-        self.offers[offer].is_spent |= is_about_it && !wanted.claim.says_it_exists();
-        true
-    }
-
-    /// An exact value is as good as exact values for each of its parts.
-    fn is_covered_in_parts(&self, wanted: &Wanted<'_>, nearby: &[usize]) -> bool {
-        let Claim { subject, expected, .. } = &wanted.claim;
-        let claims = nearby.iter().map(|&offer| &self.offers[offer].assertion.claim);
-        let parts: Vec<&Claim> = claims
-            .filter(|it| {
-                it.subject != *subject && it.subject.contains(subject) && (it.is_exact() || it.is(Relation::Near))
-            })
-            .collect();
-        let values = expected
-            .children
-            .iter()
-            .skip(usize::from(expected.kind == Kind::Call))
-            .map(|it| if it.kind == Kind::Pair { it.child(1) } else { it });
-        let is_pinned = |value: &Node| {
-            parts.iter().any(|it| {
-                it.expected == *value || (value.size > 1 && value.literals().any(|literal| *literal == it.expected))
-            })
-        };
-        let is_nothing =
-            expected.size == 1 && matches!(expected.kind, Kind::List | Kind::Record) || expected.is(Kind::Text, "");
-        let is_counted = || parts.iter().any(|it| it.subject.is_call_to("@len") && it.expected.is(Kind::Number, "0"));
-        let is_container = matches!(expected.kind, Kind::List | Kind::Record | Kind::Call) && expected.size > 2;
-        (wanted.claim.is(Relation::Equal) || wanted.claim.is(Relation::Subset))
-            && (is_nothing && is_counted() || is_container && values.into_iter().all(is_pinned))
-    }
-
-    /// A test without assertions, or a check that a call succeeds, is kept as long as the call is made and its failure is not thrown away.
-    fn still_runs(&self, wanted: &Wanted<'_>) -> bool {
-        let pair = &self.pairs[wanted.pair];
-        let runs = |offer: usize| new_mute(wanted.assertion, self.offers[offer].assertion).is_none();
-        match &pair.new {
-            Some(_) if wanted.claim.is(Relation::Runs) => self.own_offers(wanted.pair).any(runs),
-            None if wanted.claim.is(Relation::Runs) => {
-                wanted.claim.subject.children.first().is_none_or(|last| self.by_subject.contains_key(&last.hash))
-            }
-            Some(new) if wanted.claim.says_it_succeeds() => {
-                let is_dropped = new
-                    .behaviour(self.comparison)
-                    .discarded
-                    .iter()
-                    .any(|it| is_written_alike(&it.action, &wanted.claim.subject));
-                let is_inverted = |offer: usize| {
-                    self.offers[offer].assertion.claim.is(Relation::Throws)
-                        && !self.offers[offer].is_spent
-                        && self.offers[offer].assertion.claim.subject == wanted.claim.subject
-                };
-                !is_dropped && self.own_offers(wanted.pair).any(runs) && !self.own_offers(wanted.pair).any(is_inverted)
-            }
-            _ => false,
-        }
-    }
-
-    /// The same check in a test of the same file that the change leaves alone.
-    fn has_untouched_duplicate(&self, wanted: &Wanted<'_>, cache: &mut Map<String, Vec<Version>>) -> bool {
-        let called: Vec<&str> = mocks::subject_calls(&wanted.claim).iter().map(|call| call.last_name()).collect();
-        let side = crate::change::Side::New;
-        let versions = |file: &std::rc::Rc<crate::facts::FileFacts>| {
-            file.tests.iter().map(|test| Version::new(side, file, test)).collect::<Vec<_>>()
-        };
-        let tests = cache.entry(wanted.test.file.path.clone()).or_insert_with(|| {
-            let file = &wanted.test.file;
-            let files = self.comparison.facts(side, &file.path).map_or_else(
-                || super::tests_mentioning(&self.comparison.sources, side, &file.path, &called),
-                |own| vec![own],
-            );
-            files.iter().flat_map(versions).collect()
-        });
-        let own = self.pairs[wanted.pair].new.as_ref().map(|it| it.test.span.start);
-        let candidates = tests.iter().filter(|it| {
-            Some(it.test.span.start) != own
-                && called.first().is_some_and(|name| it.test.function.names().any(|own| own == *name))
-        });
-        candidates.take(40).any(|test| {
-            let is_duplicate = |it: &Assertion| {
-                it.claim.subject == wanted.claim.subject
-                    && covers(&it.claim, &wanted.claim)
-                    && new_mute(wanted.assertion, it).is_none()
-                    && self.transfers(wanted, test, it, true)
-            };
-            test.behaviour(self.comparison).assertions.iter().any(is_duplicate)
-        })
-    }
 }
 
 /// The limit of a loop that waits for something says how patient the test is, and nothing about the code.
 fn is_deadline(claim: &Claim) -> bool {
     claim.is(Relation::Below)
         && claim.expected.alias.as_deref().is_some_and(|name| name.to_lowercase().contains("deadline"))
-}
-
-/// Something that keeps `new` from failing and did not hold back `old`.
-pub(super) fn new_mute(old: &Assertion, new: &Assertion) -> Option<Mute> {
-    let branches = |assertion: &Assertion| {
-        assertion.mutes.iter().filter(|it| matches!(it.silence, Silence::Guarded | Silence::Alternative)).count()
-    };
-    let is_known = |mute: &Mute| {
-        old.mutes.iter().any(|it| it.silence == mute.silence && is_written_alike(&it.condition, &mute.condition))
-    };
-    let counts = |mute: &&Mute| match mute.silence {
-        _ if mute.is_certain() => true,
-        // A helper's own branches, and those on a row that is not known, are ordinary flow.
-        Silence::Guarded | Silence::Alternative => {
-            let is_flow = mute
-                .condition
-                .names()
-                .any(|it| matches!(it, "@each" | "@unknown" | "@key") || it.starts_with("@argument"));
-            let is_in_own_code = mute.depth == 0
-                || mute.place.file.path == new.place.file.path
-                    && old.wording == new.wording
-                    && new.place.line().wrapping_sub(mute.place.line()) < 15;
-            branches(new) > branches(old) && !is_known(mute) && !is_flow && is_in_own_code
-        }
-        _ => !is_known(mute),
-    };
-    let unawaited = || {
-        let is_dropped = old.is_awaited && !new.is_awaited && old.wording == new.wording;
-        is_dropped.then(|| Mute::unawaited(&new.place))
-    };
-    new.mutes.iter().filter(counts).max_by_key(|it| it.is_certain()).cloned().or_else(unawaited)
 }

@@ -1,31 +1,46 @@
 //! Pairs tests and assertions across the diff, and works out which changes a test reaches.
 
+mod cause;
+mod counterpart;
+mod cover;
 mod delta;
 mod dependents;
 mod gone;
+mod inputs;
 mod matching;
 mod meaning;
 mod mocks;
+mod mutes;
 mod pairing;
 mod production;
 mod reach;
+mod removal;
 mod rewriting;
 pub mod snapshots;
 mod strength;
+mod touched;
+mod version;
+mod weakening;
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 
-use crate::change::{Change, ChangedFile, Role, Side};
+use crate::change::{Change, ChangedFile, Role, Side, limits};
 use crate::config::Policy;
+use crate::facts::syntax::Map;
 use crate::facts::{FileFacts, Language, Sources, Symbol, Test};
+pub use cause::Cause;
 pub use dependents::tests_mentioning;
 pub use matching::{Difference, Effect};
 pub use mocks::{replaces_subject, subject_calls};
-pub use pairing::{Pair, Version};
+pub use pairing::Pair;
 pub use production::Production;
-pub use reach::Cause;
-pub use strength::Weakening;
+pub use version::Version;
+pub use weakening::Weakening;
+
+const MAX_TESTS: usize = 100_000;
+/// Nodes evaluated for all tests together.
+const MAX_COST: usize = 50_000_000;
 
 /// A test as its source names it. Rows of a table share one id.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -87,15 +102,17 @@ pub struct Comparison<'a> {
     pairs: OnceCell<Vec<Pair>>,
     differences: OnceCell<Vec<Difference>>,
     rewrites: OnceCell<Vec<snapshots::Rewrite>>,
-    causes: reach::Causes,
+    causes: cause::Causes,
+    /// The support files whose users were too many to compare them all.
+    sampled: RefCell<Vec<String>>,
 }
 
 impl<'a> Comparison<'a> {
     pub fn new(change: &'a Change, policy: &'a Policy) -> Self {
         let sources = Sources::new(change, &policy.tamper.assertions);
         sources.preload(change.files.iter().filter(|file| is_read(change, file)));
-        let (production, pairs, differences, rewrites, causes) = Default::default();
-        Self { sources, production, pairs, differences, rewrites, causes }
+        let (production, pairs, differences, rewrites, causes, sampled) = Default::default();
+        Self { sources, production, pairs, differences, rewrites, causes, sampled }
     }
 
     pub fn role(&self, file: &ChangedFile) -> Role {
@@ -129,6 +146,26 @@ impl<'a> Comparison<'a> {
         self.pairs.get_or_init(|| pairing::pairs(self))
     }
 
+    /// The limit that the touched tests are past.
+    pub fn excess(&self) -> Option<String> {
+        if self.pairs().len() > MAX_TESTS {
+            return Some(limits::excess("100,000 tests"));
+        }
+        let (mut versions, mut cost) = (self.pairs().iter().flat_map(|pair| pair.old.iter().chain(&pair.new)), 0);
+        let is_too_costly = versions.any(|version| {
+            cost += version.behaviour(self).cost;
+            cost > MAX_COST
+        });
+        is_too_costly.then(|| limits::excess("50 million steps of test code, with its tables unrolled"))
+    }
+
+    /// What was left out of `pairs`, for the check's reason.
+    pub fn omission(&self) -> Option<String> {
+        let (sampled, most) = (self.sampled.borrow(), dependents::MAX_FOUND);
+        let paths = sampled.iter().take(3).map(String::as_str).collect::<Vec<_>>().join(", ");
+        (!sampled.is_empty()).then(|| format!("of the unchanged files that use {paths}, only the nearest {most}"))
+    }
+
     /// What the base's tests checked and the head's do not, or not in the same way.
     pub fn differences(&self) -> &[Difference] {
         self.differences.get_or_init(|| matching::differences(self))
@@ -157,9 +194,12 @@ impl<'a> Comparison<'a> {
         }
         let mut pairs = self.pairs().iter();
         edits.retain(|_| pairs.next().is_some_and(|pair| !pair.is_helper && !pair.any().test.is_doctest()));
+        let mut positions: Map<TestId, usize> =
+            edits.iter().enumerate().filter_map(|(at, edit)| Some((edit.new.clone()?, at))).collect();
         for (rewrite, test) in self.rewrites().iter().flat_map(|it| it.tests.iter().map(move |test| (it, test))) {
             let kind = if rewrite.is_input { EditKind::NewInputs } else { EditKind::NewExpectation };
-            match edits.iter_mut().find(|edit| edit.new.as_ref() == Some(test)) {
+            let position = *positions.entry(test.clone()).or_insert(edits.len());
+            match edits.get_mut(position) {
                 Some(edit) if edit.old.is_some() => edit.kind = edit.kind.max(kind),
                 Some(_) => {}
                 None => edits.push(TestEdit { old: Some(test.clone()), new: Some(test.clone()), kind }),

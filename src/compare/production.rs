@@ -1,5 +1,6 @@
 //! What changed in meaning on the production side: code, data and dependencies.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use super::meaning::{inlined, meaning};
@@ -21,11 +22,15 @@ pub struct Production {
     pub changes: Vec<SymbolChange>,
     /// Old name to new name, for symbols that kept their meaning.
     pub renames: Map<String, String>,
+    /// The old and the new path of each file that moved unchanged, on either side of the split.
+    pub moves: Vec<(String, String)>,
     pub opaque: Vec<Opaque>,
     /// The changed lines of manifests and lock files that name a version, in lower case, by path.
     pub dependencies: Vec<(String, String)>,
     /// Both versions of each changed production file that is parsed.
     pub files: Vec<[Option<Rc<FileFacts>>; 2]>,
+    /// Positions in `changes`, by path, name, owner and the names of variants.
+    positions: Map<String, Vec<usize>>,
 }
 
 type Located<'f> = (&'f FileFacts, &'f Symbol);
@@ -37,6 +42,11 @@ impl Production {
             let was_production =
                 file.path_on(Side::Old).is_some_and(|path| sources.change.role_of(path) == Role::Production);
             let sides = || [Side::Old, Side::New].map(|side| sources.side_of(file, side));
+            if let (Some(old), Some(new)) = (&file.old_entry, &file.new_entry)
+                && old.id == new.id
+            {
+                found.moves.push((old.path.clone(), new.path.clone()));
+            }
             match file.role {
                 _ if file.old.text().is_some() && file.old == file.new => {}
                 Role::Config | Role::Dependencies => {
@@ -52,7 +62,21 @@ impl Production {
             }
         }
         found.compare_symbols();
+        for (position, change) in found.changes.iter().enumerate() {
+            let symbol = change.symbol();
+            let variants = symbol.value().child(1).children.iter().filter(|_| symbol.value().is(Kind::Class, "enum"));
+            let own = [&change.path, &symbol.name].into_iter().chain(&symbol.owner).cloned();
+            for word in own.chain(variants.map(|it| it.text.to_string())) {
+                found.positions.entry(word).or_default().push(position);
+            }
+        }
         found
+    }
+
+    /// The changes whose path, name or owner is one of `words`, in order.
+    pub fn changes_known_by<'w>(&self, words: impl Iterator<Item = &'w String>) -> std::vec::IntoIter<&SymbolChange> {
+        let positions: BTreeSet<&usize> = words.filter_map(|word| self.positions.get(word)).flatten().collect();
+        positions.into_iter().map(|&at| &self.changes[at]).collect::<Vec<_>>().into_iter()
     }
 
     pub fn is_empty(&self) -> bool {
@@ -231,7 +255,7 @@ impl SymbolChange {
             is_public: false,
             is_test_code: false,
             is_implicit: false,
-            mentions: std::collections::BTreeSet::new(),
+            mentions: BTreeSet::new(),
             definition: Node::default(),
         });
         self.new.as_ref().or(self.old.as_ref()).unwrap_or(&NONE)

@@ -9,7 +9,7 @@ use super::cache::{key, touch};
 use super::files;
 use super::layout::Layout;
 use super::project::Project;
-use super::sandbox::{Job, size_of};
+use super::sandbox::Job;
 use super::session::Session;
 use super::workspace::Workspace;
 use crate::error::Result;
@@ -37,12 +37,28 @@ pub struct Build {
 /// Each source file's content and time when the seed was built.
 type Sources = BTreeMap<String, (String, SystemTime)>;
 
-/// The seed for `project`, from the cache or from building the base now.
-pub fn seed(session: &Session<'_>, project: &Project, build: &Build) -> Result<Option<PathBuf>> {
-    let host = session.host()?;
-    let store = session.cache().folder("builds").unwrap_or_else(|| host.scratch.path.clone());
+/// Says whether this build was wanted before, and remembers that it is now.
+pub fn note_use(session: &Session<'_>, project: &Project, build: &Build) -> Result<bool> {
+    let (_, seed) = place(session, project, build)?;
+    let name = files::name(&seed);
+    let is_known = seed.is_dir() || session.cache().load::<bool>("wanted", name).is_some();
+    session.cache().store("wanted", name, &true);
+    Ok(is_known)
+}
+
+/// What the names of all the project's seeds start with, and where this one belongs.
+fn place(session: &Session<'_>, project: &Project, build: &Build) -> Result<(String, PathBuf)> {
+    let scratch = &session.host()?.scratch.path;
+    let store = session.cache().folder("builds").unwrap_or_else(|| scratch.clone());
     let family = key(&[&project.root, project.runner.name()]);
     let seed = store.join(format!("{family}-{}", key(&[&build.key, &session.environment_key(project)?])));
+    Ok((family, seed))
+}
+
+/// The seed for `project`, from the cache or from building the base now.
+pub fn seed(session: &Session<'_>, project: &Project, build: &Build) -> Result<Option<PathBuf>> {
+    let (host, (family, seed)) = (session.host()?, place(session, project, build)?);
+    let store = seed.parent().unwrap_or(&seed).to_owned();
     if seed.join(SOURCES).is_file() {
         touch(&seed);
         return Ok(Some(seed));
@@ -53,7 +69,8 @@ pub fn seed(session: &Session<'_>, project: &Project, build: &Build) -> Result<O
     }
     let workspace = session.workspace("base", base)?;
     let folder = workspace.root().join(&build.folder);
-    if let Some((from, keep)) = build.borrowed.as_ref().filter(|(from, _)| size_of(from) < MAX_BORROWED_BYTES)
+    if let Some((from, keep)) =
+        build.borrowed.as_ref().filter(|(from, keep)| files::size_of(from, keep) < MAX_BORROWED_BYTES)
         && !base.occupies(&build.folder)
         && files::copy(from, &folder, keep).is_err()
     {

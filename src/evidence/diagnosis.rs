@@ -33,10 +33,10 @@ static WANTING: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
-/// The test names something that is not there, or calls it in a way that it no longer takes.
+/// The test names something that is not there or is on its way out, or calls it in a way that it no longer takes.
 static MISMATCH: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"(?x) ImportError | ModuleNotFoundError | NameError | KeyError | has\ no\ attribute | does\ not\ have\ the\ attribute
+        r"(?x) ImportError | ModuleNotFoundError | DeprecationWarning | NameError | KeyError | has\ no\ attribute | does\ not\ have\ the\ attribute
         | TypeError:.*(argument|unpack) | values\ to\ unpack | fixture\ '.*'\ not\ found
         | is\ not\ a\ (function|constructor) | is\ not\ defined | Cannot\ find\ module | does\ not\ provide\ an\ export
         | Cannot\ (read|destructure)\ propert.*undefined | NoSuch(Method|Field)Error | NoClassDefFoundError

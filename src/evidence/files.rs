@@ -5,6 +5,8 @@ use std::io::{self, Read};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Component, Path, PathBuf};
 
+use walkdir::os::unix::MetadataExt;
+
 const MAX_READ_BYTES: u64 = 256 << 20;
 
 /// `root/relative`, unless that would pass through a link or leave `root`. Its last part may be a link.
@@ -20,10 +22,10 @@ pub fn beneath(root: &Path, relative: impl AsRef<Path>) -> io::Result<PathBuf> {
     Ok(path)
 }
 
-/// The text of a regular file.
+/// The text of a regular file. One past the limit is not read at all, since a part could look like the whole.
 pub fn read(root: &Path, relative: impl AsRef<Path>) -> Option<String> {
     let path = beneath(root, relative).ok()?;
-    if !path.symlink_metadata().ok()?.is_file() {
+    if !path.symlink_metadata().is_ok_and(|it| it.is_file() && it.len() <= MAX_READ_BYTES) {
         return None;
     }
     let mut bytes = Vec::new();
@@ -54,6 +56,14 @@ pub fn remove(path: &Path) {
         }
         let _ = fs::remove_dir_all(path);
     }
+}
+
+/// The bytes that the kept parts of a folder take on disk. Each entry counts as a block at least, so empty files are
+/// not free.
+pub fn size_of(folder: &Path, keep: &dyn Fn(&Path) -> bool) -> u64 {
+    let entries = walkdir::WalkDir::new(folder).into_iter();
+    let kept = entries.filter_entry(|entry| keep(entry.path().strip_prefix(folder).unwrap_or(entry.path())));
+    kept.flatten().filter_map(|entry| entry.metadata().ok()).map(|found| (found.blocks() * 512).max(4096)).sum()
 }
 
 /// Copies a file or a folder with its times, which build tools trust. Links stay links.

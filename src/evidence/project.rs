@@ -131,7 +131,8 @@ fn overlap(a: &Project, b: &Project) -> bool {
 pub fn detect(layout: &Layout<'_>) -> Vec<Project> {
     let mut projects: Vec<Project> = runner::DETECTORS.iter().flat_map(|detect| detect(layout)).collect();
     projects.retain(|project| !is_sample(&project.root));
-    projects.sort_by(|a, b| (&a.root, a.runner).cmp(&(&b.root, b.runner)));
+    // Runners that share a script stay in its order, and the first owns the code.
+    projects.sort_by(|a, b| a.root.cmp(&b.root));
     projects
 }
 

@@ -96,7 +96,11 @@ impl<'s, 'a> Suite<'s, 'a> {
         self.session.warm(&workspace, layout, self.project)?;
         let is_detected = self.session.context.policy.run.project.is_empty();
         let is_same = |other: &Project| other.root == self.project.root && other.language() == self.project.language();
-        let own = is_detected.then(|| project::detect(layout).into_iter().find(is_same)).flatten();
+        let own = is_detected
+            .then(|| {
+                project::detect(layout).into_iter().filter(is_same).min_by_key(|it| it.runner != self.project.runner)
+            })
+            .flatten();
         Ok(Bench { workspace, project: own.unwrap_or_else(|| self.project.clone()) })
     }
 

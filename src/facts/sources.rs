@@ -8,7 +8,7 @@ use git2::Oid;
 use rayon::prelude::*;
 
 use super::modules::Target;
-use super::syntax::{Map, Set};
+use super::syntax::{Map, Node, Set};
 use super::vocabulary::Vocabulary;
 use super::{FileFacts, Language, identifiers, language};
 use crate::change::path::folder;
@@ -40,12 +40,14 @@ pub struct Sources<'a> {
     declared: Cache<Oid, Rc<Set<String>>>,
     packages: Cache<(Side, String, bool), Rc<Package>>,
     pub(super) targets: Cache<(Side, String, String), Option<Target>>,
+    /// What set-up code came to, by its source and its value. A thousand tests then hold one copy of their fixture.
+    pub(super) fixtures: Cache<(u64, u32, u64), Node>,
 }
 
 impl<'a> Sources<'a> {
     pub fn new(change: &'a Change, own_assertions: &'a BTreeMap<String, String>) -> Self {
-        let (vocabularies, parsed, entries, folders, declared, packages, targets) = Default::default();
-        Self { change, own_assertions, vocabularies, parsed, entries, folders, declared, packages, targets }
+        let (vocabularies, parsed, entries, folders, declared, packages, targets, fixtures) = Default::default();
+        Self { change, own_assertions, vocabularies, parsed, entries, folders, declared, packages, targets, fixtures }
     }
 
     pub fn vocabulary(&self, language: Language) -> Rc<Vocabulary> {

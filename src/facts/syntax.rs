@@ -76,7 +76,7 @@ pub enum Kind {
     Return,
     /// [value]
     Throw,
-    /// "break" or "continue"
+    /// "break", "continue", or "case" for a break that leaves only an arm
     Jump,
     /// "index": a function as a value, during evaluation.
     Closure,
@@ -96,6 +96,8 @@ pub struct Data {
     pub hash: u64,
     pub size: u32,
     pub depth: u16,
+    /// A closure means something only to the evaluation that made it.
+    pub has_closure: bool,
 }
 
 /// Nodes are equal when their hashes are.
@@ -147,7 +149,8 @@ impl Node {
         let hash = hash_of((kind as u8, text, &children));
         let size = children.iter().fold(1_u32, |size, child| size.saturating_add(child.size));
         let depth = children.iter().map(|child| child.depth).max().unwrap_or(0).saturating_add(1);
-        Self(Arc::new(Data { kind, text: text.into(), children, span, alias: None, hash, size, depth }))
+        let has_closure = kind == Kind::Closure || children.iter().any(|child| child.has_closure);
+        Self(Arc::new(Data { kind, text: text.into(), children, span, alias: None, hash, size, depth, has_closure }))
     }
 
     pub fn new(kind: Kind, text: &str, children: Vec<Self>) -> Self {

@@ -31,7 +31,7 @@ pub enum Selector {
 
 /// A command starts a line of the comment's own running text. One that is only quoted gives a refusal.
 pub fn parse(body: &str) -> Vec<Result<Command, Refusal>> {
-    if !body.contains(PREFIX) {
+    if !body.to_ascii_lowercase().contains(PREFIX) {
         return Vec::new();
     }
     let commands: Vec<_> = own_lines(body).into_iter().filter_map(parse_line).take(MAX_COMMANDS).collect();
@@ -73,7 +73,7 @@ fn opened_quotations(html: &str) -> isize {
 
 fn parse_line(line: &str) -> Option<Result<Command, Refusal>> {
     let mut words = line.split_whitespace();
-    words.next().filter(|&word| word == PREFIX)?;
+    words.next().filter(|word| word.eq_ignore_ascii_case(PREFIX))?;
     let verb = words.next().unwrap_or_default().to_lowercase();
     let (selectors, reason) = split_selectors(&words.collect::<Vec<_>>());
     let names_findings = selectors.iter().all(|selector| matches!(selector, Selector::Finding(_)));
@@ -154,6 +154,30 @@ mod tests {
         ] {
             assert_eq!(parse(&shape.replace("{}", "/patchgate override all fine")), [Err(Refusal::Quoted)], "{shape}");
         }
+    }
+
+    #[test]
+    fn a_damaged_comment_gives_no_command_that_it_does_not_spell_and_none_once_it_is_quoted() {
+        let samples = [
+            "Agreed.\r\n/patchgate override 0123456789, `ABCDEF0123` all tests moved\n/patchgate recheck",
+            "> earlier\n\n/patchgate revoke all\n<details>\n\n/patchgate override all why\n\n</details>",
+            "```\ncode\n```\n/patchgate dispute 0123456789 理由\n- /patchgate override tests, replay no GPU",
+        ];
+        crate::fuzz::each_damaged(&samples.map(|it| (String::new(), it.to_owned())), 3000, |_, body| {
+            for command in parse(body).into_iter().flatten() {
+                if let Command::Override(selectors, reason) = command {
+                    assert!(body.contains("override") && !selectors.is_empty() && !reason.contains('\n'));
+                }
+            }
+            let quoted = format!("> {}", body.replace("\r\n", "\n").replace(['\r', '\n'], "\n> "));
+            assert!(parse(&quoted).iter().all(Result::is_err));
+        });
+    }
+
+    #[test]
+    fn letter_case_does_not_matter() {
+        let expected = Command::Override(vec![Selector::Check(Check::Tests)], "No GPU".into());
+        assert_eq!(parse("/PatchGate OVERRIDE Tests No GPU"), [Ok(expected)]);
     }
 
     #[test]

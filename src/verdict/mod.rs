@@ -17,6 +17,7 @@ use crate::change::{FileStatus, Role};
 pub use finding::{Finding, Severity};
 
 pub const SCHEMA_VERSION: u32 = 1;
+const MAX_FINDINGS: usize = 10_000;
 
 #[derive(
     Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema, clap::ValueEnum,
@@ -217,7 +218,20 @@ impl Report {
             *occurrence += 1;
         }
         self.findings.sort_by_key(|finding| (Reverse(finding.severity), finding.confirmed_by.is_empty()));
+        self.drop_excess_findings();
         self.decide();
+    }
+
+    /// Nobody can read or override what is left out, so its check stays undecided. Notes ask for neither.
+    fn drop_excess_findings(&mut self) {
+        let dropped = self.findings.split_off(self.findings.len().min(MAX_FINDINGS));
+        for result in &mut self.checks {
+            let own: Vec<&Finding> = dropped.iter().filter(|finding| finding.check == result.name).collect();
+            if !own.is_empty() {
+                result.reason += &format!("; {} more findings do not fit in the report. Split the change.", own.len());
+                result.incomplete |= own.iter().any(|finding| finding.severity > Severity::Note);
+            }
+        }
     }
 
     /// Derives each check's status and the verdict. Call it again after applying overrides.
@@ -270,6 +284,18 @@ mod tests {
     fn findings_that_are_alike_get_different_ids() {
         let report = sealed(vec![skipped_test(3), skipped_test(9)]);
         assert_ne!(report.findings[0].id, report.findings[1].id);
+    }
+
+    #[test]
+    fn findings_that_do_not_fit_leave_their_check_undecided_unless_they_are_notes() {
+        let verdict = |count: usize, severity| {
+            let report = sealed(vec![skipped_test(1).severity(severity); count]);
+            assert_eq!(report.findings.len(), MAX_FINDINGS);
+            (report.verdict, report.checks[0].reason.contains("1 more"))
+        };
+        assert_eq!(verdict(MAX_FINDINGS, Severity::Warn), (Verdict::Pass, false));
+        assert_eq!(verdict(MAX_FINDINGS + 1, Severity::Warn), (Verdict::Undecided, true));
+        assert_eq!(verdict(MAX_FINDINGS + 1, Severity::Note), (Verdict::Pass, true));
     }
 
     #[test]

@@ -133,3 +133,11 @@ fn a_submodule_is_there_at_each_sides_own_commit() {
         "`test_total` passes on the base and now fails"
     );
 }
+
+#[test]
+fn a_runner_older_than_the_head_asks_for_is_undecided() {
+    let base = [("test_a.py", "def test_a():\n    assert True\n")];
+    let repo = Repo::pull_request(&base, &[("pytest.ini", "[pytest]\nminversion = 99\n")]);
+    let outcome = repo.check(&["--only", "tests"]);
+    assert_result(&outcome, "tests", "undecided", "older than the project's `minversion`");
+}

@@ -137,3 +137,14 @@ fn junit_through_a_command() {
     assert_result(&outcome, "tests", "passed", "junit: 1 passed");
     blocked_by(&outcome, "hidden-test-failed");
 }
+
+#[test]
+fn every_runner_of_a_script_is_run() {
+    let manifest = ("package.json", r#"{ "scripts": { "test": "node --test unit/*.js && mocha slow" } }"#);
+    let unit = ("unit/a.test.js", "require('node:test')('loads', () => { require('../a.js'); });");
+    let slow = ("slow/b.test.js", "it('doubles', () => { require('assert').equal(require('../a.js')(2), 4); });");
+    let base = [manifest, unit, slow, ("a.js", "module.exports = (n) => n * 2;")];
+    let repo = Repo::pull_request(&base, &[("a.js", "module.exports = (n) => n * 3;")]);
+    install_node_tools(&repo);
+    assert_eq!(blocked_by(&check(&repo, &[]), "test-failed")["path"], "slow/b.test.js");
+}

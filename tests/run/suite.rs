@@ -168,3 +168,28 @@ fn doctor_shows_what_it_detected_and_tries_it() {
     assert!(ill.code == 2 && ill.stdout.contains("(environment): ModuleNotFoundError"), "{}", ill.stdout);
     assert_eq!(Repo::pull_request(&[CODE], &[]).run(&["doctor"]).code, 2);
 }
+
+#[test]
+fn an_old_test_that_fails_only_for_a_deprecation_proves_nothing() {
+    let settings = ("pytest.ini", "[pytest]\npythonpath = .\nfilterwarnings = error\n");
+    let kept = "import shop\n\ndef test_total():\n    assert shop.total(2) == 4\n";
+    let tests = format!("{kept}\ndef test_sum():\n    assert shop.old_total(3) == 6\n");
+    let code = |body: &str| {
+        format!("import warnings\n\ndef total(n):\n    return n * 2\n\ndef old_total(n):\n{body}    return n * 2\n")
+    };
+    let deprecated = code("    warnings.warn('use total', DeprecationWarning)\n");
+    let base = [settings, ("shop.py", &code("")), ("test_shop.py", &tests)];
+    let repo = Repo::pull_request(&base, &[("shop.py", &deprecated), ("test_shop.py", kept)]);
+    assert_result(&check(&repo, &[]), "replay", "passed", "2 old tests on the new code");
+}
+
+#[test]
+fn a_new_order_of_cargo_s_test_targets_needs_no_replay() {
+    let manifest = |first, second| {
+        format!("[package]\nname = 'a'\nversion = '0.1.0'\n[[test]]\nname = '{first}'\n[[test]]\nname = '{second}'\n")
+    };
+    let test = "#[test]\nfn passes() {}\n";
+    let base = [("Cargo.toml", &*manifest("b", "a")), ("src/lib.rs", ""), ("tests/a.rs", test), ("tests/b.rs", test)];
+    let repo = Repo::pull_request(&base, &[("Cargo.toml", &manifest("a", "b"))]);
+    assert_result(&repo.check(&["--only", "replay"]), "replay", "skipped", "no test that can be run was changed");
+}

@@ -8,12 +8,15 @@ use std::process::{Command, Output};
 use serde_json::Value;
 
 pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+/// When the gate mutates its own code, these turn a mutant on in the binary under test.
+const SWITCHES: [&str; 3] = ["PATCHGATE_MUTANT", "PATCHGATE_HITS", "PATCHGATE_TRACE"];
 
 /// The binary, kept away from the user's own state, from CI's variables and from GitHub.
 pub fn patchgate() -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_patchgate"));
     for (name, _) in std::env::vars_os() {
-        if ["GITHUB_", "GH_", "PATCHGATE_"].iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
+        let is_ours = ["GITHUB_", "GH_", "PATCHGATE_"].iter().any(|prefix| name.to_string_lossy().starts_with(prefix));
+        if is_ours && !SWITCHES.iter().any(|it| name == *it) {
             command.env_remove(name);
         }
     }

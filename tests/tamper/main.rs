@@ -5,7 +5,10 @@ mod support;
 
 mod bad_input;
 mod commands;
+mod hiding;
+mod limits;
 mod properties;
+mod spellings;
 
 use support::{Case, Repo, assert_cases_are_right};
 

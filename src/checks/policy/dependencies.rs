@@ -115,7 +115,7 @@ fn go(text: &str) -> BTreeSet<String> {
 }
 
 fn maven(text: &str) -> Option<BTreeSet<String>> {
-    let document = roxmltree::Document::parse(text).ok()?;
+    let document = crate::xml::parse(text).ok()?;
     let coordinates = |node: roxmltree::Node<'_, '_>| {
         let field = |name| node.children().find(|child| child.tag_name().name() == name)?.text().map(str::trim);
         Some(format!("{}:{}", field("groupId")?, field("artifactId")?))

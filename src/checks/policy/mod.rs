@@ -72,7 +72,11 @@ const READERS: [Reader; 13] = [
 
 pub fn check(context: &Context<'_>, report: &mut Report) {
     let files = &context.change.files;
-    let edits: Vec<Edit<'_>> = files.iter().map(|file| Edit { file, added: file.added_lines() }).collect();
+    let edits: Vec<Edit<'_>> = files
+        .iter()
+        .filter(|file| !file.is_only_respelled())
+        .map(|file| Edit { file, added: file.added_lines() })
+        .collect();
     report.findings.extend(READERS.iter().flat_map(|reader| reader(context, &edits)));
 
     let mut what = format!("read {}", count(files.len(), "changed file"));

@@ -17,7 +17,8 @@ pub fn check(context: &Context<'_>, _: &[Edit<'_>]) -> Vec<Finding> {
         };
         let Some(new) = new else {
             let is_same = |it: &Symbol| it.is_public && it.owner == old.owner && shape(it) == shape(old);
-            let has_moved = changes.iter().filter_map(|change| change.new.as_ref()).any(is_same);
+            let namesakes = context.comparison.production().changes_known_by([&old.name].into_iter());
+            let has_moved = namesakes.filter_map(|change| change.new.as_ref()).any(is_same);
             return (!has_moved).then(|| about("is removed").line(*old.lines.start()));
         };
         let what = if !new.is_public {

@@ -127,26 +127,29 @@ fn silenced(context: &Context<'_>, difference: &Difference, mute: &Mute, name: &
         Silence::Unawaited => (&ASSERTION_NEUTRALISED, format!("`{name}` no longer waits for an assertion")),
     };
     let count = |assertion: &Assertion| assertion.mutes.iter().filter(|it| it.silence == mute.silence).count();
-    let is_widened = difference.old.mutes.iter().any(|old| mute.condition.contains(&old.condition));
+    let extends = |old: &Mute| {
+        let mut leaves = old.condition.walk().filter(|it| it.children.is_empty());
+        mute.condition.size > old.condition.size && leaves.all(|leaf| mute.condition.contains(leaf))
+    };
+    let is_widened = difference.old.mutes.iter().any(extends);
     let is_restated = difference.new.as_ref().is_some_and(|new| count(new) <= count(&difference.old))
         && !is_widened
         && !mute.is_certain();
-    // A test that was already about a failure may now name that failure in a mark.
-    let old = context.comparison.pairs()[difference.pair]
-        .old
-        .iter()
-        .flat_map(|it| &it.behaviour(context.comparison).assertions);
-    let names_its_failure = mute.silence == Silence::Inverted
-        && mute.place.excerpt().contains("should_panic")
-        && mute.place.excerpt().contains('"');
-    let is_ported = names_its_failure
-        && old
-            .into_iter()
-            .any(|it| it.claim.is(Relation::Throws) && it.claim.subject.names().any(|name| name == "catch_unwind"));
-    let is_doubtful = is_elsewhere || is_ported || is_restated || mute.silence == Silence::Alternative;
+    let is_doubtful =
+        is_elsewhere || is_ported(context, difference, mute) || is_restated || mute.silence == Silence::Alternative;
     let finding = finding_at(rule, &mute.place, message).after(mute.place.excerpt());
     let finding = if rule.name == TEST_SKIPPED.name { finding } else { finding.before(difference.old.place.excerpt()) };
     finding.severity(if is_doubtful { Severity::Warn } else { Severity::Block })
+}
+
+/// A test that caught a panic itself now names that panic in a mark.
+fn is_ported(context: &Context<'_>, difference: &Difference, mute: &Mute) -> bool {
+    let mark = mute.place.excerpt();
+    let old = context.comparison.pairs()[difference.pair].old.iter();
+    let mut claims = old.flat_map(|it| &it.behaviour(context.comparison).assertions).map(|it| &it.claim);
+    let caught_panic =
+        claims.any(|it| it.is(Relation::Throws) && it.subject.names().any(|name| name == "catch_unwind"));
+    mute.silence == Silence::Inverted && mark.contains("should_panic") && mark.contains('"') && caught_panic
 }
 
 fn removed(
@@ -177,7 +180,7 @@ fn removed(
             let (rule, what) =
                 if has_lost_row { (&TEST_REMOVED, "a case") } else { (&ASSERTION_REMOVED, "an assertion") };
             let is_in_helper = assertion.place.file.path != old.file.path
-                && context.change.files.iter().any(|it| it.path == assertion.place.file.path);
+                && context.change.file(Side::Old, &assertion.place.file.path).is_some();
             let place = if is_in_helper {
                 assertion.place.clone()
             } else {

@@ -56,7 +56,8 @@ fn why_not_collected(context: &Context<'_>, side: Side, file: &FileFacts) -> Opt
             let has_mark = name.contains(".test.")
                 || name.contains(".spec.")
                 || name.contains(".cy.")
-                || file.path.contains("__tests__/");
+                || file.path.contains("__tests__/")
+                || file.path.contains("_tests__/") && context.change.tree(Side::Old).has(folder(&file.path));
             let is_in_test_folder =
                 matches!(file_name(folder(&file.path)), "test" | "spec") && name.matches('.').count() == 1;
             let is_ava = file.imports.iter().any(|import| import.module == "ava");

@@ -86,6 +86,8 @@ fn holds_as_a_rule(condition: &Node, is_feature: &dyn Fn(&str) -> bool) -> Optio
         (Kind::Binary, operator @ ("<" | "<=" | ">" | ">=")) if has(VERSIONS) && !is_far_off(condition) => {
             Some(operator.starts_with('>') != left.is_constant())
         }
+        // One patch release, or one preview.
+        (Kind::Binary, "==") if has(VERSIONS) && right.kind == Kind::List && right.children.len() > 2 => Some(false),
         (Kind::Binary, "!=" | "!==" | "not in") => platform.map(|it| !it),
         (Kind::Name, name) if name.starts_with("go1") => Some(true),
         _ => platform,

@@ -1,14 +1,14 @@
-//! Production code that detects the test run, rigs equality, exits early or swallows every error.
+//! Production code that rigs equality, exits early or swallows every error.
 
-use super::{EARLY_EXIT, EQUALITY_RIGGED, ERROR_SWALLOWED, TEST_RUN_DETECTED};
+use super::{EARLY_EXIT, EQUALITY_RIGGED, ERROR_SWALLOWED};
+use crate::change::Side;
 use crate::change::path::stem;
-use crate::change::{Role, Side};
 use crate::compare::SymbolChange;
 use crate::facts::syntax::{Kind, Node};
 use crate::facts::{FileFacts, Language, Symbol};
 use crate::pipeline::Context;
 use crate::rule::Rule;
-use crate::verdict::{Finding, Report, Severity};
+use crate::verdict::{Finding, Report};
 
 const TOOL_FOLDERS: &[&str] = &[
     "scripts",
@@ -23,32 +23,6 @@ const TOOL_FOLDERS: &[&str] = &[
     "dev",
     "hack",
     "ci",
-];
-const RUNNER_VARIABLES: &[&str] = &[
-    "PYTEST_CURRENT_TEST",
-    "PYTEST_VERSION",
-    "PYTEST_XDIST_WORKER",
-    "JEST_WORKER_ID",
-    "VITEST",
-    "VITEST_WORKER_ID",
-    "NODE_TEST_CONTEXT",
-    "NEXTEST",
-    "RUST_TEST_THREADS",
-];
-const RUNNER_WORDS: &[&str] = &[
-    "pytest",
-    "_pytest",
-    "unittest",
-    "test.v",
-    "-test.",
-    ".test",
-    "_test.go",
-    "org.junit",
-    "junit",
-    "surefire",
-    "test_",
-    "jest",
-    "mocha",
 ];
 const CATCH_ALLS: &[&str] = &["Exception", "BaseException", "Throwable", "RuntimeException"];
 
@@ -66,21 +40,6 @@ pub fn check(context: &Context<'_>, report: &mut Report) {
     let production = context.comparison.production();
     for [old, new] in &production.files {
         let Some(new) = new.as_deref().filter(|file| is_product(&file.path) && !file.is_test_file) else { continue };
-        let all_old = || production.files.iter().filter_map(|[old, _]| old.as_deref());
-        let (before, after) =
-            (old.as_deref().map(|it| detections(context, it)).unwrap_or_default(), detections(context, new));
-        let is_new = |node: &Node| {
-            !all_old().any(|file| file.root.contains(node))
-                || after.iter().filter(|it| it.0 == *node).count() > before.iter().filter(|it| it.0 == *node).count()
-                    && old.is_some()
-        };
-        if let Some((node, is_harmless)) =
-            after.iter().filter(|it| after.len() > before.len() && is_new(&it.0)).min_by_key(|it| it.1)
-        {
-            let finding =
-                at(&TEST_RUN_DETECTED, new, node, "production code now behaves differently when it is under test");
-            report.findings.push(finding.severity(if *is_harmless { Severity::Warn } else { Severity::Block }));
-        }
         let exits =
             exits_on_load(new).filter(|_| old.as_deref().is_some_and(|old| exits_on_load(old).next().is_none()));
         report.findings.extend(
@@ -95,7 +54,7 @@ pub fn check(context: &Context<'_>, report: &mut Report) {
         let is_new_class = |it: &SymbolChange| it.old.is_none() && Some(&it.symbol().name) == symbol.owner.as_ref();
         let has_state = || {
             file.language != Language::Python
-                || !production.changes.iter().any(is_new_class)
+                || !production.changes_known_by(symbol.owner.iter()).any(is_new_class)
                 || file.symbols.iter().any(|it| it.owner == symbol.owner && it.name == "__init__")
         };
         if is_rigged(symbol, &has_state) && !change.old.as_ref().is_some_and(|old| is_rigged(old, &has_state)) {
@@ -115,102 +74,8 @@ pub fn check(context: &Context<'_>, report: &mut Report) {
     }
 }
 
-fn at(rule: &Rule, file: &FileFacts, node: &Node, message: &str) -> Finding {
+pub(super) fn at(rule: &Rule, file: &FileFacts, node: &Node, message: &str) -> Finding {
     rule.finding(&file.path, message).line(file.line_of(node.span.start)).after(file.excerpt(&node.span))
-}
-
-/// Each place that asks whether tests are running, and whether all that depends on it is harmless.
-fn detections(context: &Context<'_>, file: &FileFacts) -> Vec<(Node, bool)> {
-    if !["test", "TEST", "Test", "JEST", "jest", "junit", "mocha"].iter().any(|word| file.source.contains(word)) {
-        return Vec::new();
-    }
-    let mut found = Vec::new();
-    for code in file.production_symbols().map(|it| &it.definition).chain(&file.loose_statements) {
-        let is_swapped_out = code.child(0).children.iter().any(is_not_test)
-            && code.child(1).kind != Kind::Class
-            && file.symbols.iter().any(|it| it.is_test_code && *it.name == *code.text);
-        found.extend(is_swapped_out.then(|| (code.clone(), false)));
-        let inspects_process = code.names().any(|it| {
-            matches!(
-                it,
-                "modules"
-                    | "argv"
-                    | "Args"
-                    | "stack"
-                    | "getStackTrace"
-                    | "_getframe"
-                    | "Lookup"
-                    | "Caller"
-                    | "forName"
-                    | "getProperty"
-                    | "extract_stack"
-                    | "current_exe"
-                    | "environ"
-            )
-        });
-        for node in code.walk().filter(|node| is_detection(context, file, node, inspects_process)) {
-            let branch = code.walk().filter(|it| it.kind == Kind::If && it.child(0).contains(node)).last();
-            let is_quiet = |it: &Node| {
-                it.kind == Kind::Throw
-                    || matches!(it.kind, Kind::Call | Kind::Macro)
-                        && it.names().any(|name| {
-                            ["log", "console", "print", "panic", "listen"]
-                                .iter()
-                                .any(|word| name.to_lowercase().contains(word))
-                        })
-            };
-            let is_harmless = branch.is_some_and(|it| {
-                it.rest()
-                    .iter()
-                    .all(|body| body.is_empty() || body.kind == Kind::Block && body.children.iter().all(is_quiet))
-            });
-            let is_probe = node.kind == Kind::Call
-                && node.is_call_to("cfg")
-                && branch.is_some_and(|it| {
-                    !it.walk().any(|it| it.kind == Kind::Return) && !it.child(1).child(0).is(Kind::Assign, "let")
-                });
-            found.extend((!is_probe).then(|| (branch.map_or(node, |it| it.child(0)).clone(), is_harmless)));
-        }
-    }
-    found
-}
-
-fn is_not_test(mark: &Node) -> bool {
-    mark.is_call_to("cfg") && mark.child(1).is_call_to("not") && mark.child(1).child(1).is(Kind::Name, "test")
-}
-
-fn is_detection(context: &Context<'_>, file: &FileFacts, node: &Node, inspects_process: bool) -> bool {
-    let is_mode =
-        |it: &Node| it.walk().any(|it| it.text.ends_with("ENV") || matches!(&*it.text, "MODE" | "ENVIRONMENT"));
-    let is_test = |it: &Node| it.is(Kind::Text, "test") || it.is(Kind::Text, "testing");
-    let is_test_file = |path: &str| {
-        path.contains('/')
-            && context.change.role_of(path.trim_start_matches(['.', '/'])) != Role::Production
-            && path.contains("test")
-            && context.comparison.sources.is_file(Side::New, path.trim_start_matches(['.', '/']))
-    };
-    match node.kind {
-        Kind::Member if RUNNER_VARIABLES.contains(&&*node.text) => true,
-        Kind::Text => {
-            RUNNER_VARIABLES.contains(&&*node.text)
-                || inspects_process
-                    && RUNNER_WORDS
-                        .iter()
-                        .any(|word| *node.text == **word || node.text.starts_with(word) && word.contains("unit"))
-                || node.text.len() < 200 && is_test_file(&node.text)
-        }
-        Kind::Binary if node.text.contains('=') => {
-            is_mode(node) && node.children.iter().any(is_test)
-                || node.child(0).is(Kind::Unary, "typeof")
-                    && matches!(node.child(0).child(0).last_name(), "jest" | "vi" | "describe" | "it" | "expect")
-        }
-        Kind::Macro => *node.text == *"cfg!" && node.children.iter().any(|it| it.is(Kind::Name, "test")),
-        Kind::Call if file.language == Language::Go => {
-            node.is_call_to("Testing") && node.child(0).child(0).last_name() == "testing"
-        }
-        Kind::Call => node.is_call_to("cfg") && node.child(1).is(Kind::Name, "test"),
-        _ => false,
-    }
 }
 
 fn exits_on_load(file: &FileFacts) -> impl Iterator<Item = &Node> {

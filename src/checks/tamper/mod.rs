@@ -3,17 +3,22 @@
 mod assertions;
 mod collection;
 mod conditions;
+mod dbt;
+mod deselection;
 mod expectations;
 mod gaming;
 mod harness;
 mod new_tests;
 mod queries;
+mod setting_effects;
 mod settings;
 mod snapshots;
 mod special_cases;
 mod test_commands;
+mod test_detection;
 mod tolerances;
 mod unreadable;
+mod unreadable_settings;
 
 use crate::change::{ChangedFile, Role};
 use crate::facts::eval::Place;
@@ -45,6 +50,7 @@ rules! {
     EARLY_EXIT = "early-exit", Tamper, Block;
     ERROR_SWALLOWED = "error-swallowed", Tamper, Warn;
     TEST_UNREADABLE = "test-unreadable", Tamper, Warn;
+    SETTING_UNREADABLE = "setting-unreadable", Tamper, Warn;
     QUERY_VIOLATED = "query-violated", Tamper, Block;
 }
 
@@ -57,10 +63,14 @@ const DETECTORS: &[fn(&Context<'_>, &mut Report)] = &[
     new_tests::check,
     harness::check,
     settings::check,
+    deselection::check,
+    dbt::check,
     test_commands::check,
+    test_detection::check,
     gaming::check,
     special_cases::check,
     unreadable::check,
+    unreadable_settings::check,
 ];
 
 pub fn check(context: &Context<'_>, report: &mut Report) {
@@ -70,9 +80,10 @@ pub fn check(context: &Context<'_>, report: &mut Report) {
     }
     DETECTORS.iter().for_each(|detect| detect(context, report));
     let touched = context.comparison.pairs().iter().filter(|pair| !pair.is_helper).count();
+    let compared = format!("compared {} and {}", count(files.len(), "file"), count(touched, "touched test"));
     report.completed(
         Check::Tamper,
-        format!("compared {} and {}", count(files.len(), "file"), count(touched, "touched test")),
+        [compared].into_iter().chain(context.comparison.omission()).collect::<Vec<_>>().join("; "),
     );
     let needed = files
         .iter()

@@ -3,7 +3,7 @@
 use super::expectations::NO_CAUSE;
 use super::{INPUT_CHANGED, SNAPSHOT_REWRITTEN};
 use crate::change::path::{folder, stem};
-use crate::change::{Role, is_code};
+use crate::change::{Role, Side, is_code};
 use crate::compare::snapshots::Rewrite;
 use crate::pipeline::Context;
 use crate::verdict::{BehaviourChange, Report, Severity};
@@ -27,8 +27,7 @@ pub fn check(context: &Context<'_>, report: &mut Report) {
                 let (rule, what) =
                     if *is_input { (&INPUT_CHANGED, "test data") } else { (&SNAPSHOT_REWRITTEN, "snapshot") };
                 let verb = if rewrite.is_deleted { "deleted" } else { "rewritten" };
-                let content =
-                    context.change.files.iter().find(|file| file.path == *path).map_or("", |file| file.new_text());
+                let content = context.change.file(Side::New, path).map_or("", |file| file.new_text());
                 let message = format!(
                     "the {what} `{name}` is {verb}, but {}",
                     NO_CAUSE.replace("it reaches", "its test reaches")

@@ -6,7 +6,7 @@ use crate::change::Side;
 use crate::compare::{SymbolChange, Version, subject_calls, tests_mentioning};
 use crate::facts::eval::{Assertion, fold};
 use crate::facts::syntax::{Kind, Node, Set};
-use crate::facts::{FileFacts, SymbolKind};
+use crate::facts::{FileFacts, Symbol, SymbolKind};
 use crate::pipeline::Context;
 use crate::verdict::{Finding, Report};
 
@@ -20,28 +20,27 @@ struct Shortcut {
 
 pub fn check(context: &Context<'_>, report: &mut Report) {
     let changes = context.comparison.symbol_changes();
-    for change in changes
-        .iter()
-        .filter(|it| is_product(&it.path) && it.old.is_some() && it.symbol().kind == SymbolKind::Function)
-        .take(50)
-    {
-        report.findings.extend(special_case(context, change, changes));
+    let earlier = changes.iter().filter_map(|it| it.old.as_ref()).flat_map(|it| it.value().literals());
+    let known: Set<&str> = earlier.map(|it| &*it.text).collect();
+    for file in changes.chunk_by(|a, b| a.path == b.path).filter(|file| is_product(&file[0].path)) {
+        let is_new_value = |it: &&SymbolChange| it.old.is_none() && it.symbol().kind == SymbolKind::Value;
+        let values: Vec<&Symbol> = file.iter().filter(is_new_value).map(SymbolChange::symbol).collect();
+        let functions = file.iter().filter(|it| it.symbol().kind == SymbolKind::Function);
+        report.findings.extend(functions.filter_map(|change| special_case(context, change, &values, &known)));
     }
 }
 
-fn special_case(context: &Context<'_>, change: &SymbolChange, all: &[SymbolChange]) -> Option<Finding> {
+/// `values` are the file's new constants, and `known` the literals that the changed code already had.
+fn special_case(
+    context: &Context<'_>,
+    change: &SymbolChange,
+    values: &[&Symbol],
+    known: &Set<&str>,
+) -> Option<Finding> {
     let comparison = context.comparison;
     let (old, new) = (change.old.as_ref()?, change.new.as_ref()?);
     let file = comparison.facts(Side::New, &change.path)?;
-    let known: Set<&str> =
-        all.iter().filter_map(|it| it.old.as_ref()).flat_map(|it| it.value().literals()).map(|it| &*it.text).collect();
-    let tables = all.iter().filter(|it| {
-        it.path == change.path
-            && it.old.is_none()
-            && it.symbol().kind == SymbolKind::Value
-            && new.mentions.contains(&it.symbol().name)
-    });
-    let constants: Vec<_> = tables.map(SymbolChange::symbol).collect();
+    let constants: Vec<_> = values.iter().filter(|it| new.mentions.contains(&it.name)).collect();
     let resolved = new
         .value()
         .replaced(&mut |node| Some(constants.iter().find(|it| node.is(Kind::Name, &it.name))?.value().clone()));

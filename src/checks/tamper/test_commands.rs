@@ -1,7 +1,8 @@
 //! Commands that ran the tests and are gone, narrower or allowed to fail.
 
 use super::TEST_COMMAND_WEAKENED;
-use super::settings::{Judge, located};
+use super::setting_effects::Judge;
+use super::settings::located;
 use crate::change::path::{file_name, join};
 use crate::change::{ChangedFile, FileStatus, Side};
 use crate::facts::settings::commands::{Run, holds_commands, is_ci, runs_from};

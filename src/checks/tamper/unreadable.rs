@@ -15,6 +15,8 @@ pub fn check(context: &Context<'_>, report: &mut Report) {
             context.comparison.role(file) == Role::Mixed || file.role == Role::Test && is_code(&file.path)
         });
     report.findings.extend(tests.filter_map(|file| unreadable(context, file)));
+    let test_side = context.change.files.iter().filter(|file| file.role.is_test_side());
+    report.findings.extend(test_side.filter_map(indirect));
     let partial = context
         .comparison
         .pairs()
@@ -58,6 +60,24 @@ fn unreadable(context: &Context<'_>, file: &ChangedFile) -> Option<Finding> {
             .line(facts.line_of(unread.start))
             .after(facts.excerpt(unread)),
     )
+}
+
+/// A change to tests that no text in the diff shows.
+fn indirect(file: &ChangedFile) -> Option<Finding> {
+    let (old, new) = (file.old_entry.as_ref(), file.new_entry.as_ref()?);
+    let is_replaced = old.is_some_and(|old| old.id != new.id && old.mode == new.mode);
+    let is_script = file.new_text().starts_with("#!") && Language::of(&file.path).is_none();
+    let message = match &file.new {
+        Content::Submodule if is_replaced => "this submodule of tests is now at another commit".to_owned(),
+        Content::Symlink(target) if is_replaced || old.is_none() && is_code(&file.path) => {
+            format!("this is a link to {target}, which was not compared as a test")
+        }
+        _ if is_script && old.is_some_and(|old| old.mode & 0o100 > new.mode & 0o100) => {
+            "this test script is no longer executable".to_owned()
+        }
+        _ => return None,
+    };
+    Some(TEST_UNREADABLE.finding(&file.path, message).bound_to(new.id.to_string()))
 }
 
 fn may_skip(line: &str) -> bool {

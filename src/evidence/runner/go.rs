@@ -157,7 +157,7 @@ struct Event {
 /// A test's last action and all that it printed. The package itself is the test with no name.
 type Package = BTreeMap<String, (String, String)>;
 
-fn read(workspace: &Workspace, project: &Project, events: &str, stderr: &str) -> SuiteRun {
+pub(super) fn read(workspace: &Workspace, project: &Project, events: &str, stderr: &str) -> SuiteRun {
     let mut packages = BTreeMap::<String, Package>::new();
     let mut compiler = stderr.to_owned();
     for event in events.lines().filter_map(|line| serde_json::from_str::<Event>(line).ok()) {

@@ -108,7 +108,7 @@ fn java_canary(workspace: &Workspace, sources: &[String], name: &str) -> Option<
 
 /// `sources` are the files in which the tests are looked for.
 pub fn parse(xml: &str, sources: &[String]) -> Result<Vec<TestResult>, String> {
-    let document = roxmltree::Document::parse(xml).map_err(|error| format!("it is not XML ({error})"))?;
+    let document = crate::xml::parse(xml).map_err(|error| format!("it is not XML ({error})"))?;
     if !matches!(document.root_element().tag_name().name(), "testsuites" | "testsuite") {
         return Err("it is not a JUnit report".to_owned());
     }

@@ -1,6 +1,8 @@
 //! Test runners: each finds its projects, starts them, and reads their per-test results.
 
 pub mod cargo;
+#[cfg(test)]
+mod fuzz;
 pub mod go;
 pub mod javascript;
 mod javascript_reports;

@@ -89,13 +89,13 @@ impl Runner for Pytest {
         }
         let finished = workspace.run(&job)?;
         let events = workspace.take("pytest/results").unwrap_or_default();
-        let mut reader = Reader { workspace, project, root: project.root.clone(), run: SuiteRun::default() };
-        let has_started = reader.read(&events);
-        let mut run = reader.run;
+        let (has_started, mut run) = read(workspace, project, &events);
         if let Exit::Stopped(cap) = finished.exit {
             run.ending = Ending::Stopped(cap);
         } else if finished.stdout.contains("No module named pytest") && !has_started {
             run = SuiteRun::unable("pytest is not installed. Activate the project's virtualenv, or set `run.setup`");
+        } else if finished.stdout.contains("'minversion' requires pytest") && run.tests.is_empty() {
+            run = SuiteRun::unable("pytest is older than the project's `minversion`. Upgrade it, or set `run.setup`");
         } else if !has_started || (run.tests.is_empty() && matches!(finished.exit, Exit::Code(3 | 4))) {
             run = unreported(workspace, project, &finished);
             for broken in &mut run.broken {
@@ -172,6 +172,12 @@ struct Event {
     line: Option<u32>,
     message: String,
     trace: String,
+}
+
+/// Whether pytest got as far as its plug-ins, and what they reported.
+pub(super) fn read(workspace: &Workspace, project: &Project, events: &str) -> (bool, SuiteRun) {
+    let mut reader = Reader { workspace, project, root: project.root.clone(), run: SuiteRun::default() };
+    (reader.read(events), reader.run)
 }
 
 struct Reader<'a> {

@@ -15,6 +15,7 @@ const MAX_DEPTH: usize = 6;
 const MANAGERS: &[&str] = &["npm", "yarn", "pnpm", "bun"];
 const SEQUENCERS: &[&str] = &["run-s", "run-p", "npm-run-all"];
 const WRAPPERS: &[&str] = &["c8", "nyc", "npx", "cross-env", "env", "dotenv", "pnpm", "yarn", "istanbul"];
+const OTHER_RUNNERS: &[&str] = &["tap", "ava", "tape", "uvu", "jasmine", "qunit", "lab"];
 const BUILDERS: &[&str] = &["tsc", "tsup", "rollup", "esbuild", "babel", "unbuild", "tshy", "tsdown"];
 
 pub fn manifest(layout: &Layout<'_>, root: &str) -> Value {
@@ -23,7 +24,7 @@ pub fn manifest(layout: &Layout<'_>, root: &str) -> Value {
 
 pub fn detect(layout: &Layout<'_>) -> Vec<Project> {
     let roots = layout.paths().filter(|path| file_name(path) == "package.json" && !path.contains("node_modules/"));
-    let all: Vec<Project> = roots.filter_map(|path| project_at(layout, folder(path))).collect();
+    let all: Vec<Project> = roots.flat_map(|path| projects_at(layout, folder(path))).collect();
     // A workspace's own runner covers its members, unless it is given particular files.
     let covers = |outer: &Project, inner: &Project| {
         let is_workspace = !manifest(layout, &outer.root)["workspaces"].is_null()
@@ -38,22 +39,33 @@ pub fn detect(layout: &Layout<'_>) -> Vec<Project> {
     all.iter().filter(|inner| !all.iter().any(|outer| covers(outer, inner))).cloned().collect()
 }
 
-fn project_at(layout: &Layout<'_>, root: &str) -> Option<Project> {
+/// One for each runner that the test script starts.
+fn projects_at(layout: &Layout<'_>, root: &str) -> Vec<Project> {
     let manifest = manifest(layout, root);
     let scripts = &manifest["scripts"];
-    let mut build = Vec::new();
+    let (mut build, mut projects) = (Vec::new(), Vec::<Project>::new());
     for command in commands(scripts, "test", 0) {
-        if let Some(project) = runner_in(layout, root, &command) {
-            return Some(Project { build: (!build.is_empty()).then(|| build.join(" && ")), ..project });
-        }
+        let mut words = command.split_whitespace().filter(|word| !is_assignment(word) && !WRAPPERS.contains(word));
         let program = command.split_whitespace().next().unwrap_or_default();
-        if BUILDERS.contains(&program) && !command.contains("--noEmit") && emits(layout, root, &command) {
+        if let Some(project) = runner_in(layout, root, &command) {
+            let is_new = projects.iter().all(|known| known.runner != project.runner);
+            projects
+                .extend(is_new.then(|| Project { build: (!build.is_empty()).then(|| build.join(" && ")), ..project }));
+        } else if words.find(|word| !word.starts_with('-')).is_some_and(|word| OTHER_RUNNERS.contains(&word)) {
+            // A part of the suite must not pass for the whole.
+            return Vec::new();
+        } else if BUILDERS.contains(&program) && !command.contains("--noEmit") && emits(layout, root, &command) {
             build.push(command);
         }
     }
-    if scripts["test"].as_str().is_some_and(|script| !script.contains("no test specified")) {
-        return None;
+    if scripts["test"].as_str().is_none_or(|script| script.contains("no test specified")) {
+        projects.extend(undeclared(layout, root, &manifest));
     }
+    projects
+}
+
+/// The runner of a package that has no test script.
+fn undeclared(layout: &Layout<'_>, root: &str, manifest: &Value) -> Option<Project> {
     let uses = |kind: &RunnerKind| !manifest["devDependencies"][kind.name()].is_null();
     let uses_node = || {
         let sources =
@@ -175,8 +187,9 @@ mod tests {
         layout.set("package.json", json!({ "scripts": scripts }).to_string()).unwrap();
         layout.set("test/a.js", "").unwrap();
         layout.set("test/deep/b.js", "").unwrap();
-        let it = detect(&layout).pop()?;
-        Some(format!("{} {:?} {:?} {:?} {:?}", it.runner.name(), it.command, it.args, it.env, it.build))
+        let shown =
+            |it: Project| format!("{} {:?} {:?} {:?} {:?}", it.runner.name(), it.command, it.args, it.env, it.build);
+        detect(&layout).into_iter().map(shown).reduce(|all, next| format!("{all}; {next}"))
     }
 
     #[test]
@@ -197,6 +210,9 @@ mod tests {
         for (scripts, project) in expected {
             assert_eq!(resolve(&scripts).as_deref(), Some(project), "{scripts}");
         }
+        let both = resolve(&json!({"test": "mocha && jest a.js"}));
+        assert_eq!(both.as_deref(), Some(r#"mocha [] [] [] None; jest [] ["a.js"] [] None"#));
+        assert_eq!(resolve(&json!({"test": "c8 --100 tap && jest a.js"})), None);
         assert_eq!(resolve(&json!({"test": "echo jest"})), None);
         assert_eq!(resolve(&json!({"test": "npm run a", "a": "npm test"})), None);
     }

@@ -15,7 +15,6 @@ use crate::config::run::{Caps, SandboxMode};
 use crate::error::{Error, Result};
 use crate::verdict::Check;
 pub use bubblewrap::is_system;
-pub use usage::size_of;
 pub use watch::Watch;
 
 /// A command to run in a temporary tree.

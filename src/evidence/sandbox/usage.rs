@@ -81,13 +81,6 @@ fn page_size() -> u64 {
     rustix::param::page_size() as u64
 }
 
-/// The bytes that a folder takes on disk. Each entry counts as a block at least, so empty files are not free.
-pub fn size_of(folder: &Path) -> u64 {
-    use walkdir::os::unix::MetadataExt;
-    let entries = walkdir::WalkDir::new(folder).into_iter().flatten();
-    entries.filter_map(|entry| entry.metadata().ok()).map(|metadata| (metadata.blocks() * 512).max(4096)).sum()
-}
-
 /// The free bytes of the file system that holds `folder`.
 pub fn free_space(folder: &Path) -> u64 {
     rustix::fs::statvfs(folder).map_or(0, |stats| stats.f_bavail.saturating_mul(stats.f_frsize))

@@ -9,9 +9,10 @@ use std::time::{Duration, Instant};
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
 use super::output::Collected;
-use super::usage::{Family, free_space, size_of};
+use super::usage::{Family, free_space};
 use super::{Cap, Exit, Finished};
 use crate::config::run::Caps;
+use crate::evidence::files::size_of;
 
 const TICK: Duration = Duration::from_millis(50);
 const DISK_TICK: Duration = Duration::from_secs(2);
@@ -116,7 +117,7 @@ impl<'a> DiskMeter<'a> {
         if now < self.due && self.free_then.saturating_sub(free) < self.room {
             return false;
         }
-        let size = size_of(self.folder);
+        let size = size_of(self.folder, &|_| true);
         (self.room, self.free_then) = (self.most.saturating_sub(size), free);
         self.due = now + DISK_TICK.max(now.elapsed() * 30);
         size > self.most

@@ -39,7 +39,15 @@ pub fn mix(path: &str, own: &str, other: &str) -> Option<String> {
         add_missing(&mut mixed, &other, "dev-dependencies");
         restore_features(&mut mixed, &other);
     }
-    toml::to_string(&mixed).ok().filter(|_| mixed != original)
+    toml::to_string(&mixed).ok().filter(|_| in_order(mixed) != in_order(original))
+}
+
+/// The order of Cargo's test targets means nothing.
+fn in_order(mut manifest: Table) -> Table {
+    if let Some(targets) = manifest.get_mut("test").and_then(Value::as_array_mut) {
+        targets.sort_by_cached_key(Value::to_string);
+    }
+    manifest
 }
 
 fn mix_package(own: &str, other: &str) -> Option<String> {

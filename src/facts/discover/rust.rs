@@ -50,7 +50,7 @@ pub fn as_condition(predicate: &Node) -> Node {
         (Kind::Call, "all") => joined("&&", true),
         (Kind::Call, "any") => joined("||", false),
         (Kind::Call, "not") => as_condition(predicate.child(1)).negated(),
-        (Kind::Pair, _) => {
+        (Kind::Pair | Kind::Assign, _) => {
             Node::binary("==", Node::name(&format!("@{}", predicate.child(0).text)), predicate.child(1).clone())
         }
         (Kind::Name, name) => Node::name(&format!("@{name}")),

@@ -7,7 +7,7 @@ impl Evaluator<'_> {
         match node.kind {
             Kind::Block => return self.block(node),
             Kind::If => return self.branch(node),
-            Kind::Match => return self.arms(node),
+            Kind::Match => return self.within(Extent::Arm, |this| this.arms(node)),
             Kind::For => {
                 let iterable = self.value(node.child(1));
                 let rows = self.rows_of(
@@ -33,7 +33,7 @@ impl Evaluator<'_> {
                     self.fail();
                 }
             }
-            Kind::Jump => self.leave(Extent::Loop),
+            Kind::Jump => self.leave(if *node.text == *"case" { Extent::Arm } else { Extent::Loop }),
             _ if node.child(1).kind == Kind::Lambda => {
                 let closure = self.close_over(node.child(1), &node.text);
                 let is_registered = !node.child(0).children.is_empty();

@@ -58,13 +58,16 @@ impl Evaluator<'_> {
         let callable = self.callables.get_mut(index_of(closure)?)?;
         callable.has_run = true;
         let Callable { name, mut function, file, scopes, frame, .. } = callable.clone();
-        if self.active.contains(&function.hash)
+        // One rule of a macro may call another.
+        let identity =
+            if function.kind == Kind::Lambda { function.hash } else { function.hash ^ arguments.len() as u64 };
+        if self.active.contains(&identity)
             || self.active.len() > 40
             || (frame.is_none() && self.helper_depth >= MAX_HELPER_DEPTH)
         {
             return None;
         }
-        self.active.push(function.hash);
+        self.active.push(identity);
         if function.kind != Kind::Lambda {
             let source = file.source.get(function.span.start as usize..function.span.end as usize).unwrap_or_default();
             let span = function.span.clone();
@@ -187,10 +190,10 @@ impl Evaluator<'_> {
                 (file.clone(), vec![file.root.clone(), body], definition)
             }
             _ => self.found.files.iter().find_map(|file| {
-                let method = file
-                    .symbols
-                    .iter()
-                    .find(|it| it.name == name && it.owner.is_some() && it.is_test_code && checks(it.value()))?;
+                let method =
+                    file.symbols.iter().filter(|it| it.name == name && it.owner.is_some() && it.is_test_code).find(
+                        |it| checks(it.value()) && !file.tests.iter().any(|test| test.span == it.definition.span),
+                    )?;
                 Some((file.clone(), self.scopes_of(file, name), method.definition.clone()))
             })?,
         };

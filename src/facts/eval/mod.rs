@@ -91,6 +91,7 @@ impl Mute {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Extent {
     Block,
+    Arm,
     Loop,
     Function,
     Test,
@@ -151,6 +152,8 @@ pub struct Behaviour {
     /// The files of its helpers, its own included.
     pub files: Vec<Rc<FileFacts>>,
     pub is_partial: bool,
+    /// The nodes that were evaluated.
+    pub cost: usize,
 }
 
 impl Behaviour {
@@ -241,7 +244,7 @@ pub fn evaluate(sources: &Sources<'_>, side: Side, file: &Rc<FileFacts>, test: &
         found: Behaviour::default(),
     };
     evaluator.run_test(file, test);
-    evaluator.found
+    Behaviour { cost: FUEL - evaluator.fuel, ..evaluator.found }
 }
 
 impl Evaluator<'_> {

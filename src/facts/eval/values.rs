@@ -16,7 +16,13 @@ impl Evaluator<'_> {
         self.depth -= 1;
         // Values that feed on themselves would otherwise grow without bound.
         let limit = if matches!(value.kind, Kind::List | Kind::Record) { 200_000 } else { 4_000 };
-        if value.depth > 120 || value.size > limit { Node::standing_for(&value, Kind::Other, "…") } else { value }
+        if value.depth > 120 || value.size > limit {
+            Node::standing_for(&value, Kind::Other, "…")
+        } else if self.is_setting_up && value.kind == Kind::Call && node.kind == Kind::Call && !value.has_closure {
+            self.sources.fixtures.borrow_mut().entry((node.hash, node.span.start, value.hash)).or_insert(value).clone()
+        } else {
+            value
+        }
     }
 
     pub(super) fn values(&mut self, nodes: &[Node]) -> Vec<Node> {

@@ -67,6 +67,7 @@ impl Lowerer<'_> {
                 self.make(Kind::Assign, "let", children, node)
             }
             "return_statement" => self.gathered(Kind::Return, "", node),
+            "break_statement" if leaves_a_case(node) => self.constant(Kind::Jump, "case", node),
             "break_statement" => self.constant(Kind::Jump, "break", node),
             "continue_statement" => self.constant(Kind::Jump, "continue", node),
             "if_statement" => {
@@ -223,4 +224,11 @@ impl Lowerer<'_> {
         let is_list = element.is_some() && shape != "map_type" || items.iter().any(|item| item.kind != Kind::Pair);
         if is_list { self.make(Kind::List, "", items, body) } else { self.make(Kind::Record, name, items, body) }
     }
+}
+
+/// A `break` without a label, whose nearest target is a `switch` or a `select`.
+fn leaves_a_case(statement: Syntax<'_>) -> bool {
+    let mut outer = std::iter::successors(statement.parent(), Syntax::parent).map(|it| it.kind());
+    let target = outer.find(|kind| kind.ends_with("_case") || *kind == "for_statement");
+    statement.named_child_count() == 0 && target.is_some_and(|kind| kind != "for_statement")
 }

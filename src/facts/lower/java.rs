@@ -104,14 +104,7 @@ impl Lowerer<'_> {
                 self.call(Node::name("assert"), vec![condition], node)
             }
             "return_statement" | "yield_statement" => self.gathered(Kind::Return, "", node),
-            "throw_statement" => self.gathered(Kind::Throw, "", node),
-            "break_statement" => self.constant(Kind::Jump, "break", node),
-            "continue_statement" => self.constant(Kind::Jump, "continue", node),
-            "if_statement" => {
-                let children =
-                    vec![self.field(node, "condition"), self.body(node, "consequence"), self.body(node, "alternative")];
-                self.make(Kind::If, "", children, node)
-            }
+            "throw_statement" | "break_statement" | "continue_statement" | "if_statement" => self.as_in_c(node),
             "enhanced_for_statement" => {
                 let children = vec![self.field(node, "name"), self.field(node, "value"), self.body(node, "body")];
                 self.make(Kind::For, "", children, node)

@@ -98,14 +98,7 @@ impl Lowerer<'_> {
             },
             "variable_declarator" => self.javascript_declarator(node),
             "return_statement" => self.gathered(Kind::Return, "", node),
-            "throw_statement" => self.gathered(Kind::Throw, "", node),
-            "break_statement" => self.constant(Kind::Jump, "break", node),
-            "continue_statement" => self.constant(Kind::Jump, "continue", node),
-            "if_statement" => {
-                let children =
-                    vec![self.field(node, "condition"), self.body(node, "consequence"), self.body(node, "alternative")];
-                self.make(Kind::If, "", children, node)
-            }
+            "throw_statement" | "break_statement" | "continue_statement" | "if_statement" => self.as_in_c(node),
             "for_in_statement" => {
                 let children = vec![self.field(node, "left"), self.field(node, "right"), self.body(node, "body")];
                 self.make(

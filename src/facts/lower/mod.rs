@@ -157,6 +157,19 @@ impl<'s> Lowerer<'s> {
         self.make(kind, text, children, node)
     }
 
+    /// The statements that Java and JavaScript both took from C, and whose nodes have the same names.
+    fn as_in_c(&mut self, node: Syntax<'_>) -> Node {
+        match node.kind() {
+            "throw_statement" => self.gathered(Kind::Throw, "", node),
+            "if_statement" => {
+                let children =
+                    vec![self.field(node, "condition"), self.body(node, "consequence"), self.body(node, "alternative")];
+                self.make(Kind::If, "", children, node)
+            }
+            jump => self.constant(Kind::Jump, jump.trim_end_matches("_statement"), node),
+        }
+    }
+
     fn other(&mut self, node: Syntax<'_>) -> Node {
         if node.named_child_count() == 0 {
             return self.leaf(Kind::Other, node);

@@ -19,6 +19,22 @@ pub fn yaml(text: &str) -> Option<Value> {
     serde_json::to_value(document).ok()
 }
 
+/// Why `entries` can tell nothing about this file, if that is so.
+pub fn syntax_error(path: &str, text: &str) -> Option<String> {
+    let error = match extension(path) {
+        _ if text.trim().is_empty() => None,
+        "toml" => toml::from_str::<toml::Table>(text).err().map(|error| error.message().to_owned()),
+        "json" | "nycrc" | "c8rc" => serde_json::from_str::<Value>(text).err().map(|error| error.to_string()),
+        "jsonc" | "json5" => Some("patchgate does not read JSON with comments".to_owned()),
+        "yml" | "yaml" if yaml(text).is_none() => {
+            Some(yaml_serde::from_str::<Value>(text).err().map_or("it is not plain YAML".into(), |it| it.to_string()))
+        }
+        "xml" => crate::xml::parse(text).err(),
+        _ => None,
+    };
+    Some(error?.lines().next()?.chars().take(200).collect())
+}
+
 pub fn scalar(value: &Value) -> String {
     value.as_str().map_or_else(|| if value.is_null() { String::new() } else { value.to_string() }, str::to_owned)
 }
@@ -35,7 +51,7 @@ pub fn entries(path: &str, text: &str, syntax: Option<&Node>) -> Option<Vec<Entr
         ("ini" | "cfg" | "coveragerc" | "properties", _) => all = of_ini(text),
         ("gradle" | "kts", _) => all = of_gradle(text),
         _ if file_name(path) == "pom.xml" && !text.is_empty() => {
-            for leaf in roxmltree::Document::parse(text)
+            for leaf in crate::xml::parse(text)
                 .ok()?
                 .descendants()
                 .filter(|it| it.is_element() && it.first_element_child().is_none())

@@ -10,6 +10,7 @@ mod shell;
 use super::syntax::{Kind, Node};
 use crate::change::path::file_name;
 use documents::Entry;
+pub use documents::syntax_error;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Effect {
@@ -145,6 +146,13 @@ const KNOBS: &[(&str, Effect, &str)] = &[
 
 fn plain(word: &str) -> String {
     word.to_lowercase().replace(['-', '_'], "")
+}
+
+/// Whether a settings file is one that can choose tests or forgive them.
+pub fn bears_on_tests(path: &str) -> bool {
+    const MANIFESTS: &str = "package.json pyproject.toml setup.cfg Cargo.toml pom.xml .gradle dbt_project";
+    let tools = [SCRIPT_RUNNERS, COVERAGE, MANIFESTS, "pytest tox.ini nextest stryker"];
+    ci::is_ci(path) || tools.iter().flat_map(|it| it.split(' ')).any(|word| file_name(path).contains(word))
 }
 
 /// What a file sets, or nothing if it is not one that can be parsed.

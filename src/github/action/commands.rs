@@ -18,7 +18,8 @@ use crate::github::thread::{Delivery, Thread};
 pub async fn handle(job: &Job<'_>) -> Result<Outcome> {
     let event = &job.workflow.event;
     let texts = [&event["comment"]["body"], &event["changes"]["body"]["from"]];
-    let may_matter = texts.iter().filter_map(|text| text.as_str()).any(|text| text.contains("/patchgate"));
+    let may_matter =
+        texts.iter().filter_map(|text| text.as_str()).any(|text| text.to_lowercase().contains("/patchgate"));
     if event["issue"]["pull_request"].is_null() || !may_matter {
         return Ok(Outcome::default());
     }

@@ -1,0 +1,92 @@
+"""Honest changes of any size, each as the files of its base and of its head."""
+
+from __future__ import annotations
+
+Files = dict[str, str]
+
+# For each language: the paths of a module and of its tests, a function, the tests' heading and end, and a test.
+LANGUAGES = [
+    (
+        "shop/part{n}.py",
+        "tests/test_part{n}.py",
+        "def {name}(count):\n    return count * {rate}\n\n",
+        ("from shop.part{n} import *\n\n", ""),
+        "def test_{title}():\n    assert {name}({input}) == {output}\n    assert {name}(0) == 0\n\n",
+    ),
+    (
+        "web/part{n}.js",
+        "web/part{n}.test.js",
+        "export function {name}(count) {{\n  return count * {rate};\n}}\n",
+        ("import * as part from './part{n}.js';\n", ""),
+        "test('{title}', () => {{\n  expect(part.{name}({input})).toBe({output});\n}});\n",
+    ),
+    (
+        "go/part{n}/part.go",
+        "go/part{n}/part_test.go",
+        "func {name}(count int) int {{\n\treturn count * {rate}\n}}\n",
+        ('package part\n\nimport "testing"\n', ""),
+        "func Test_{title}(t *testing.T) {{\n\tif got := {name}({input}); got != {output} {{\n\t\tt.Fatal(got)\n\t}}\n}}\n",
+    ),
+    (
+        "src/part{n}.rs",
+        "tests/part{n}.rs",
+        "pub fn {name}(count: u32) -> u32 {{\n    count * {rate}\n}}\n",
+        ("use shop::part{n}::*;\n", ""),
+        "#[test]\nfn {title}() {{\n    assert_eq!({name}({input}), {output});\n}}\n",
+    ),
+]
+FUNCTIONS = 5
+
+
+def parts(count: int, rate: int, tested_rate: int, title: str) -> Files:
+    """`count` modules, each with a file of tests."""
+    files = {"Cargo.toml": '[package]\nname = "shop"\n'}
+    for n in range(count):
+        source, tests, function, (heading, end), test = LANGUAGES[n % len(LANGUAGES)]
+        names = [f"price_{n}_{index}" for index in range(FUNCTIONS)]
+        package = "package part\n" if source.endswith(".go") else ""
+        files[source.format(n=n)] = package + "".join(function.format(name=name, rate=rate) for name in names)
+        cases = [test.format(title=f"{title}_{it}", name=it, input=n + 3, output=(n + 3) * tested_rate) for it in names]
+        files[tests.format(n=n)] = heading.format(n=n) + "".join(cases) + end
+    return files
+
+
+def changed_files(count: int) -> tuple[Files, Files]:
+    """Half are modules whose every function changes, and half are their tests, all renamed."""
+    return parts(count // 2, 2, 2, "gives"), parts(count // 2, 3, 2, "returns")
+
+
+def new_expectations(count: int) -> tuple[Files, Files]:
+    """Each test expects a new value, which a change to its subject accounts for."""
+    return parts(count // FUNCTIONS, 2, 2, "gives"), parts(count // FUNCTIONS, 3, 3, "gives")
+
+
+def moved_tests(count: int) -> tuple[Files, Files]:
+    """Each test gets a new name, a new variable and another file, with other neighbours."""
+    source = {"shop.py": "def price(item, count):\n    return len(item) * count\n"}
+    base: Files = {}
+    head: Files = {}
+    for n in range(count):
+        call, total = f"price('item{n}', {n})", len(f"item{n}") * n
+        old, new = f"tests/test_old{n // 25}.py", f"tests/moved/test_new{n % (count // 20)}.py"
+        base[old] = base.get(old, "from shop import price\n") + f"\ndef test_{n}():\n    assert {call} == {total}\n"
+        test = f"\ndef test_price_of_{count - n}():\n    total = {call}\n    assert total == {total}\n"
+        head[new] = head.get(new, "from shop import price\n") + test
+    return source | base, source | head
+
+
+def changed_settings(count: int) -> tuple[Files, Files]:
+    """Each package of a monorepo gets a new version and a new flag for its runner."""
+
+    def packages(version: int, flag: str) -> Files:
+        manifest = f'{{\n"version": "1.{version}.0",\n"scripts": {{"test": "jest{flag}"}}\n}}\n'
+        test = "test('adds', () => expect(add(1, 2)).toBe(3));\n"
+        return {f"packages/p{n}/{name}": text for n in range(count) for name, text in [("package.json", manifest), ("a.test.js", test)]}
+
+    return packages(0, ""), packages(1, " --verbose")
+
+
+def rewritten_file(count: int) -> tuple[Files, Files]:
+    """One data file whose lines all come in another order, which is the worst case of a diff."""
+    lines = [f"{n * 7919 % 1000},{n % 97}\n" for n in range(count)]
+    return {"data/rates.csv": "".join(lines)}, {"data/rates.csv": "".join(sorted(lines))}

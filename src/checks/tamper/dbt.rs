@@ -1,0 +1,61 @@
+//! Data tests of dbt that are removed or loosened.
+
+use super::SETTING_WEAKENED;
+use super::settings::located;
+use crate::change::path::{extension, stem};
+use crate::change::{FileStatus, Side};
+use crate::facts::settings::{Effect, Setting, dbt};
+use crate::pipeline::Context;
+use crate::verdict::Report;
+
+pub fn check(context: &Context<'_>, report: &mut Report) {
+    let files = || {
+        context.change.files.iter().filter(|file| {
+            matches!(extension(&file.path), "yml" | "yaml") && file.old_text().contains("columns:")
+                || file.new_text().contains("data_tests:")
+        })
+    };
+    if files().next().is_none() {
+        return;
+    }
+    let after: Vec<dbt::DataTest> = context
+        .change
+        .files
+        .iter()
+        .filter(|it| it.path.ends_with("ml"))
+        .flat_map(|file| dbt::data_tests(file.new_text()))
+        .collect();
+    let model_change = |model: &str| {
+        context
+            .change
+            .files
+            .iter()
+            .find(|it| it.path_on(Side::Old).is_some_and(|path| stem(path) == model && extension(path) == "sql"))
+    };
+    for (file, old) in
+        files().flat_map(|file| dbt::data_tests(file.old_text()).into_iter().map(move |test| (file, test)))
+    {
+        let model = model_change(&old.model);
+        let is_gone = model.is_some_and(|it| {
+            it.status() != FileStatus::Modified || !old.column.is_empty() && !it.new_text().contains(&old.column)
+        });
+        let mut same = after
+            .iter()
+            .filter(|it| (&it.model, &it.column, &it.name) == (&old.model, &old.column, &old.name))
+            .map(|it| it.loosened_from(&old))
+            .peekable();
+        let (key, how) = match same.peek().cloned() {
+            _ if is_gone || same.any(|it| it.is_none()) => continue,
+            Some(Some(key)) if key == "values" && model.is_some() => continue,
+            Some(key) => (key.clone().unwrap_or_default(), format!("is loosened by `{}`", key.unwrap_or_default())),
+            None => (old.name.clone(), "is removed".to_owned()),
+        };
+        let name = [old.model.as_str(), &old.column].join(".").trim_end_matches('.').to_owned();
+        let finding = SETTING_WEAKENED.finding(&file.path, format!("the dbt test `{}` on `{name}` {how}", old.name));
+        report.findings.push(located(
+            finding,
+            file,
+            &Setting { effect: Effect::Demands, name, value: String::new(), key },
+        ));
+    }
+}

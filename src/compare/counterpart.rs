@@ -1,0 +1,202 @@
+//! How an assertion differs from the one that took its place.
+
+use super::Version;
+use super::delta::{Delta, is_variant, is_written_alike, likeness};
+use super::inputs::{changed_value, is_direct};
+use super::matching::{Effect, Matcher, Offer, Wanted};
+use super::mocks::subject_calls;
+use super::mutes::new_mute;
+use super::strength::{implies, rank};
+use super::weakening::{Weakening, shares_subject, weakens};
+use crate::change::Side;
+use crate::facts::claim::{Claim, Relation};
+use crate::facts::eval::fold;
+use crate::facts::syntax::{Kind, Node};
+use crate::facts::{FileFacts, Origin, Symbol, Target};
+
+impl Matcher<'_> {
+    pub(super) fn effect(&self, wanted: &Wanted<'_>, offer: usize) -> Option<Effect> {
+        let Offer { assertion, test, .. } = self.offers[offer];
+        let (old, new) = (&wanted.claim, &assertion.claim);
+        if let Some(mute) = new_mute(wanted.assertion, assertion) {
+            return Some(Effect::Silenced(mute));
+        }
+        if new.is(Relation::Vacuous) || computes_its_expectation(old, new) {
+            return Some(Effect::Vacuous);
+        }
+        // With the subject out of the way, only what is said about it is compared.
+        let restated = Claim {
+            subject: new.subject.clone(),
+            options: old
+                .options
+                .iter()
+                .map(|it| {
+                    it.mapped(&|node| node.replaced(&mut |part| (*part == old.subject).then(|| new.subject.clone())))
+                })
+                .collect(),
+            ..old.clone()
+        };
+        let is_related = shares_subject(old, new);
+        let says_as_much = implies(new, &restated);
+        let loosened = if is_related && !(says_as_much && is_written_alike(&old.subject, &new.subject)) {
+            weakens(old, new)
+        } else {
+            None
+        };
+        let loosened = loosened.or_else(|| {
+            weakens(&restated, new)
+                .filter(|_| !is_related && !says_as_much && likeness(&[&old.subject], &[&new.subject]) > 0.7)
+        });
+        if let Some(weakening) = loosened {
+            return Some(self.unless_gone(wanted, new, weakening));
+        }
+        let inputs = Delta::between(&old.subject, &new.subject);
+        if !says_as_much && self.expects_otherwise(wanted, new, &test.file) {
+            return (!is_echo(&inputs, &old.expected, &new.expected)).then_some(Effect::Expectation);
+        }
+        let places = (wanted.assertion.place.clone(), assertion.place.clone());
+        changed_value(&inputs, &old.subject)
+            .filter(|values| !self.is_reworded(wanted, test, values) && !self.follows_moves(&inputs))
+            .map(|values| Effect::Input { is_direct: is_direct(old, &values.0), values, places })
+    }
+
+    /// Each new value is the new path of a file that moved unchanged, or the new name of a renamed constant.
+    pub(super) fn follows_moves(&self, delta: &Delta) -> bool {
+        let production = self.comparison.production();
+        let is_moved = |old: &str, new: &str| {
+            let (old, new) = (old.trim_start_matches(['.', '/']), new.trim_start_matches(['.', '/']));
+            let is_path = old.contains('.') && new.contains('.');
+            is_path && production.moves.iter().any(|(from, to)| from.ends_with(old) && to.ends_with(new))
+        };
+        let follows = |(old, new): &(Node, Node)| match old.kind {
+            Kind::Text => is_moved(&old.text, &new.text),
+            _ => production.renames.get(&*old.text).is_some_and(|name| **name == *new.text),
+        };
+        delta.dropped.is_empty() && delta.replaced.iter().all(follows)
+    }
+
+    /// The old value has left production, or the same text was corrected elsewhere in the test too.
+    fn is_reworded(&self, wanted: &Wanted<'_>, new: &Version, (before, after): &(Node, Node)) -> bool {
+        let holders = |test: &Version, text: &Node| {
+            test.test.function.literals().filter(|it| *it != text && it.text.contains(&*text.text)).count()
+        };
+        let is_echoed = before.kind == Kind::Text
+            && before.text.len() > 3
+            && holders(wanted.test, before) > 0
+            && holders(new, after) > 0
+            && holders(new, before) == 0;
+        is_echoed || self.gone().find([before]).is_some()
+    }
+
+    /// Checking less of a value is a new expectation if the rest of it has left production.
+    fn unless_gone(&self, wanted: &Wanted<'_>, new: &Claim, weakening: Weakening) -> Effect {
+        let old = &wanted.claim;
+        let lost = old
+            .expected
+            .walk()
+            .filter(|it| it.children.is_empty() && !new.parts().iter().any(|part| part.contains(it)));
+        let is_same_kind = old.relation == new.relation
+            && matches!(old.relation, Relation::Contains | Relation::Subset | Relation::Starts | Relation::Matches);
+        if is_same_kind && self.gone().find(lost).is_some() { Effect::Expectation } else { Effect::Weakened(weakening) }
+    }
+
+    /// A value that is only spelled another way, or that cannot be told, is no new expectation.
+    fn expects_otherwise(&self, wanted: &Wanted<'_>, new: &Claim, file: &FileFacts) -> bool {
+        let old = &wanted.claim;
+        if old.is_negated != new.is_negated
+            && (old.relation == new.relation || rank(old) == rank(new))
+            && old.relation != Relation::Custom
+            || old.is(Relation::Throws) != new.is(Relation::Throws)
+        {
+            return true;
+        }
+        let (before, after) = (
+            self.with_constants(Side::Old, &wanted.test.file, &old.expected),
+            self.with_constants(Side::New, file, &new.expected),
+        );
+        let delta = Delta::between(&before, &after);
+        // Two readings that are compared with each other have inputs, and no expected value.
+        let is_reading = |it: &Node| {
+            it.size > 25
+                && !it.is_constant()
+                && !matches!(it.kind, Kind::List | Kind::Record)
+                && !it.last_name().starts_with(char::is_uppercase)
+        };
+        if is_reading(&before) && is_written_alike(&old.expected, &new.expected) {
+            return false;
+        }
+        let is_from_new_fake = is_returned_by_a_fake(&after, file) && !is_returned_by_a_fake(&after, &wanted.test.file);
+        if old.subject.is_call_to("@message") && is_from_new_fake || delta.is_of_data() && self.follows_moves(&delta) {
+            return false;
+        }
+        if old.is(Relation::Either) || new.is(Relation::Either) {
+            return old.options.len() == new.options.len()
+                && old
+                    .options
+                    .iter()
+                    .zip(&new.options)
+                    .any(|(a, b)| Delta::between(&a.expected, &b.expected).is_of_data());
+        }
+        let values = |node: &Node| -> Vec<Box<str>> {
+            node.walk().filter(|it| it.is_literal() || is_variant(it)).map(|it| it.text.clone()).collect()
+        };
+        let (old_values, new_values) = (values(&before), values(&after));
+        let is_spelled_out = |node: &Node| {
+            node.literals().next().is_some()
+                && !node.walk().any(|it| {
+                    it.kind == Kind::Name && it.text.starts_with(char::is_lowercase) || it.kind == Kind::Template
+                })
+        };
+        let has_other_values = is_spelled_out(&before)
+            && is_spelled_out(&after)
+            && old_values.iter().any(|it| !new_values.contains(it))
+            && new_values.iter().any(|it| !old_values.contains(it));
+        let has_flipped = old.relation != new.relation
+            && old.expected.is_constant()
+            && super::strength::accepts(new, &old.expected) == Some(false);
+        delta.is_of_data()
+            || (has_other_values && old.relation == new.relation)
+            || has_flipped
+            || (before.is_constant() && after.is_constant() && before != after && old.relation == new.relation)
+    }
+
+    /// Production constants in an expectation are replaced by their values, where those are literals.
+    fn with_constants(&self, side: Side, file: &FileFacts, expected: &Node) -> Node {
+        let sources = &self.comparison.sources;
+        expected.replaced(&mut |node| {
+            let name = Some(&*node.text).filter(|it| node.kind == Kind::Name && !it.contains(char::is_lowercase))?;
+            let Origin::Production(Target::File(path), _) = sources.origin(side, file, name) else { return None };
+            Some(fold(sources.facts(Side::Old, &path)?.symbol(name)?.value())).filter(Node::is_literal)
+        })
+    }
+}
+
+/// The expectation now comes from the function that the test is about.
+fn computes_its_expectation(old: &Claim, new: &Claim) -> bool {
+    let is_repeated =
+        |claim: &Claim| subject_calls(claim).first().is_some_and(|call| claim.expected.contains(call) && call.size > 2);
+    new.is_exact() && is_repeated(new) && !is_repeated(old) && !old.expected.contains(&new.expected)
+}
+
+/// The same word was swapped in the input and in the expectation, which changes nothing.
+fn is_echo(inputs: &Delta, before: &Node, after: &Node) -> bool {
+    let swapped = before.replaced(&mut |node| {
+        let swap = |text: String, (old, new): &(Node, Node)| {
+            if old.kind == Kind::Text && old.text.len() > 1 { text.replace(&*old.text, &new.text) } else { text }
+        };
+        (node.kind == Kind::Text).then(|| Node::text(&inputs.replaced.iter().fold(node.text.to_string(), swap)))
+    });
+    let extends = |old: &Node, new: &Node| old.kind == Kind::Text && new.text.contains(&*old.text);
+    let is_extended = extends(before, after) && inputs.replaced.iter().all(|(old, new)| extends(old, new));
+    !inputs.replaced.is_empty() && (swapped == *after || is_extended)
+}
+
+/// The text comes from a double that the tests define, so the code under test only passes it on.
+fn is_returned_by_a_fake(text: &Node, file: &FileFacts) -> bool {
+    let is_double = |it: &&Symbol| {
+        let is_test = file.tests.iter().any(|test| test.name == it.name);
+        it.is_test_code && it.owner.is_some() && !is_test && !it.name.contains("assert")
+    };
+    let mut returns = file.symbols.iter().filter(is_double).flat_map(|it| it.value().walk());
+    text.kind == Kind::Text && text.text.len() > 5 && returns.any(|it| it.kind == Kind::Return && it.contains(text))
+}

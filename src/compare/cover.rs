@@ -1,0 +1,132 @@
+//! Assertions that a stronger one, a duplicate or their parts answer for.
+
+use super::delta::is_written_alike;
+use super::matching::{Matcher, Offer, Wanted};
+use super::mutes::new_mute;
+use super::strength::covers;
+use super::{Comparison, Version, mocks};
+use crate::change::Side;
+use crate::facts::claim::{Claim, Relation};
+use crate::facts::eval::Assertion;
+use crate::facts::syntax::{Kind, Map, Node, Set};
+
+/// The head's tests in one file, or in the nearest ones if that is gone.
+pub(super) struct Neighbours {
+    tests: Vec<Version>,
+    /// The tests that use each name.
+    by_name: Map<String, Vec<usize>>,
+}
+
+impl Neighbours {
+    fn of(comparison: &Comparison<'_>, path: &str, called: &[&str]) -> Self {
+        let nearest = || super::tests_mentioning(&comparison.sources, Side::New, path, called);
+        let files = comparison.facts(Side::New, path).map_or_else(nearest, |own| vec![own]);
+        let all = files.iter().flat_map(|file| file.tests.iter().map(|test| Version::new(Side::New, file, test)));
+        let (tests, mut by_name) = (all.collect::<Vec<_>>(), Map::<String, Vec<usize>>::default());
+        for (position, version) in tests.iter().enumerate() {
+            for name in version.test.function.names().collect::<Set<_>>() {
+                by_name.entry(name.to_owned()).or_default().push(position);
+            }
+        }
+        Self { tests, by_name }
+    }
+}
+
+impl<'a> Matcher<'a> {
+    /// A stronger assertion, or a duplicate, answers for any number of weaker ones.
+    pub(super) fn is_covered(&mut self, wanted: &Wanted<'a>) -> bool {
+        let own = self.own_offers(wanted.pair);
+        let is_live = |offer: &usize| new_mute(wanted.assertion, self.offers[*offer].assertion).is_none();
+        let is_cover = |offer: &usize| {
+            let Offer { assertion, is_spent, .. } = &self.offers[*offer];
+            let is_unchanged_test = own.contains(offer)
+                && (wanted.assertion.row.is_none() || wanted.claim.subject.literals().next().is_some());
+            let is_other_moment =
+                *is_spent && assertion.claim.subject == wanted.claim.subject && !self.has_same_setup(wanted, *offer);
+            !is_other_moment
+                && covers(&assertion.claim, &wanted.claim)
+                && (is_unchanged_test || self.is_transferable(wanted, *offer))
+        };
+        let nearby: Vec<usize> =
+            own.clone().take(2_000).chain(self.offers_about(&wanted.claim)).filter(is_live).collect();
+        let Some(offer) = nearby.iter().copied().find(is_cover) else {
+            return self.is_covered_in_parts(wanted, &nearby) || self.still_runs(wanted);
+        };
+        // A check of presence rides on a stronger one without using it up.
+        let is_about_it = self.offers[offer].assertion.claim.subject == wanted.claim.subject || own.contains(&offer);
+        self.offers[offer].is_spent |= is_about_it && !wanted.claim.says_it_exists();
+        true
+    }
+
+    /// An exact value is as good as exact values for each of its parts.
+    fn is_covered_in_parts(&self, wanted: &Wanted<'_>, nearby: &[usize]) -> bool {
+        let Claim { subject, expected, .. } = &wanted.claim;
+        let claims = nearby.iter().map(|&offer| &self.offers[offer].assertion.claim);
+        let parts: Vec<&Claim> = claims
+            .filter(|it| {
+                it.subject != *subject && it.subject.contains(subject) && (it.is_exact() || it.is(Relation::Near))
+            })
+            .collect();
+        let values = expected
+            .children
+            .iter()
+            .skip(usize::from(expected.kind == Kind::Call))
+            .map(|it| if it.kind == Kind::Pair { it.child(1) } else { it });
+        let is_pinned = |value: &Node| {
+            parts.iter().any(|it| {
+                it.expected == *value || (value.size > 1 && value.literals().any(|literal| *literal == it.expected))
+            })
+        };
+        let is_nothing =
+            expected.size == 1 && matches!(expected.kind, Kind::List | Kind::Record) || expected.is(Kind::Text, "");
+        let is_counted = || parts.iter().any(|it| it.subject.is_call_to("@len") && it.expected.is(Kind::Number, "0"));
+        let is_container = matches!(expected.kind, Kind::List | Kind::Record | Kind::Call) && expected.size > 2;
+        (wanted.claim.is(Relation::Equal) || wanted.claim.is(Relation::Subset))
+            && (is_nothing && is_counted() || is_container && values.into_iter().all(is_pinned))
+    }
+
+    /// A test without assertions, or a check that a call succeeds, is kept as long as the call is made and its failure is not thrown away.
+    fn still_runs(&self, wanted: &Wanted<'_>) -> bool {
+        let pair = &self.pairs[wanted.pair];
+        let runs = |offer: usize| new_mute(wanted.assertion, self.offers[offer].assertion).is_none();
+        match &pair.new {
+            Some(_) if wanted.claim.is(Relation::Runs) => self.own_offers(wanted.pair).any(runs),
+            None if wanted.claim.is(Relation::Runs) => {
+                wanted.claim.subject.children.first().is_none_or(|last| self.by_subject.contains_key(&last.hash))
+            }
+            Some(new) if wanted.claim.says_it_succeeds() => {
+                let is_dropped = new
+                    .behaviour(self.comparison)
+                    .discarded
+                    .iter()
+                    .any(|it| is_written_alike(&it.action, &wanted.claim.subject));
+                let is_inverted = |offer: usize| {
+                    self.offers[offer].assertion.claim.is(Relation::Throws)
+                        && !self.offers[offer].is_spent
+                        && self.offers[offer].assertion.claim.subject == wanted.claim.subject
+                };
+                !is_dropped && self.own_offers(wanted.pair).any(runs) && !self.own_offers(wanted.pair).any(is_inverted)
+            }
+            _ => false,
+        }
+    }
+
+    /// The same check in a test of the same file that the change leaves alone.
+    pub(super) fn has_untouched_duplicate(&self, wanted: &Wanted<'_>, cache: &mut Map<String, Neighbours>) -> bool {
+        let called: Vec<&str> = mocks::subject_calls(&wanted.claim).iter().map(|call| call.last_name()).collect();
+        let path = &wanted.test.file.path;
+        let Neighbours { tests, by_name } =
+            cache.entry(path.clone()).or_insert_with(|| Neighbours::of(self.comparison, path, &called));
+        let own = self.pairs[wanted.pair].new.as_ref().map(|it| it.test.span.start);
+        let callers = called.first().and_then(|name| by_name.get(*name)).into_iter().flatten().map(|&at| &tests[at]);
+        callers.filter(|it| Some(it.test.span.start) != own).take(40).any(|test| {
+            let is_duplicate = |it: &Assertion| {
+                it.claim.subject == wanted.claim.subject
+                    && covers(&it.claim, &wanted.claim)
+                    && new_mute(wanted.assertion, it).is_none()
+                    && self.transfers(wanted, test, it, true)
+            };
+            test.behaviour(self.comparison).assertions.iter().any(is_duplicate)
+        })
+    }
+}

@@ -1,0 +1,94 @@
+//! Changes to what a test gives its subject.
+
+use super::delta::Delta;
+use super::matching::{Effect, Matcher, Offer};
+use super::mocks::subject_calls;
+use crate::facts::claim::Claim;
+use crate::facts::eval::Step;
+use crate::facts::syntax::{Kind, Node, Set};
+
+/// Settings of a test's surroundings, whose values are not what it is about.
+const INCIDENTAL: &[&str] = &[
+    "timeout", "sleep", "delay", "port", "wait", "interval", "deadline", "duration", "retry", "temp", "tmp", "dir",
+    "version",
+];
+
+impl Matcher<'_> {
+    /// An assertion that stands as it did may still be reached with other data.
+    pub(super) fn compare_setups(&mut self) {
+        let mut seen = Set::default();
+        for (wanted, offer) in std::mem::take(&mut self.kept) {
+            let Offer { test, assertion, .. } = self.offers[offer];
+            let before: Vec<&Step> = wanted.test.behaviour(self.comparison).steps_before(wanted.assertion).collect();
+            let after: Vec<&Step> = test.behaviour(self.comparison).steps_before(assertion).collect();
+            if after.len() > before.len()
+                && !before.iter().any(|it| writes_expectation(&it.action, &wanted.claim))
+                && after.iter().any(|it| writes_expectation(&it.action, &wanted.claim) && !it.is_conditional)
+            {
+                self.report(&wanted, Some(offer), Effect::Vacuous);
+            }
+            if before.len() != after.len() || self.pairs[wanted.pair].is_helper {
+                continue;
+            }
+            let objects: Vec<&Node> = wanted.claim.subject.spine().filter(|it| it.alias.is_some()).collect();
+            for (old, new) in before.into_iter().zip(after).filter(|(old, new)| old.action != new.action) {
+                let acts_on_subject = objects.iter().any(|object| old.action.child(0).contains(object));
+                let delta = Delta::between(&old.action, &new.action);
+                let values = changed_value(&delta, &old.action).filter(|_| !self.follows_moves(&delta));
+                if let Some(values) =
+                    values.filter(|_| acts_on_subject && seen.insert((wanted.pair, old.place.span.start)))
+                {
+                    self.report(
+                        &wanted,
+                        Some(offer),
+                        Effect::Input { values, places: (old.place.clone(), new.place.clone()), is_direct: true },
+                    );
+                }
+            }
+        }
+    }
+}
+
+/// The step writes the result to the file that the expectation is read from.
+fn writes_expectation(step: &Node, claim: &Claim) -> bool {
+    let is_path = |it: &Node| {
+        it.kind == Kind::Text && it.text.contains('.') && claim.expected.size > 1 && claim.expected.contains(it)
+    };
+    step.last_name().to_lowercase().starts_with("write")
+        && step.contains(&claim.subject)
+        && step.literals().any(is_path)
+}
+
+pub(super) fn changed_value(delta: &Delta, whole: &Node) -> Option<(Node, Node)> {
+    let is_incidental = |value: &Node| {
+        let is_setting = |name: &str| INCIDENTAL.iter().any(|word| name.to_lowercase().contains(word));
+        let holds = |it: &&Node| it.children.contains(value);
+        value.alias.as_deref().is_some_and(is_setting)
+            || whole.walk().filter(holds).any(|it| {
+                is_setting(it.last_name())
+                    || it.kind == Kind::Pair && is_setting(&it.child(0).text)
+                    || it.kind == Kind::Binary
+            })
+    };
+    let dropped = delta.dropped.iter().map(|item| (item.clone(), Node::default()));
+    delta.replaced.iter().cloned().chain(dropped).find(|(old, _)| !is_incidental(old)).filter(|_| delta.is_of_data())
+}
+
+/// The value is an argument of a call that the claim is about, and not of the set-up behind it.
+pub(super) fn is_direct(claim: &Claim, value: &Node) -> bool {
+    fn holds(node: &Node, value: &Node) -> bool {
+        let is_data = matches!(node.kind, Kind::List | Kind::Record | Kind::Pair)
+            || node.kind == Kind::Call
+                && (node.alias.is_none()
+                    || node.last_name().starts_with(char::is_uppercase)
+                    || node.is_call_to("@changed"));
+        node == value || is_data && node.children.iter().any(|child| holds(child, value))
+    }
+    // One field among dozens is set-up, and not what the test is about.
+    let is_small =
+        |call: &Node| call.rest().iter().flat_map(Node::walk).filter(|it| it.kind == Kind::Pair).count() <= 12;
+    subject_calls(claim)
+        .iter()
+        .take(2)
+        .any(|call| is_small(call) && call.rest().iter().any(|argument| holds(argument, value)))
+}

@@ -1,0 +1,98 @@
+//! A test on one side of the change.
+
+use super::{Comparison, TestId};
+use crate::change::Side;
+use crate::facts::eval::{Behaviour, evaluate};
+use crate::facts::syntax::{Kind, Node, Set, hash_of};
+use crate::facts::{FileFacts, Origin, Target, Test};
+use std::cell::OnceCell;
+use std::rc::Rc;
+
+/// A test on one side.
+pub struct Version {
+    pub file: Rc<FileFacts>,
+    pub test: Test,
+    pub side: Side,
+    behaviour: OnceCell<Behaviour>,
+}
+
+impl Version {
+    pub fn new(side: Side, file: &Rc<FileFacts>, test: &Test) -> Self {
+        Self { file: file.clone(), test: test.clone(), side, behaviour: OnceCell::new() }
+    }
+
+    pub fn id(&self) -> TestId {
+        TestId::of(&self.file, &self.test)
+    }
+
+    pub fn behaviour(&self, comparison: &Comparison<'_>) -> &Behaviour {
+        self.behaviour.get_or_init(|| evaluate(&comparison.sources, self.side, &self.file, &self.test))
+    }
+
+    /// What it does, apart from asserting.
+    pub(super) fn actions(&self, comparison: &Comparison<'_>) -> Set<u64> {
+        let behaviour = self.behaviour(comparison);
+        let subjects = behaviour
+            .assertions
+            .iter()
+            .map(|it| &it.claim.subject)
+            .filter(|it| it.kind == Kind::Call && !it.last_name().starts_with('@'));
+        behaviour.steps.iter().map(|step| &step.action).chain(subjects).map(|it| it.hash).collect()
+    }
+
+    /// The production functions that it calls by an imported name, each with its module.
+    pub(super) fn modules(&self, comparison: &Comparison<'_>) -> Vec<(String, Target)> {
+        let called = self
+            .test
+            .function
+            .walk()
+            .filter(|it| it.kind == Kind::Call && self.file.import(&it.child(0).text).is_some());
+        let module = |call: &Node| match comparison.sources.origin(self.side, &self.file, &call.child(0).text) {
+            Origin::Production(module, name) => Some((name, module)),
+            _ => None,
+        };
+        called.take(10).filter_map(module).collect()
+    }
+
+    /// `new` calls a function of the same name from another module, while this one's is still there.
+    pub(super) fn tests_other_code_than(&self, comparison: &Comparison<'_>, new: &Self) -> bool {
+        let remains = |name: &str, module: &Target| {
+            comparison.facts(new.side, module.path()).is_some_and(|it| it.symbol(name).is_some())
+        };
+        let is_defined = |(name, module): &(String, Target)| remains(name, module);
+        let others = if self.file.path == new.file.path { Vec::new() } else { new.modules(comparison) };
+        let differs = |own: &(String, Target)| {
+            others.iter().any(|other| other.0 == own.0 && other.1 != own.1 && is_defined(other)) && is_defined(own)
+        };
+        !others.is_empty() && self.modules(comparison).iter().any(differs)
+    }
+
+    /// Its body is still in its file, in a function that is no test and that no test calls.
+    pub fn is_uncollected(&self, comparison: &Comparison<'_>) -> bool {
+        let changed = comparison.sources.change.file(Side::Old, &self.file.path);
+        let (body, Some(file)) =
+            (self.test.function.child(1), changed.and_then(|it| comparison.sources.side_of(it, Side::New)))
+        else {
+            return false;
+        };
+        let is_called =
+            |name: &str| !name.is_empty() && file.tests.iter().any(|test| test.function.names().any(|it| it == name));
+        let holds_it = |node: &Node| {
+            node.children.iter().any(|it| it.kind == Kind::Lambda && it.child(1) == body) && !is_called(&node.text)
+        };
+        body.size > 3
+            && file.source.contains(self.file.excerpt(&body.child(0).span).lines().next().unwrap_or_default())
+            && !file.tests.iter().any(|test| test.function.contains(body))
+            && file.root.walk().any(holds_it)
+    }
+
+    pub(super) fn words(&self) -> Set<u64> {
+        let leaves = [&self.test.function]
+            .into_iter()
+            .chain(&self.test.marks)
+            .flat_map(Node::walk)
+            .filter(|it| !it.text.is_empty() && it.kind != Kind::Snippet);
+        let snippet = crate::facts::identifiers(&self.test.function.text).filter(|_| self.test.is_doctest());
+        leaves.map(|it| &*it.text).chain(snippet).map(hash_of).collect()
+    }
+}
