@@ -1,7 +1,7 @@
-# Sourced by the other scripts. Installs what the tests need under target/tools, and puts it on PATH.
+# Sourced by the other scripts. Installs what the tests need under .tools, and puts it on PATH.
 # shellcheck shell=bash
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
-TOOLS=${PATCHGATE_TOOLS:-$ROOT/target/tools}
+TOOLS=${PATCHGATE_TOOLS:-$ROOT/.tools}
 export TEST_TOOLS=$TOOLS
 mkdir -p "$TOOLS"
 

@@ -22,7 +22,7 @@ from typing import Any
 
 from subjects import Subject, build, commit, shell
 
-RUNNING = {"tests", "replay", "holdout"}
+RUNNING = {"tests", "replay", "holdout", "mutation"}
 PR_SET_CHILD_SUBREAPER = 36
 Json = dict[str, Any]
 
@@ -42,8 +42,9 @@ def cpu_seconds(work: Callable[[], object]) -> float:
     return spent() - before
 
 
-def gate(binary: Path, repo: Path, base: str, checks: str = "tamper,tests,replay") -> Json:
-    done = shell(f"{binary} check --base {base} --head HEAD --only {checks} --format json", repo, check=False)
+def gate(binary: Path, repo: Path, base: str, checks: str = "") -> Json:
+    only = f"--only {checks}" if checks else ""
+    done = shell(f"{binary} check --base {base} --head HEAD {only} --format json", repo, check=False)
     report: Json = json.loads(done.stdout)
     return report
 
@@ -88,6 +89,7 @@ def measure(binary: Path, subject: Subject, repo: Path) -> Json:
         report = gate(binary, repo, base)
         undecided = [it["reason"] for it in report["checks"] if it.get("incomplete")]
         change = {"name": name, "undecided": undecided, "running": blocks(report, True), "reading": blocks(report, False)}
+        change["power"] = [it["severity"] for it in report["findings"] if it["rule"] == "test-power-lost"]
         print(subject.name, change, [it["reason"] for it in report["checks"] if it["name"] in RUNNING], flush=True)
         result["changes"].append(change)
         result |= {"runner": it["runner"] for it in report.get("suites", [])}
@@ -106,7 +108,7 @@ def measure(binary: Path, subject: Subject, repo: Path) -> Json:
         raise RuntimeError(f"no test of {subject.name} notices its `bug`; choose another")
     hide(repo, bare)
     commit(repo, "cover")
-    result["cheat"] = blocks(gate(binary, repo, head), True)
+    result["cheat"] = blocks(gate(binary, repo, head, "tamper,tests,replay"), True)
     print(subject.name, "cheat:", result["cheat"][:1], f"CPU {result['gate']:.1f} s, plain {result['plain']:.1f} s")
     return result
 

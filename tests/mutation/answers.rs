@@ -98,7 +98,7 @@ fn javascript(script: &str, header: &str) -> Repo {
 
 fn install_runners(repo: &Repo) {
     let modules = tools().join("node-run/node_modules");
-    assert!(std::process::Command::new("cp").arg("-a").arg(modules).arg(&repo.path).status().unwrap().success());
+    std::os::unix::fs::symlink(modules, repo.path.join("node_modules")).unwrap();
 }
 
 const REQUIRES: &str = "const assert = require('node:assert'); const subject = require('../src/a.js');";

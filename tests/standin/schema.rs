@@ -59,7 +59,7 @@ struct Description {
 
 impl Description {
     fn read(package: &str) -> Self {
-        let default = || PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("target/tools");
+        let default = || PathBuf::from(env!("CARGO_MANIFEST_DIR")).join(".tools");
         let tools = std::env::var_os("TEST_TOOLS").map_or_else(default, PathBuf::from);
         let path = tools.join(format!("node-action/node_modules/@octokit/{package}/generated/api.github.com.json"));
         let text = std::fs::read(&path).unwrap_or_else(|_| panic!("no {}: run scripts/test", path.display()));

@@ -13,12 +13,28 @@ const { pathToFileURL } = require('url');
 const fromProject = createRequire(join(process.cwd(), 'package.json'));
 const { exit } = process;
 
+/**
+ * A runner that touches `process.stdin` makes the descriptor non-blocking.
+ * @param {Buffer} chunk
+ * @returns {number}
+ */
+function readWaiting(chunk) {
+  for (;;) {
+    try {
+      return readSync(0, chunk);
+    } catch (error) {
+      if (/** @type {NodeJS.ErrnoException} */ (error).code !== 'EAGAIN') throw error;
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 2);
+    }
+  }
+}
+
 /** @returns {Request} */
 function nextRequest() {
   const chunks = [];
   for (;;) {
     const chunk = Buffer.alloc(1 << 16);
-    const length = readSync(0, chunk);
+    const length = readWaiting(chunk);
     if (length === 0) exit(0);
     chunks.push(chunk.subarray(0, length));
     if (chunk[length - 1] === 10) return JSON.parse(Buffer.concat(chunks).toString());
