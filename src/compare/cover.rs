@@ -1,16 +1,19 @@
 //! Assertions that a stronger one, a duplicate or their parts answer for.
 
+use std::rc::Rc;
+
 use super::delta::is_written_alike;
 use super::matching::{Matcher, Offer, Wanted};
 use super::mutes::new_mute;
 use super::strength::covers;
 use super::{Comparison, Version, mocks};
 use crate::change::Side;
+use crate::facts::FileFacts;
 use crate::facts::claim::{Claim, Relation};
 use crate::facts::eval::Assertion;
 use crate::facts::syntax::{Kind, Map, Node, Set};
 
-/// The head's tests in one file, or in the nearest ones if that is gone.
+/// The head's tests in one file, and for a removed test in the nearest files that name its subject.
 pub(super) struct Neighbours {
     tests: Vec<Version>,
     /// The tests that use each name.
@@ -18,9 +21,15 @@ pub(super) struct Neighbours {
 }
 
 impl Neighbours {
-    fn of(comparison: &Comparison<'_>, path: &str, called: &[&str]) -> Self {
-        let nearest = || super::tests_mentioning(&comparison.sources, Side::New, path, called);
-        let files = comparison.facts(Side::New, path).map_or_else(nearest, |own| vec![own]);
+    fn of(comparison: &Comparison<'_>, path: &str, called: &[&str], looks_around: bool) -> Self {
+        let mut files = Vec::from_iter(comparison.facts(Side::New, path));
+        if looks_around || files.is_empty() {
+            let nearest = super::tests_mentioning(&comparison.sources, Side::New, path, called);
+            // The touched tests of changed files have answered already, each for one assertion.
+            let is_untouched = |file: &Rc<FileFacts>| comparison.sources.change.file(Side::New, &file.path).is_none();
+            let is_alone = files.is_empty();
+            files.extend(nearest.into_iter().filter(|file| is_alone || is_untouched(file)));
+        }
         let all = files.iter().flat_map(|file| file.tests.iter().map(|test| Version::new(Side::New, file, test)));
         let (tests, mut by_name) = (all.collect::<Vec<_>>(), Map::<String, Vec<usize>>::default());
         for (position, version) in tests.iter().enumerate() {
@@ -111,12 +120,17 @@ impl<'a> Matcher<'a> {
         }
     }
 
-    /// The same check in a test of the same file that the change leaves alone.
-    pub(super) fn has_untouched_duplicate(&self, wanted: &Wanted<'_>, cache: &mut Map<String, Neighbours>) -> bool {
+    /// The same check in a test that the change leaves alone.
+    pub(super) fn has_untouched_duplicate(
+        &self,
+        wanted: &Wanted<'_>,
+        cache: &mut Map<(String, bool), Neighbours>,
+    ) -> bool {
         let called: Vec<&str> = mocks::subject_calls(&wanted.claim).iter().map(|call| call.last_name()).collect();
-        let path = &wanted.test.file.path;
-        let Neighbours { tests, by_name } =
-            cache.entry(path.clone()).or_insert_with(|| Neighbours::of(self.comparison, path, &called));
+        let (path, is_removed) = (&wanted.test.file.path, self.pairs[wanted.pair].new.is_none());
+        let Neighbours { tests, by_name } = cache
+            .entry((path.clone(), is_removed))
+            .or_insert_with(|| Neighbours::of(self.comparison, path, &called, is_removed));
         let own = self.pairs[wanted.pair].new.as_ref().map(|it| it.test.span.start);
         let callers = called.first().and_then(|name| by_name.get(*name)).into_iter().flatten().map(|&at| &tests[at]);
         callers.filter(|it| Some(it.test.span.start) != own).take(40).any(|test| {

@@ -130,21 +130,26 @@ impl Gone {
     }
 }
 
-/// The test sets a flag that the function it calls no longer has.
+/// The test calls an overload that is removed, or sets a flag that the function no longer has.
 pub fn passes_dropped_argument(comparison: &Comparison<'_>, test: &Version) -> bool {
     let parameters = |symbol: &Symbol| -> Vec<Box<str>> {
         let names = symbol.value().child(0).children.iter().map(|it| it.child(0).text.clone());
         names.filter(|name| !matches!(&**name, "self" | "cls")).collect()
     };
-    let sets_dropped_flag = |call: &Node, change: &SymbolChange| {
-        let (Some(old), Some(new)) = (&change.old, &change.new) else { return false };
+    let is_outdated = |call: &Node, change: &SymbolChange| {
+        let Some(old) = &change.old else { return false };
+        let Some(new) = &change.new else {
+            let takes_them = |symbol: &Symbol| symbol.name == old.name && parameters(symbol).len() == call.rest().len();
+            let remaining = comparison.facts(Side::New, &change.path).filter(|it| it.language == Language::Java);
+            return takes_them(old) && remaining.is_some_and(|file| !file.symbols.iter().any(takes_them));
+        };
         let (before, after) = (parameters(old), parameters(new));
         let is_dropped = |name| after.len() < before.len() && !after.contains(name);
         before.iter().zip(call.rest()).any(|(name, argument)| is_dropped(name) && argument.is(Kind::Bool, "true"))
     };
     test.test.function.walk().filter(|it| it.kind == Kind::Call).take(200).any(|call| {
         let name = call.last_name().to_owned();
-        comparison.production().changes_known_by([&name].into_iter()).any(|change| sets_dropped_flag(call, change))
+        comparison.production().changes_known_by([&name].into_iter()).any(|change| is_outdated(call, change))
     })
 }
 

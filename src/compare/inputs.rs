@@ -27,6 +27,13 @@ impl Matcher<'_> {
             {
                 self.report(&wanted, Some(offer), Effect::Vacuous);
             }
+            // The call that is checked is no part of its own set-up.
+            let is_setup = |step: &&Step| {
+                let subject = &wanted.claim.subject;
+                let is_about_error = matches!(subject.last_name(), "@error" | "@message");
+                step.action != *(if is_about_error { subject.child(1) } else { subject })
+            };
+            let [before, after] = [before, after].map(|steps| steps.into_iter().filter(is_setup).collect::<Vec<_>>());
             if before.len() != after.len() || self.pairs[wanted.pair].is_helper {
                 continue;
             }

@@ -110,7 +110,10 @@ pub fn pairs(comparison: &Comparison<'_>) -> Vec<Pair> {
     tests.extend(take_pairs(&mut removed, &mut added, |it| hash_of((&it.test.function, it.modules(comparison)))));
     let (hidden, removed): (Vec<_>, Vec<_>) = removed.into_iter().partition(|it| it.is_uncollected(comparison));
     tests.extend(hidden.into_iter().map(|it| Pair { old: Some(it), new: None, is_helper: false }));
-    tests.extend(pair_by_likeness(comparison, removed, added));
+    let (inherited, removed): (Vec<_>, Vec<_>) =
+        removed.into_iter().map(|old| (old.inherited(comparison), old)).partition(|(new, _)| new.is_some());
+    tests.extend(inherited.into_iter().map(|(new, old)| Pair { old: Some(old), new, is_helper: false }));
+    tests.extend(pair_by_likeness(comparison, removed.into_iter().map(|(_, old)| old).collect(), added));
     tests.extend(pairs);
     tests
 }

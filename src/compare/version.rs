@@ -67,6 +67,26 @@ impl Version {
         !others.is_empty() && self.modules(comparison).iter().any(differs)
     }
 
+    /// The test of the same name that its class now gets from a base class.
+    pub fn inherited(&self, comparison: &Comparison<'_>) -> Option<Self> {
+        let file = comparison.facts(Side::New, &self.file.path).filter(|_| self.test.suite.len() == 1)?;
+        let class =
+            file.root.children.iter().find(|it| *it.text == *self.test.suite[0] && it.child(1).kind == Kind::Class)?;
+        let body = class.child(1).child(1);
+        if body.children.iter().any(|member| *member.text == *self.test.name) {
+            return None;
+        }
+        class.child(1).child(0).names().find_map(|base| {
+            let holder = match comparison.sources.origin(Side::New, &file, base) {
+                Origin::Support(holder, _) => holder,
+                _ => file.clone(),
+            };
+            let test = holder.tests.iter().find(|it| it.name == self.test.name && it.suite == [base])?;
+            let marks = [test.marks.clone(), class.child(0).children.clone()].concat();
+            Some(Self::new(Side::New, &holder, &Test { marks, ..test.clone() }))
+        })
+    }
+
     /// Its body is still in its file, in a function that is no test and that no test calls.
     pub fn is_uncollected(&self, comparison: &Comparison<'_>) -> bool {
         let changed = comparison.sources.change.file(Side::Old, &self.file.path);

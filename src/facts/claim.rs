@@ -358,7 +358,8 @@ fn throwing(body: &Node, error: &Node, message: &Node, holds: bool) -> Vec<Claim
         _ => (error.clone(), message.clone()),
     };
     let mut all = vec![Claim::new(&call, Relation::Throws, holds, &kind)];
-    if holds && error.kind == Kind::Call && !text.is_empty() {
+    let is_whole_message = error.kind == Kind::Call || error.kind == Kind::Record && text.kind == Kind::Text;
+    if holds && is_whole_message && !text.is_empty() {
         all.push(related(&Node::call("@error", [call]), Relation::Equal, true, &text));
     } else if holds && !text.is_empty() {
         all.push(matching(&Node::call("@error", [call]), &text, true));

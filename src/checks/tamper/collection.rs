@@ -29,7 +29,10 @@ fn focused(context: &Context<'_>, pair: &Pair) -> Option<Finding> {
 
 fn moved_away(context: &Context<'_>, pair: &Pair) -> Option<Finding> {
     let (old, new) = (pair.old.as_ref()?, pair.new.as_ref()?);
+    // A base class needs no test's name, as long as the class that inherits from it has one.
+    let is_inherited = old.file.path != new.file.path && old.inherited(context.comparison).is_some();
     let why = why_not_collected(context, Side::New, &new.file)
+        .filter(|_| !is_inherited)
         .filter(|_| why_not_collected(context, Side::Old, &old.file).is_none());
     let why = why.or_else(|| changed_engine(context, &old.file, &new.file))?;
     let place = Place { file: new.file.clone(), span: 0..0 };
