@@ -38,6 +38,9 @@ impl<'a> Matcher<'a> {
         {
             return true;
         }
+        if self.accepts_any_message(wanted) {
+            return false;
+        }
         let used = wanted.claim.parts().into_iter().chain(&wanted.assertion.row).chain(steps).chain(guards);
         self.gone().find(used).is_some() || has_left_its_list(self.comparison, &wanted.claim)
     }
@@ -67,6 +70,16 @@ impl<'a> Matcher<'a> {
                 || passes_dropped_argument(self.comparison, it.test)
         };
         removed.into_iter().filter(|(_, it)| is_retired(it)).map(|(pair, _)| pair).collect()
+    }
+
+    /// The call is still expected to fail, and nothing is said any more about how.
+    fn accepts_any_message(&self, old: &Wanted<'_>) -> bool {
+        let subject = &old.claim.subject;
+        let claims = || self.own_offers(old.pair).map(|it| &self.offers[it].assertion.claim);
+        let is_any_failure = |it: &Claim| it.is(Relation::Throws) && !it.is_negated && it.expected.is_empty();
+        subject.is_call_to("@message")
+            && claims().any(|it| is_any_failure(it) && it.subject == *subject.child(1))
+            && claims().all(|it| it.subject == *subject.child(1) || !it.subject.contains(subject.child(1)))
     }
 
     /// Another expectation of the test changed, in a way that leaves this one nothing to say.

@@ -48,7 +48,7 @@ impl Evaluator<'_> {
 
     pub(super) fn catches_failures(&self, error: &str) -> bool {
         matches!(error, "AssertionError" | "BaseException" | "Throwable" | "Error" | "AssertionFailedError")
-            || (error == "Exception" && self.language == Language::Python)
+            || (matches!(error, "Exception" | "failureException") && self.language == Language::Python)
     }
 
     /// The conditions of the branches that this code is in, all together.

@@ -298,5 +298,6 @@ pub(super) fn is_blank_double(value: &Node) -> bool {
 }
 
 fn makes_error(call: &Node) -> bool {
-    matches!(call.last_name(), "New" | "Errorf") && call.child(1).kind == Kind::Text
+    let package = call.child(0).child(0).last_name();
+    (call.is_call_to("Errorf") || call.is_call_to("New") && package.contains("err")) && call.child(1).kind == Kind::Text
 }
