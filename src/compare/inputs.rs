@@ -4,7 +4,7 @@ use super::delta::Delta;
 use super::matching::{Effect, Matcher, Offer};
 use super::mocks::subject_calls;
 use crate::facts::claim::Claim;
-use crate::facts::eval::Step;
+use crate::facts::eval::{MAX_STEPS, Step};
 use crate::facts::syntax::{Kind, Node, Set};
 
 /// Settings of a test's surroundings, whose values are not what it is about.
@@ -27,6 +27,8 @@ impl Matcher<'_> {
             {
                 self.report(&wanted, Some(offer), Effect::Vacuous);
             }
+            // Lists that were cut short have the same length, whatever was added.
+            let is_cut_short = before.len() == MAX_STEPS;
             // The call that is checked is no part of its own set-up.
             let is_setup = |step: &&Step| {
                 let subject = &wanted.claim.subject;
@@ -34,7 +36,7 @@ impl Matcher<'_> {
                 step.action != *(if is_about_error { subject.child(1) } else { subject })
             };
             let [before, after] = [before, after].map(|steps| steps.into_iter().filter(is_setup).collect::<Vec<_>>());
-            if before.len() != after.len() || self.pairs[wanted.pair].is_helper {
+            if is_cut_short || before.len() != after.len() || self.pairs[wanted.pair].is_helper {
                 continue;
             }
             let objects: Vec<&Node> = wanted.claim.subject.spine().filter(|it| it.alias.is_some()).collect();

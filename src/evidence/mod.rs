@@ -12,6 +12,7 @@ mod host;
 mod installed;
 pub mod layout;
 mod mirrors;
+#[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only Linux has the driver"))]
 pub mod mutation;
 pub mod plan;
 pub mod project;

@@ -60,6 +60,7 @@ pub struct Dispute {
 
 impl Report {
     /// Whether the required check is green.
+    #[cfg(feature = "github")]
     pub fn lets_merge(&self) -> bool {
         self.is_final && (self.verdict == Verdict::Pass || self.review.advisory.is_some())
     }

@@ -127,10 +127,8 @@ fn silenced(context: &Context<'_>, difference: &Difference, mute: &Mute, name: &
         Silence::Unawaited => (&ASSERTION_NEUTRALISED, format!("`{name}` no longer waits for an assertion")),
     };
     let count = |assertion: &Assertion| assertion.mutes.iter().filter(|it| it.silence == mute.silence).count();
-    let extends = |old: &Mute| {
-        let mut leaves = old.condition.walk().filter(|it| it.children.is_empty());
-        mute.condition.size > old.condition.size && leaves.all(|leaf| mute.condition.contains(leaf))
-    };
+    let extends =
+        |old: &Mute| mute.condition.contains(&old.condition) || mute.condition.contains(&old.condition.negated());
     let is_widened = difference.old.mutes.iter().any(extends);
     let is_restated = difference.new.as_ref().is_some_and(|new| count(new) <= count(&difference.old))
         && !is_widened

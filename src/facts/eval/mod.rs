@@ -24,6 +24,8 @@ pub use functions::is_named_like_a_check;
 
 /// Nodes evaluated for one test. Past this the test counts as read in part.
 const FUEL: usize = 2_000_000;
+/// How far back an assertion's set-up is followed.
+pub const MAX_STEPS: usize = 200;
 
 #[derive(Debug, Clone)]
 pub struct Place {
@@ -160,7 +162,7 @@ impl Behaviour {
     /// The steps that lead to an assertion, latest first.
     pub fn steps_before(&self, assertion: &Assertion) -> impl Iterator<Item = &Step> {
         let step = |index: Option<usize>| self.steps.get(index?);
-        std::iter::successors(step(assertion.trail), move |current| step(current.previous)).take(200)
+        std::iter::successors(step(assertion.trail), move |current| step(current.previous)).take(MAX_STEPS)
     }
 }
 
