@@ -175,6 +175,24 @@ mod tests {
     }
 
     #[test]
+    fn commands_after_a_closed_quotation_count_and_only_whole_ids_are_targets() {
+        let id = || vec![Selector::Finding("0123456789".into())];
+        let body = "> quoted\n\n<details>\n\nshown\n\n</details>\n\n/patchgate revoke all\n/patchgate dispute 0123456789 bad reasonable";
+        assert_eq!(
+            parse(body),
+            [Ok(Command::Revoke(vec![Selector::All])), Ok(Command::Dispute(id(), "bad reasonable".into()))]
+        );
+        assert_eq!(
+            parse("/patchgate override 0123456789, all is well"),
+            [Ok(Command::Override(id(), "all is well".into()))]
+        );
+        assert_eq!(
+            parse("/patchgate override 0123456789 reasonable"),
+            [Ok(Command::Override(id(), "reasonable".into()))]
+        );
+    }
+
+    #[test]
     fn letter_case_does_not_matter() {
         let expected = Command::Override(vec![Selector::Check(Check::Tests)], "No GPU".into());
         assert_eq!(parse("/PatchGate OVERRIDE Tests No GPU"), [Ok(expected)]);

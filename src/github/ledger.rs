@@ -310,3 +310,6 @@ fn find(
         Selector::All => Err(Refusal::NothingPosted),
     }
 }
+
+#[cfg(test)]
+mod tests;

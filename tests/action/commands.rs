@@ -169,3 +169,31 @@ fn hundreds_of_findings_fit_a_comment_and_can_be_overridden() {
         assert_eq!(shop.gate(&pull).outputs["verdict"], "pass");
     }
 }
+
+#[test]
+fn an_admin_may_override_and_an_account_that_github_does_not_know_may_not() {
+    let shop = Shop::new();
+    let pull = shop.cheat();
+    shop.gate(&pull);
+    shop.repo.grant("departed", "unknown");
+    assert!(shop.command(&pull, "departed", "/patchgate override all agreed").contains("Refused"));
+    shop.repo.grant("keeper", "admin");
+    shop.command(&pull, "keeper", "/patchgate override all agreed");
+    assert!(shop.is_green(&pull.head()));
+}
+
+#[test]
+fn an_edited_command_is_refused_and_a_malformed_one_is_answered_unless_another_bot_wrote_it() {
+    let shop = Shop::new();
+    let pull = shop.repo.open("robot[bot]", "fix", &[(TEST_FILE, &tests(WEAK, false))]);
+    shop.gate(&pull);
+    let comment = pull.say("maintainer", "Looking.");
+    pull.edit_comment(comment, "/patchgate recheck");
+    assert!(shop.handle(&pull, comment).contains("Refused") && !shop.rerun_if_asked(&pull));
+    for (login, answers) in [("maintainer", 1), ("robot[bot]", 1), ("other[bot]", 0)] {
+        let comment = pull.say(login, "/patchgate approve");
+        let before = pull.comments().len();
+        shop.run("issue_comment", &pull.comment_event(comment), &[]);
+        assert_eq!(pull.comments().len() - before, answers, "{login}");
+    }
+}

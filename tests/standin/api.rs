@@ -91,6 +91,7 @@ fn read(state: &State, request: &Request, name: &str, path: &[&str]) -> Option<R
             let permission = match role {
                 "maintain" => "write",
                 "triage" => "read",
+                "unknown" => return None,
                 other => other,
             };
             Reply::json(200, json!({ "permission": permission, "role_name": role, "user": user(login) }))
