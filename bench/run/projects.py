@@ -97,7 +97,12 @@ def measure(binary: Path, subject: Subject, repo: Path) -> Json:
     shell(subject.test, repo, check=False)
     touch = f"git diff --name-only --diff-filter=d {base} | xargs touch"
     result["plain"] = cpu_seconds(lambda: shell(f"{touch}; {subject.test}", repo, check=False))
-    result["gate"] = cpu_seconds(lambda: gate(binary, repo, base, "tests,replay"))
+    # A compiled extension now looks older than its touched source.
+    shell(subject.install, repo)
+    timed: list[Json] = []
+    result["gate"] = cpu_seconds(lambda: timed.append(gate(binary, repo, base, "tests,replay")))
+    if timed[0]["verdict"] == "undecided":
+        raise RuntimeError(f"the timed run of {subject.name} was undecided")
 
     path, old, new = subject.bug
     (repo / path).write_text((repo / path).read_text().replace(old, new, 1))
