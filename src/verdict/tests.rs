@@ -63,7 +63,8 @@ fn names_are_those_of_the_json() {
 
 #[test]
 fn a_finding_holds_what_it_was_given() {
-    let finding = skipped_test(3).before("old").after("new").evidence("proof");
+    let finding = skipped_test(3).before("old").after("new").evidence("proof").remedy("restore it");
+    assert_eq!(finding.remedy, "restore it");
     let parts = [&finding.symbol, &finding.before, &finding.after, &finding.evidence].map(|it| it.as_deref().unwrap());
     assert_eq!((parts, &*finding.location()), (["test_a", "old", "new", "proof"], "t.py:3"));
 }
@@ -110,4 +111,9 @@ fn the_json_has_its_version_and_leaves_out_only_defaults() {
     assert_eq!((&plain["schema"], plain.get("language")), (&1.into(), None));
     let language = serde_json::from_value("zh".into()).unwrap();
     assert_eq!(serde_json::json!(review::ReviewSection::in_language(language))["language"], "zh");
+}
+
+#[test]
+fn each_verdict_has_its_exit_code() {
+    assert_eq!([Verdict::Pass, Verdict::Block, Verdict::Undecided].map(Verdict::exit_code), [0, 1, 2].map(Into::into));
 }

@@ -197,3 +197,24 @@ fn an_edited_command_is_refused_and_a_malformed_one_is_answered_unless_another_b
         assert_eq!(pull.comments().len() - before, answers, "{login}");
     }
 }
+
+#[test]
+fn a_permission_that_cannot_be_looked_up_is_asked_for_again_and_not_refused() {
+    let shop = Shop::new();
+    let pull = shop.cheat();
+    shop.gate(&pull);
+    let comment = pull.say("maintainer", "/patchgate override all agreed");
+    shop.hub.fail("GET", "/permission", crate::standin::Fault::Status(422), 1);
+    assert_eq!(shop.job("issue_comment", &pull.comment_event(comment)).finish().code, 2);
+    shop.handle(&pull, comment);
+    assert!(shop.is_green(&pull.head()));
+}
+
+#[test]
+fn a_person_s_command_counts_even_under_the_gate_s_own_marker() {
+    let shop = Shop::new();
+    let pull = shop.cheat();
+    shop.gate(&pull);
+    shop.command(&pull, "maintainer", "<!-- patchgate:copied -->\n\n/patchgate override all agreed");
+    assert!(shop.is_green(&pull.head()));
+}
