@@ -14,6 +14,7 @@ from pathlib import Path
 
 from statements import Generator, spell
 
+BATCH = 500
 # The rules that claim that Spark's parser refuses a statement. The others are about Delta's analyser.
 SYNTAX_RULES = {
     f"merge-{name}"
@@ -45,13 +46,16 @@ def spark_errors(statements: list[str]) -> list[str | None]:
 
 
 def syntax_blocks(binary: str, statements: list[str]) -> dict[int, list[str]]:
-    with tempfile.TemporaryDirectory() as folder:
-        for index, statement in enumerate(statements):
-            Path(folder, f"{index}.sql").write_text(statement, encoding="utf-8")
-        command = [binary, "sql", folder, "--dialect", "delta", "--format", "json"]
-        report = json.loads(subprocess.run(command, capture_output=True, text=True, check=False).stdout)
+    findings = []
+    # In batches, since a report holds only so many findings.
+    for start in range(0, len(statements), BATCH):
+        with tempfile.TemporaryDirectory() as folder:
+            for index, statement in enumerate(statements[start : start + BATCH], start):
+                Path(folder, f"{index}.sql").write_text(statement, encoding="utf-8")
+            command = [binary, "sql", folder, "--dialect", "delta", "--format", "json"]
+            findings += json.loads(subprocess.run(command, capture_output=True, check=False).stdout)["findings"]
     blocks = defaultdict(list)
-    for finding in report["findings"]:
+    for finding in findings:
         if finding["severity"] == "block" and finding["rule"] in SYNTAX_RULES:
             blocks[int(Path(finding["path"]).stem)].append(f"{finding['message']}: {finding.get('after')}")
     return blocks
