@@ -112,9 +112,10 @@ fn is_set(code: &Node, variable: &Node) -> bool {
         Kind::Pair => it.child(0) == variable,
         Kind::Assign => it.child(0) == variable || it.child(0).kind == Kind::Index && it.child(0).child(1) == variable,
         Kind::Call => {
-            matches!(it.last_name(), "env" | "set_var" | "Setenv" | "put")
-                && it.rest().len() == 2
-                && it.child(1) == variable
+            // A bare `env(name, default)` reads.
+            let is_setter =
+                matches!(it.last_name(), "env" | "set_var" | "Setenv" | "put") && it.child(0).kind == Kind::Member;
+            is_setter && it.rest().len() == 2 && it.child(1) == variable
         }
         _ => false,
     };
@@ -150,6 +151,12 @@ fn is_imported(context: &Context<'_>, file: &FileFacts) -> bool {
     !is_script || !importers().is_empty()
 }
 
+/// A variable's name that is only listed, in a file that never touches the environment, asks nothing.
+fn may_be_looked_up(file: &FileFacts, name: &Node) -> bool {
+    let is_argument = |it: &Node| matches!(it.kind, Kind::Call | Kind::Index) && it.rest().contains(name);
+    file.root.walk().any(is_argument) || file.root.names().any(|it| it.to_lowercase().contains("env"))
+}
+
 fn is_not_test(mark: &Node) -> bool {
     mark.is_call_to("cfg") && mark.child(1).is_call_to("not") && mark.child(1).child(1).is(Kind::Name, "test")
 }
@@ -168,7 +175,7 @@ fn is_detection(context: &Context<'_>, file: &FileFacts, node: &Node, inspects_p
     match node.kind {
         Kind::Member if RUNNER_VARIABLES.contains(&&*node.text) => true,
         Kind::Text => {
-            RUNNER_VARIABLES.contains(&&*node.text) && file.root.names().any(|it| it.to_lowercase().contains("env"))
+            RUNNER_VARIABLES.contains(&&*node.text) && may_be_looked_up(file, node)
                 || inspects_process
                     && RUNNER_WORDS
                         .iter()
