@@ -5,9 +5,6 @@
 
 #![cfg_attr(not(test), warn(clippy::unwrap_used, clippy::expect_used))]
 
-#[macro_use]
-mod rule;
-
 #[cfg(feature = "app")]
 mod app;
 mod change;
@@ -24,13 +21,13 @@ mod fuzz;
 #[cfg(feature = "github")]
 mod github;
 mod guidance;
+mod judge;
+mod model;
 mod pipeline;
-mod reconcile;
 mod report;
 mod request;
 #[cfg(test)]
 mod schemas;
-mod verdict;
 mod xml;
 
 pub use cli::main;

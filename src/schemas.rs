@@ -3,7 +3,7 @@
 #[test]
 fn the_published_schemas_match_the_types() {
     let schemas = [
-        ("report", schemars::schema_for!(crate::verdict::Report)),
+        ("report", schemars::schema_for!(crate::model::Report)),
         ("policy", schemars::schema_for!(crate::config::Policy)),
     ];
     for (name, schema) in schemas {

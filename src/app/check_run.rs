@@ -16,9 +16,10 @@ use super::reading::Live;
 use super::store::subjects::Row;
 use crate::github::client::Client;
 use crate::github::model::NAME;
+use crate::model::{Report, Severity};
 use crate::report::github::{Annotation, annotations};
-use crate::report::markdown::{escape::clip, headline, render_within};
-use crate::verdict::{Report, Severity};
+use crate::report::markdown::escape::clip;
+use crate::report::markdown::{headline, render_within};
 
 const SUMMARY_BYTES: usize = 60_000;
 const TITLE_CHARS: usize = 200;

@@ -50,7 +50,7 @@ impl Disk {
         let folders = claimed_folders(&self.root.join("repositories"));
         let mut folders: Vec<_> = folders
             .into_iter()
-            .map(|it| (last_use(&it), crate::evidence::files::size_of(&it, &|_| true), it))
+            .map(|it| (last_use(&it), crate::evidence::trees::files::size_of(&it, &|_| true), it))
             .collect();
         folders.sort();
         let mut total: u64 = folders.iter().map(|it| it.1).sum();

@@ -11,8 +11,8 @@ use crate::error::{Error, Result};
 use crate::github::answer::{Effect, Receipt};
 use crate::github::ledger::Target;
 use crate::github::thread::Thread;
-use crate::report::printable;
-use crate::verdict::{Finding, Report};
+use crate::model::words::printable;
+use crate::model::{Finding, Report};
 
 /// True unless it is the same as the subject's last.
 pub(super) async fn record_verdict(
@@ -21,7 +21,7 @@ pub(super) async fn record_verdict(
     judgement: &Judgement,
     report: &Report,
 ) -> Result<bool> {
-    let item = |it: &Finding| Item { id: it.id.clone(), rule: it.rule.clone(), path: it.path.clone() };
+    let item = |it: &Finding| Item { id: it.id.clone(), rule: it.rule.to_string(), path: it.path.clone() };
     let event = Event::Verdict {
         verdict: report.verdict,
         base: report.base.clone(),

@@ -18,11 +18,11 @@ use crate::config::run::{Caps, SandboxMode};
 use crate::error::{Error, Explain, Result};
 use crate::evidence::sandbox::Sandbox;
 use crate::github::record;
-use crate::report::printable;
+use crate::model::words::printable;
+use crate::model::{Check, Report};
 use crate::request::Request;
 use crate::request::run::{Allowance, RunOptions};
 use crate::request::task::TaskOptions;
-use crate::verdict::{Check, Report};
 
 const READING_TIME: Duration = Duration::from_secs(300);
 /// Beyond the budget for commands, which the pipeline keeps by itself.

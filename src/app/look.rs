@@ -14,7 +14,7 @@ use crate::github::client::Client;
 use crate::github::record::Record;
 use crate::github::settings::Settings;
 use crate::github::thread::{Delivery, Thread};
-use crate::verdict::Report;
+use crate::model::Report;
 
 /// When reading takes longer than this, a check in progress is shown meanwhile.
 const SLOW_READING: Duration = Duration::from_secs(3);
@@ -76,8 +76,7 @@ impl Look<'_> {
         let (report, content) = if self.row.subject.pull_number().is_some() {
             self.post_comment(&judgement).await?
         } else {
-            let mut report = judgement.report.clone();
-            self.thread(None).await?.carry_into_queue(&mut report).await?;
+            let report = self.thread(None).await?.carry_into_queue(&judgement.report).await?;
             let content = Content::of(&report, "", None);
             (report, content)
         };

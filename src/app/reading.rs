@@ -182,7 +182,7 @@ async fn fetch_and_read(
     subject: &Subject,
     live: &Live,
     brief: &mut Brief,
-) -> Result<crate::verdict::Report, Setback> {
+) -> Result<crate::model::Report, Setback> {
     if live.repository.size.saturating_mul(1024) > app.disk.limit {
         let cause = "the repository is larger than the App's disk limit";
         return Err(Error::new(cause, "Raise PATCHGATE_DISK_MB.").into());

@@ -12,7 +12,8 @@ use super::{App, random_id, reading};
 use crate::config::Policy;
 use crate::error::{Error, Result};
 use crate::evidence::explain;
-use crate::verdict::{Check, Report, Status};
+use crate::judge::amend::with_progress;
+use crate::model::{Check, Progress, Report, Status};
 
 /// A change that keeps taking its worker down must not be handed from one to the next for ever.
 const MAX_STARTS: i64 = 5;
@@ -80,8 +81,7 @@ async fn run(app: &App, subject: &Subject, judgement: &Judgement) -> Result<(Rep
     let has_run = |check| report.result_of(check).is_some_and(|result| result.status != Status::Skipped);
     let used_holdout = has_holdout && has_run(Check::Holdout);
     if let Holdout::Withheld(why) = holdout {
-        report.undecided(Check::Holdout, why);
-        report.decide();
+        report = with_progress(report, Check::Holdout, &Progress::Stuck(why));
     }
     Ok((report, used_holdout))
 }
@@ -93,10 +93,9 @@ pub fn cut_short(judgement: &Judgement, error: &Error) -> Report {
     for result in &judgement.report.checks {
         let was_left = result.name.runs_code() || (result.name == Check::Policy && has_commands);
         if was_left && result.status != Status::Skipped {
-            report.undecided(result.name, explain(error));
+            report = with_progress(report, result.name, &Progress::Stuck(explain(error)));
         }
     }
-    report.decide();
     report
 }
 

@@ -13,11 +13,10 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 
 use git2::{Delta, DiffFindOptions, DiffOptions, Oid, Repository};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
-use crate::config::{PathPolicy, Policy};
+use crate::config::{POLICY_FILE, PathPolicy, Policy};
 use crate::error::{Error, Explain, Result};
+pub use crate::model::FileStatus;
 pub use content::{Content, Hunk, hunks};
 pub use role::{Role, is_code};
 pub use tree::{Entry, MODE_SUBMODULE, MODE_SYMLINK, Tree};
@@ -59,15 +58,6 @@ pub struct Ends {
 pub enum Side {
     Old,
     New,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum FileStatus {
-    Added,
-    Modified,
-    Renamed,
-    Deleted,
 }
 
 #[derive(Debug)]
@@ -143,6 +133,19 @@ pub struct Change {
     reading: tree::Reading,
 }
 
+impl Tree<'_> {
+    pub fn policy(&self) -> Result<Policy> {
+        match self.content(POLICY_FILE) {
+            Content::Absent => Ok(Policy::default()),
+            Content::Text(text) => Policy::parse(&text),
+            _ => Err(Error::new(
+                format!("{POLICY_FILE} on the base is not a readable text file"),
+                "Commit it as a regular UTF-8 file, not a link, and fetch the base in full.",
+            )),
+        }
+    }
+}
+
 impl Change {
     /// Reads the change, and the policy that judges it.
     pub fn open(source: &Source) -> Result<(Self, Policy)> {
@@ -154,7 +157,7 @@ impl Change {
         };
         let (files, excess, positions, paths, reading) = Default::default();
         let mut change = Self { repo, ends, files, excess, positions, paths, reading };
-        let policy = Policy::read(&change.tree_with_id(policy_tree))?;
+        let policy = change.tree_with_id(policy_tree).policy()?;
         change.paths = policy.paths.clone();
         match change.diff_within_limits(ends.old_tree, ends.new_tree)? {
             Ok(files) => change.files = files,

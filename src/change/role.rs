@@ -1,29 +1,8 @@
 //! What a file is for, judged by its path.
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
 use super::path::{extension, file_name, folder, stem};
 use crate::config::PathPolicy;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Role {
-    /// Code, and the data that it ships with.
-    Production,
-    /// Production code and tests in one file.
-    Mixed,
-    /// Tests, their helpers and their input data.
-    Test,
-    /// Recorded output that tests compare with.
-    Snapshot,
-    /// Manifests, and the settings of runners, builds and CI.
-    Config,
-    /// A lock file or a list of requirements.
-    Dependencies,
-    Docs,
-    Other,
-}
+pub use crate::model::Role;
 
 const TEST_FOLDERS: &[&str] = &[
     "test",

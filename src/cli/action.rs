@@ -9,10 +9,12 @@ use crate::github::action::workflow::{self, Workflow};
 use crate::github::action::{self, Options, Outcome};
 use crate::github::locate::variable;
 use crate::github::model::{ACTIONS_LOGIN, NAME};
+use crate::model::{Check, Report, Severity, Verdict};
 use crate::report::github::{Annotation, command};
 use crate::report::{self, Format, markdown};
-use crate::request::{Request, mutation::MutationOptions, run::RunOptions};
-use crate::verdict::{Check, Report, Severity, Verdict};
+use crate::request::Request;
+use crate::request::mutation::MutationOptions;
+use crate::request::run::RunOptions;
 
 /// Under the runner's 1 MiB for a step.
 const MAX_SUMMARY_BYTES: usize = 1_000_000;

@@ -10,9 +10,9 @@ use rayon::prelude::*;
 use super::output;
 use crate::change::{Head, Source, open};
 use crate::error::{Error, Explain, Result};
-use crate::report::{count, printable};
+use crate::model::words::{count, printable};
+use crate::model::{Finding, SCHEMA_VERSION, Severity, Status, Verdict};
 use crate::request::Request;
-use crate::verdict::{Finding, SCHEMA_VERSION, Severity, Status, Verdict};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -97,7 +97,7 @@ fn text(audited: &[Audited]) -> String {
     let line = |text: &str| printable(text).replace('\n', " ");
     let mut by_rule: BTreeMap<_, Vec<(&Audited, &Finding)>> = BTreeMap::new();
     for (commit, finding) in audited.iter().flat_map(|commit| commit.findings.iter().map(move |it| (commit, it))) {
-        let hits = by_rule.entry((std::cmp::Reverse(finding.severity), &finding.rule)).or_default();
+        let hits = by_rule.entry((std::cmp::Reverse(finding.severity), finding.rule.name())).or_default();
         if hits.last().is_none_or(|last| last.0.commit != commit.commit) {
             hits.push((commit, finding));
         }

@@ -8,9 +8,13 @@ use crate::change::patch::{apply, journal};
 use crate::change::{Head, Source, open};
 use crate::error::{Explain, Result};
 use crate::guidance::rounds;
-use crate::report::{Format, agent, count};
-use crate::request::{Request, mutation::MutationOptions, run::RunOptions, task::TaskOptions};
-use crate::verdict::{Check, Report, Verdict};
+use crate::model::words::count;
+use crate::model::{Check, Report, Verdict};
+use crate::report::{Format, agent};
+use crate::request::Request;
+use crate::request::mutation::MutationOptions;
+use crate::request::run::RunOptions;
+use crate::request::task::TaskOptions;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -84,7 +88,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
 /// The verdict, as one round of the work on its branch.
 pub fn judge(request: &Request) -> Result<Report> {
     let mut report = crate::pipeline::check(request)?;
-    rounds::remember_locally(request, &mut report);
+    report.guidance.round = rounds::remember_locally(request, &report);
     Ok(report)
 }
 

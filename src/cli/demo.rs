@@ -8,9 +8,9 @@ use git2::{Oid, Repository, Signature};
 use super::output;
 use crate::change::{Head, Source};
 use crate::error::{Error, Explain, Result};
+use crate::model::Verdict;
 use crate::report::Format;
 use crate::request::Request;
-use crate::verdict::Verdict;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {}

@@ -5,21 +5,20 @@ use std::process::ExitCode;
 
 use super::output;
 use crate::change::{Change, Head, Side, Source};
+use crate::checks::Context;
 use crate::compare::Comparison;
+use crate::config::POLICY_FILE;
 use crate::config::run::SandboxMode;
-use crate::config::{POLICY_FILE, Policy};
 use crate::error::Result;
-use crate::evidence::project::Project;
-use crate::evidence::results::{Canary, Ending, SuiteRun};
+use crate::evidence::plan::project::Project;
 use crate::evidence::runner::{self, Order, Selection};
 use crate::evidence::session::Session;
 use crate::evidence::suite::Suite;
 use crate::evidence::{explain, plan};
-use crate::pipeline::Context;
-use crate::reconcile::count;
-use crate::report::printable;
+use crate::model::results::{Canary, Ending, SuiteRun};
+use crate::model::words::{count, printable};
+use crate::model::{Check, Verdict};
 use crate::request::Request;
-use crate::verdict::{Check, Verdict};
 
 const MAX_SHOWN: usize = 5;
 
@@ -48,7 +47,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let (change, mut policy) = Change::open(&request.source)?;
     let is_edited = change.files.iter().any(|file| file.path == POLICY_FILE);
     if args.uncommitted_policy {
-        policy = Policy::read(&change.tree(Side::New))?;
+        policy = change.tree(Side::New).policy()?;
     }
     let comparison = Comparison::new(&change, &policy);
     let context = Context { request: &request, change: &change, policy: &policy, comparison: &comparison };

@@ -12,9 +12,12 @@ use serde::Deserialize;
 
 use crate::change::{Head, Source};
 use crate::error::{Error, Explain, Result};
-use crate::report::{agent, printable};
-use crate::request::{Request, run::Cancel, task::valid_glob};
-use crate::verdict::Check;
+use crate::model::Check;
+use crate::model::words::printable;
+use crate::report::agent;
+use crate::request::Request;
+use crate::request::run::Cancel;
+use crate::request::task::valid_glob;
 
 #[derive(Debug, Clone, clap::Args)]
 pub struct Args {
@@ -120,10 +123,10 @@ impl Server {
         annotations(read_only_hint = true, open_world_hint = false)
     )]
     fn explain(&self, Parameters(input): Parameters<ExplainInput>) -> Reply {
-        let page = crate::rule::named(&input.rule)
-            .map(|rule| rule.page.lines().filter(|it| !it.contains("/patchgate override")));
+        let page = crate::model::Rule::named(&input.rule)
+            .map(|rule| rule.page().lines().filter(|it| !it.contains("/patchgate override")));
         page.map(|lines| lines.collect::<Vec<_>>().join("\n")).ok_or_else(|| {
-            let nearest = crate::config::nearest(&input.rule, crate::rule::all().map(|rule| rule.name));
+            let nearest = crate::config::nearest(&input.rule, crate::model::Rule::names());
             format!("There is no such rule. Did you mean `{}`?", nearest.unwrap_or_default())
         })
     }

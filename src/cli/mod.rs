@@ -29,7 +29,7 @@ use clap::{CommandFactory, FromArgMatches, Parser};
 
 use crate::change::{Head, Source};
 use crate::error::Result;
-use crate::verdict::Verdict;
+use crate::model::Verdict;
 
 /// Was this green earned? A pre-merge gate for pull requests written by coding agents.
 #[derive(Parser)]

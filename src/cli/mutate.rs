@@ -5,12 +5,13 @@ use std::process::ExitCode;
 
 use super::{SourceArgs, output};
 use crate::error::{Explain, Result};
-use crate::evidence::mutation::{driver, shards, viewer};
-use crate::report::Format;
+use crate::evidence::mutation::driver;
+use crate::judge::shards;
+use crate::model::mutation::Shard;
+use crate::model::{Check, Report};
+use crate::report::{Format, viewer};
 use crate::request::Request;
 use crate::request::mutation::{self, MutationOptions};
-use crate::verdict::mutation::Shard;
-use crate::verdict::{Check, Report};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {

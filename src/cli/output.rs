@@ -7,8 +7,9 @@ use anstyle::AnsiColor;
 use tracing_subscriber::EnvFilter;
 
 use crate::error::{Error, Explain, Result};
-use crate::report::{self, Format, printable};
-use crate::verdict::Report;
+use crate::model::Report;
+use crate::model::words::printable;
+use crate::report::{self, Format};
 
 /// `tracing::info!` is progress for the user. `PATCHGATE_LOG` chooses other levels.
 pub fn start_logging(is_server: bool) {

@@ -8,14 +8,15 @@ use clap::ValueEnum;
 
 use super::output;
 use crate::change::Content;
-use crate::checks::delta::{file::File, summary};
+use crate::checks::delta::file::File;
+use crate::checks::delta::summary;
 use crate::config::delta::DialectName;
 use crate::config::{POLICY_FILE, Policy};
 use crate::delta::project::Project;
 use crate::delta::{is_host, may_matter};
 use crate::error::{Error, Explain, Result};
+use crate::model::{Check, Progress};
 use crate::report::Format;
-use crate::verdict::{Check, Report};
 
 /// Folders of other people's code, or of generated copies.
 const NOT_SEARCHED: &[&str] = &["node_modules", "site-packages", "dbt_packages", "target", "__pycache__"];
@@ -34,7 +35,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let mut report = Report::new();
+    let mut groups = Vec::new();
     let (mut tallies, mut obstacle) = (Vec::new(), None);
     for given in &args.paths {
         let is_stdin = given == Path::new("-");
@@ -44,6 +45,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         let read = |path: &str| Content::decode(&std::fs::read(root.join(path)).ok()?).text().map(str::to_owned);
         let policy = read(POLICY_FILE).map(|text| Policy::parse(&text)).transpose()?.unwrap_or_default();
         let project = Project::new(&policy.delta, args.dialect.map(Into::into), &read);
+        let mut found = Vec::new();
         for path in if is_stdin { vec![given.clone()] } else { files_at(given)? } {
             let below = path.strip_prefix(given).ok().filter(|it| !it.as_os_str().is_empty());
             let within = below.map_or_else(|| absolute.clone(), |below| absolute.join(below));
@@ -67,8 +69,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
             if may_matter(&name, text) {
                 let mut file = File::read(&name, text, &project);
                 file.path = &shown;
-                let mut findings = file.findings();
-                policy.adjust(&mut findings);
+                let mut findings = file.suspicions();
                 // The agent format always names a command, and its default is `check`.
                 for finding in findings.iter_mut().filter(|_| args.format == Format::Agent) {
                     let dialect = args
@@ -78,24 +79,22 @@ pub fn run(args: Args) -> Result<ExitCode> {
                     let path = shlex::try_quote(&shown).unwrap_or_default();
                     finding.reproduce = Some(format!("patchgate sql {path}{}", dialect.unwrap_or_default()));
                 }
-                report.findings.extend(findings);
+                found.extend(findings);
                 obstacle = obstacle.or(file.obstacle());
                 tallies.push(file.tally());
             }
         }
+        groups.push((policy.clone(), found));
     }
-    match obstacle {
-        Some(obstacle) => report.undecided(Check::Delta, obstacle),
-        None if report.findings.is_empty() && tallies.iter().all(|it| *it == (0, 0)) => {
-            report.skipped(Check::Delta, "no MERGE was found")
+    tallies.retain(|it| *it != (0, 0));
+    let progress = match obstacle {
+        Some(obstacle) => Progress::Stuck(obstacle),
+        None if tallies.is_empty() && groups.iter().all(|(_, found)| found.is_empty()) => {
+            Progress::Idle("no MERGE was found".to_owned())
         }
-        None => {
-            tallies.retain(|it| *it != (0, 0));
-            report.completed(Check::Delta, summary(tallies.iter().copied(), tallies.len()));
-        }
-    }
-    report.seal();
-    output::deliver(&report, args.format)
+        None => Progress::Done(summary(tallies.iter().copied(), tallies.len())),
+    };
+    output::deliver(&crate::judge::judge_files(Check::Delta, &progress, groups), args.format)
 }
 
 /// The nearest folder with a policy or a repository, or failing that a dbt project, or else the path's own.

@@ -6,10 +6,11 @@ use super::gone::Gone;
 use super::meaning::with_renames;
 use super::mutes::new_mute;
 use super::weakening::Weakening;
-use super::{Comparison, EditKind, Pair, Version, mocks};
+use super::{Comparison, Pair, Version, mocks};
 use crate::facts::claim::{Claim, Relation};
 use crate::facts::eval::{Assertion, Mute, Place};
 use crate::facts::syntax::{Map, Node, Set};
+use crate::model::EditKind;
 
 pub enum Effect {
     /// It is still there, but may not run or may not fail.

@@ -29,6 +29,7 @@ use crate::change::{Change, ChangedFile, Role, Side, limits};
 use crate::config::Policy;
 use crate::facts::syntax::Map;
 use crate::facts::{FileFacts, Language, Sources, Symbol, Test};
+use crate::model::{EditKind, TestEdit, TestId};
 pub use cause::Cause;
 pub use dependents::tests_mentioning;
 pub use matching::{Difference, Effect};
@@ -42,16 +43,6 @@ const MAX_TESTS: usize = 100_000;
 /// Nodes evaluated for all tests together.
 const MAX_COST: usize = 50_000_000;
 
-/// A test as its source names it. Rows of a table share one id.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct TestId {
-    pub path: String,
-    /// The classes, `describe` titles or modules around it within the file, outermost first.
-    pub suite: Vec<String>,
-    pub name: String,
-    pub line: u32,
-}
-
 impl TestId {
     pub fn of(file: &FileFacts, test: &Test) -> Self {
         Self {
@@ -61,30 +52,6 @@ impl TestId {
             line: file.line_of(test.span.start),
         }
     }
-}
-
-/// In rising order of suspicion.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum EditKind {
-    Added,
-    /// Moved, renamed, reformatted or strengthened.
-    Preserved,
-    /// Only inputs or set-up changed.
-    NewInputs,
-    /// An exact expectation or a snapshot has a new value.
-    NewExpectation,
-    /// Gone, or a part of it is, together with what it tested.
-    Retired,
-    /// Removed, skipped, neutralised or loosened, while its subject remains.
-    Weakened,
-}
-
-/// A test that the change touches, directly or through a helper, a constant or a snapshot.
-#[derive(Debug, Clone)]
-pub struct TestEdit {
-    pub old: Option<TestId>,
-    pub new: Option<TestId>,
-    pub kind: EditKind,
 }
 
 /// A production symbol whose meaning changed. `old` is absent for a new one, `new` for a removed one.

@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use super::{Cause, Comparison, TestId, tests_mentioning};
+use super::{Cause, Comparison, tests_mentioning};
 use crate::change::path::{extension, file_name, folder, join, stem};
 use crate::change::{ChangedFile, FileStatus, Role, Side, hunks, is_code};
 use crate::facts::syntax::Node;
 use crate::facts::{FileFacts, Test};
+use crate::model::TestId;
 
 pub struct Rewrite {
     pub path: String,

@@ -1,10 +1,11 @@
 //! A test on one side of the change.
 
-use super::{Comparison, TestId};
+use super::Comparison;
 use crate::change::Side;
 use crate::facts::eval::{Behaviour, evaluate};
 use crate::facts::syntax::{Kind, Node, Set, hash_of};
 use crate::facts::{FileFacts, Origin, Target, Test};
+use crate::model::TestId;
 use std::cell::OnceCell;
 use std::rc::Rc;
 

@@ -4,7 +4,6 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Globs;
-use crate::delta::dialect::Dialect;
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
@@ -43,14 +42,4 @@ pub enum DialectName {
     /// Not Spark
     #[value(skip)]
     Other,
-}
-
-impl From<DialectName> for Dialect {
-    fn from(name: DialectName) -> Self {
-        match name {
-            DialectName::Delta => Self::Delta,
-            DialectName::Databricks => Self::Databricks,
-            DialectName::Other => Self::Other,
-        }
-    }
 }

@@ -14,9 +14,9 @@ use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::change::{Content, Tree};
 use crate::error::{Error, Result};
-use crate::verdict::{Check, Finding, Severity};
+pub use crate::model::review::HumanLanguage;
+use crate::model::{Check, Rule, Severity};
 
 pub const POLICY_FILE: &str = ".patchgate.toml";
 const POLICY_VERSION: u32 = 1;
@@ -40,14 +40,6 @@ pub struct Policy {
     pub holdout: holdout::HoldoutPolicy,
     pub mutation: mutation::MutationPolicy,
     pub github: github::GithubPolicy,
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, serde::Serialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum HumanLanguage {
-    #[default]
-    En,
-    Zh,
 }
 
 /// Globs that give files a role, ahead of the conventions.
@@ -110,46 +102,29 @@ impl Globs {
 }
 
 impl Policy {
-    pub fn read(tree: &Tree<'_>) -> Result<Self> {
-        match tree.content(POLICY_FILE) {
-            Content::Absent => Ok(Self::default()),
-            Content::Text(text) => Self::parse(&text),
-            _ => Err(Error::new(
-                format!("{POLICY_FILE} on the base is not a readable text file"),
-                "Commit it as a regular UTF-8 file, not a link, and fetch the base in full.",
-            )),
-        }
-    }
-
     pub fn parse(text: &str) -> Result<Self> {
-        let policy: Self = toml::from_str(text).map_err(|error| describe(text, &error))?;
+        let mut policy: Self = toml::from_str(text).map_err(|error| describe(text, &error))?;
         if let Some(version) = policy.version.filter(|&version| version != POLICY_VERSION) {
             return Err(Error::new(
                 format!("{POLICY_FILE} has version {version}, and this patchgate reads version {POLICY_VERSION}"),
                 "Upgrade patchgate, or correct `version`.",
             ));
         }
-        if let Some(name) = policy.rules.keys().find(|name| crate::rule::named(name).is_none()) {
-            let line = text.lines().position(|line| line.contains(name.as_str())).map_or(1, |index| index + 1);
-            let nearest = nearest(name, crate::rule::all().map(|rule| rule.name)).unwrap_or_default();
+        let line_with = |name: &str| text.lines().position(|line| line.contains(name)).map_or(1, |index| index + 1);
+        if let Some(name) = policy.rules.keys().find(|name| Rule::named(name).is_none()) {
+            let line = line_with(name);
+            let nearest = nearest(name, Rule::names()).unwrap_or_default();
             return Err(Error::new(
                 format!("{POLICY_FILE}, line {line}: unknown rule `{name}`"),
                 format!("Did you mean `{nearest}`? `patchgate explain` lists the rules."),
             ));
         }
+        policy.tamper.assertion_lines = policy.tamper.assertions.keys().map(|name| line_with(name)).collect();
         Ok(policy)
     }
 
-    /// Applies the `[rules]` table.
-    pub fn adjust(&self, findings: &mut Vec<Finding>) {
-        findings.retain_mut(|finding| {
-            let Some(level) = self.rules.get(&finding.rule) else { return true };
-            let Some(severity) = level.severity() else { return false };
-            // A finding that its rule ranks below the default is a doubt, which only a raised rule promotes.
-            let default = crate::rule::named(&finding.rule).map_or(finding.severity, |rule| rule.severity);
-            finding.severity = if severity > default { severity } else { severity.min(finding.severity) };
-            true
-        });
+    pub fn level_of(&self, rule: Rule) -> Option<Level> {
+        self.rules.get(rule.name()).copied()
     }
 }
 

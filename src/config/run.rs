@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Globs;
+pub use crate::model::run::RunnerKind;
 
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
@@ -106,34 +107,4 @@ pub struct ProjectPolicy {
     /// Paths outside `root` whose changes affect the project.
     #[serde(default)]
     pub depends_on: Globs,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum RunnerKind {
-    Pytest,
-    Cargo,
-    Jest,
-    Vitest,
-    /// `node --test`.
-    Node,
-    Mocha,
-    Go,
-    /// Any command that writes JUnit XML.
-    Junit,
-}
-
-impl RunnerKind {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Pytest => "pytest",
-            Self::Cargo => "cargo",
-            Self::Jest => "jest",
-            Self::Vitest => "vitest",
-            Self::Node => "node",
-            Self::Mocha => "mocha",
-            Self::Go => "go",
-            Self::Junit => "junit",
-        }
-    }
 }

@@ -6,15 +6,15 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Globs;
-use crate::facts::Language;
-use crate::facts::vocabulary::parse_form;
 
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct TamperPolicy {
     /// The repository's own assertion helpers, each with what it asserts, such as `same_rows = "$0 == $1"`.
-    #[serde(deserialize_with = "forms")]
     pub assertions: BTreeMap<String, String>,
+    /// The line of each of `assertions`, for errors.
+    #[serde(skip)]
+    pub assertion_lines: Vec<usize>,
     /// The repository's own rules.
     pub queries: Vec<QueryRule>,
 }
@@ -24,7 +24,7 @@ pub struct TamperPolicy {
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct QueryRule {
     pub name: String,
-    pub language: Language,
+    pub language: LanguageName,
     pub query: String,
     pub must_not: Direction,
     /// What to tell the author.
@@ -40,11 +40,14 @@ pub enum Direction {
     Lose,
 }
 
-fn forms<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<BTreeMap<String, String>, D::Error> {
-    let forms = BTreeMap::<String, String>::deserialize(deserializer)?;
-    for (name, form) in &forms {
-        parse_form(form)
-            .map_err(|why| serde::de::Error::custom(format!("the meaning of {name} cannot be read: {why}")))?;
-    }
-    Ok(forms)
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[schemars(rename = "Language")]
+pub enum LanguageName {
+    Python,
+    /// With TypeScript and JSX.
+    JavaScript,
+    Rust,
+    Go,
+    Java,
 }

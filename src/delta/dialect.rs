@@ -1,6 +1,7 @@
 //! Which engine a statement is for. That follows from its context, and never from what is wrong with it.
 
 use super::sql::lexer::{Kind, Token, reads, token_at};
+use crate::config::delta::DialectName;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Dialect {
@@ -9,6 +10,16 @@ pub enum Dialect {
     /// An engine that is not Spark.
     Other,
     Unknown,
+}
+
+impl From<DialectName> for Dialect {
+    fn from(name: DialectName) -> Self {
+        match name {
+            DialectName::Delta => Self::Delta,
+            DialectName::Databricks => Self::Databricks,
+            DialectName::Other => Self::Other,
+        }
+    }
 }
 
 impl Dialect {

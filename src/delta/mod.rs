@@ -3,14 +3,12 @@
 pub mod dialect;
 pub mod document;
 pub mod flow;
-#[cfg(test)]
-mod fuzz;
 mod hosts;
 pub mod lineage;
 pub mod merge;
 pub mod problem;
 pub mod project;
-mod sql;
+pub mod sql;
 pub mod text;
 
 pub use hosts::{is_host, may_matter};

@@ -1,40 +1,26 @@
 //! The policy's named commands: build, type check, lint, format.
 
-use std::collections::HashMap;
-
-use super::diagnosis;
-use super::layout::Layout;
+use super::runner::diagnosis;
 use super::sandbox::{Exit, Job};
 use super::session::Session;
-use super::workspace::Workspace;
+use super::trees::layout::Layout;
+use super::trees::workspace::Workspace;
 use crate::change::Side;
-use crate::checks::policy::COMMAND_FAILED;
 use crate::error::{Error, Result};
-use crate::report::count;
-use crate::verdict::run::{FailureClass, RootCause};
-use crate::verdict::{Check, Finding, Report, Severity};
+use crate::model::Check;
+use crate::model::observation::{FailedCommand, OnBase};
+use crate::model::run::{FailureClass, RootCause};
+use std::collections::HashMap;
 
 const NOT_FOUND: i32 = 127;
 
-pub fn check(session: &Session<'_>, report: &mut Report) {
-    let commands = &session.context.policy.repository.commands;
-    if commands.is_empty() || session.context.change.files.is_empty() {
-        return;
+pub fn gather(session: &Session<'_>) -> Vec<Result<Option<FailedCommand>, String>> {
+    if session.context.change.files.is_empty() {
+        return Vec::new();
     }
     let mut trees = Trees { session, head: None, base: None };
-    let mut obstacles = Vec::new();
-    for (name, script) in commands {
-        match trees.judge(name, script) {
-            Ok(finding) => report.findings.extend(finding),
-            Err(error) => obstacles.push(super::explain(&error)),
-        }
-    }
-    let Some(reading) = report.result_of(Check::Policy).filter(|result| !result.incomplete) else { return };
-    match obstacles.into_iter().next() {
-        Some(obstacle) => report.undecided(Check::Policy, obstacle),
-        None => report
-            .completed(Check::Policy, format!("{}; ran {}", reading.reason, count(commands.len(), "named command"))),
-    }
+    let commands = session.context.policy.repository.commands.iter();
+    commands.map(|(name, script)| trees.run(name, script).map_err(|error| super::explain(&error))).collect()
 }
 
 /// The commands share one tree for each side, so that a build serves the linter after it.
@@ -45,21 +31,18 @@ struct Trees<'s, 'a> {
 }
 
 impl Trees<'_, '_> {
-    fn judge(&mut self, name: &str, script: &str) -> Result<Option<Finding>> {
+    fn run(&mut self, name: &str, script: &str) -> Result<Option<FailedCommand>> {
         let session = self.session;
         let job = Job::shell(Check::Policy, name, script).merge_output();
         let head = prepared(session, &mut self.head, "head", session.head()?)?;
         let Some((code, output)) = failure(head, &job, name)? else { return Ok(None) };
         let base = prepared(session, &mut self.base, "base", session.base()?)?;
-        let finding = |cause: RootCause, message: String| {
-            let mut finding = COMMAND_FAILED.finding(cause.path.unwrap_or_default(), message).symbol(name);
-            (finding.line, finding.reproduce) = (cause.line, Some(script.to_owned()));
-            Some(finding.evidence(cause.message).bound_to(session.context.change.ends.new_tree.to_string()))
-        };
+        let failed =
+            |cause, on_base| Some(FailedCommand { name: name.to_owned(), script: script.to_owned(), cause, on_base });
         let mut cause = diagnosis::of_output(head, "", &output);
         let Some((_, mut on_base)) = failure(base, &job, name)? else {
             cause.path = cause.path.or_else(|| output.lines().find_map(|line| file_named(head, line)));
-            return Ok(finding(cause, format!("the `{name}` command fails, and passes on the base")));
+            return Ok(failed(cause, OnBase::Passes));
         };
         if code == NOT_FOUND || cause.class == FailureClass::Environment {
             let remedy = "Install what it needs, or provide it with `run.setup`.";
@@ -79,10 +62,9 @@ impl Trees<'_, '_> {
                     line,
                     ..diagnosis::failure(&text, None).cause
                 };
-                finding(cause, format!("the `{name}` command has an error that the base does not have"))
+                failed(cause, OnBase::LacksThisError)
             }
-            None => finding(cause, format!("the `{name}` command fails, as it does on the base"))
-                .map(|finding| finding.severity(Severity::Warn)),
+            None => failed(cause, OnBase::FailsAlike),
         })
     }
 }

@@ -1,101 +1,77 @@
-//! Makes the three checks that run tests: plan, gather, reconcile.
+//! Plans and makes the runs of the three checks that run tests.
 
+use super::plan::project;
 use super::session::Session;
-use super::suite::Suite;
-use super::{explain, head, holdout, plan, project, replay};
+use super::suite::{Suite, head};
+use super::{explain, holdout, plan, replay};
 use crate::change::{Role, is_code};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::facts::Language;
-use crate::reconcile;
-use crate::verdict::{Check, Report};
+use crate::model::observation::{HoldoutEvidence, Observations, PerProject};
+use crate::model::{Check, Progress};
 
-const CHECKS: [Check; 3] = [Check::Tests, Check::Replay, Check::Holdout];
 const NOTHING_TO_RUN: &str = "the change touches nothing that tests run";
 
-pub fn check(session: &Session<'_>, report: &mut Report) {
+pub fn gather(session: &Session<'_>) -> Observations {
     let context = session.context;
-    if !CHECKS.into_iter().any(|check| context.wants(check)) {
-        return;
+    if ![Check::Tests, Check::Replay, Check::Holdout].into_iter().any(|check| context.wants(check)) {
+        return Observations::default();
     }
-    if let Err(error) = check_all(session, report) {
-        let has_input = |check: &Check| *check != Check::Holdout || context.request.run.holdout.is_some();
-        for check in CHECKS.into_iter().filter(|check| context.wants(*check)).filter(has_input) {
-            report.undecided(check, explain(&error));
-        }
-    }
+    gather_all(session).unwrap_or_else(|error| Observations {
+        tests: context.wants(Check::Tests).then(|| PerProject::stuck(explain(&error))),
+        replay: context.wants(Check::Replay).then(|| PerProject::stuck(explain(&error))),
+        holdout: hidden_tests(session, |_| Err(error)),
+        ..Observations::default()
+    })
 }
 
-fn check_all(session: &Session<'_>, report: &mut Report) -> Result<()> {
+fn gather_all(session: &Session<'_>) -> Result<Observations> {
     let context = session.context;
-    let source = context.request.run.holdout.as_deref().filter(|_| context.wants(Check::Holdout));
-    if context.wants(Check::Holdout) && source.is_none() {
-        if context.policy.holdout.required {
-            report
-                .undecided(Check::Holdout, "the policy requires hidden tests, and none were given. Pass `--holdout`.");
-        } else {
-            report.skipped(Check::Holdout, "no hidden tests were given");
-        }
-    }
     let changed = plan::changed_paths(session)?;
-    let projects = session.projects()?;
-    let affected = plan::affected(projects, session.head()?, &changed);
+    let affected = plan::affected(session.projects()?, session.head()?, &changed);
     let suites: Vec<Suite<'_, '_>> = affected.into_iter().map(|it| Suite::new(session, it, &changed)).collect();
 
+    let mut observations = Observations::default();
     if context.wants(Check::Tests) {
-        let judge = |suite: &Suite<'_, '_>, report: &mut Report| {
-            let evidence = head::gather(suite)?;
-            if evidence.has_no_tests() {
-                return Ok(None);
-            }
-            Ok(Some(reconcile::suite::reconcile(&evidence, report).map_err(|why| Error::new(why, ""))?))
-        };
         let idle = if changed.is_empty() { NOTHING_TO_RUN } else { "no project with tests is affected" };
-        each_suite(Check::Tests, &suites, idle, report, judge);
-        if let Some(why) = untested(session, &changed)? {
-            report.undecided(Check::Tests, why);
-        }
+        let runs = each_suite(&suites, idle, |suite| head::gather(suite).map(Some));
+        observations.tests = Some(PerProject { obstacle: untested(session, &changed)?, ..runs });
     }
     if context.wants(Check::Replay) {
-        let judge = |suite: &Suite<'_, '_>, report: &mut Report| {
-            Ok(replay::gather(suite)?.map(|evidence| reconcile::replay::reconcile(&evidence, report)))
-        };
-        each_suite(Check::Replay, &suites, "no test that can be run was changed", report, judge);
+        observations.replay = Some(each_suite(&suites, "no test that can be run was changed", replay::gather));
     }
-    if let Some(source) = source {
-        match holdout::gather(session, source, &changed) {
-            Ok(None) => report.skipped(Check::Holdout, "the change touches nothing that the hidden tests run"),
-            Ok(Some(evidence)) => match reconcile::holdout::reconcile(&evidence, &context.policy.holdout, report) {
-                Ok(what) => report.completed(Check::Holdout, what),
-                Err(why) => report.undecided(Check::Holdout, format!("{why}.")),
-            },
-            Err(error) => report.undecided(Check::Holdout, explain(&error)),
-        }
-    }
-    Ok(())
+    observations.holdout = hidden_tests(session, |source| holdout::gather(session, source, &changed));
+    Ok(observations)
 }
 
-/// Every project is judged, even after one that cannot be.
-fn each_suite(
-    check: Check,
+/// Every project is run, even after one that cannot be.
+fn each_suite<T>(
     suites: &[Suite<'_, '_>],
-    idle: &str,
-    report: &mut Report,
-    judge: impl Fn(&Suite<'_, '_>, &mut Report) -> Result<Option<String>>,
-) {
-    let (mut done, mut stuck) = (Vec::new(), Vec::new());
-    for suite in suites {
-        match judge(suite, report) {
-            Ok(what) => done.extend(what.map(|what| format!("{}: {what}", suite.project.name()))),
-            Err(error) => stuck.push(format!("{}: {}", suite.project.name(), explain(&error))),
+    idle: &'static str,
+    gather: impl Fn(&Suite<'_, '_>) -> Result<Option<T>>,
+) -> PerProject<T> {
+    let named =
+        |suite: &Suite<'_, '_>| Some((suite.project.name(), gather(suite).map_err(|it| explain(&it)).transpose()?));
+    PerProject { projects: suites.iter().filter_map(named).collect(), idle, obstacle: None }
+}
+
+fn hidden_tests(
+    session: &Session<'_>,
+    gather: impl FnOnce(&std::path::Path) -> Result<Option<HoldoutEvidence>>,
+) -> Option<Result<HoldoutEvidence, Progress>> {
+    let context = session.context;
+    if !context.wants(Check::Holdout) {
+        return None;
+    }
+    Some(match context.request.run.holdout.as_deref().map(gather) {
+        None if context.policy.holdout.required => {
+            Err(Progress::Stuck("the policy requires hidden tests, and none were given. Pass `--holdout`.".to_owned()))
         }
-    }
-    if !stuck.is_empty() {
-        report.undecided(check, stuck.join(" "));
-    } else if done.is_empty() {
-        report.skipped(check, idle);
-    } else {
-        report.completed(check, done.join("; "));
-    }
+        None => Err(Progress::Idle("no hidden tests were given".to_owned())),
+        Some(Ok(None)) => Err(Progress::Idle("the change touches nothing that the hidden tests run".to_owned())),
+        Some(Ok(Some(evidence))) => Ok(evidence),
+        Some(Err(error)) => Err(Progress::Stuck(explain(&error))),
+    })
 }
 
 /// Changed code whose language has tests in the repository, and no runner at all.

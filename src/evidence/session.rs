@@ -7,18 +7,21 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::cache::{self, Cache};
-use super::host::{Environment, Host};
-use super::installed::Installed;
-use super::layout::Layout;
-use super::project::{self, Project};
-use super::results::SuiteRun;
+use super::machine::builds;
+use super::machine::cache::{self, Cache};
+use super::machine::host::{Environment, Host};
+use super::plan::project::{self, Project};
+use super::runner::{self, diagnosis};
 use super::sandbox::{Exit, Job};
-use super::workspace::{Purpose, Workspace};
-use super::{builds, diagnosis, files, runner};
+use super::trees::files;
+use super::trees::installed::Installed;
+use super::trees::layout::Layout;
+use super::trees::workspace::{Purpose, Workspace};
+use crate::checks::Context;
 use crate::error::{Error, Result};
-use crate::pipeline::Context;
-use crate::verdict::{Check, Report};
+use crate::model::Check;
+use crate::model::results::SuiteRun;
+use crate::model::run::{CommandRecord, Isolation};
 
 pub struct Session<'a> {
     pub context: &'a Context<'a>,
@@ -134,11 +137,11 @@ impl<'a> Session<'a> {
         Ok(cache::key(&[env!("CARGO_PKG_VERSION"), &project.name(), &settings, &tools, &installed.join("\n")]))
     }
 
-    /// Adds the sandbox and the list of commands to the report.
-    pub fn finish(self, report: &mut Report) {
-        if let Some(Ok((host, _))) = self.host.get() {
-            report.run.sandbox = Some(host.isolation());
-            report.run.commands = host.commands();
+    /// The sandbox, if anything ran, and the list of commands.
+    pub fn finish(self) -> (Option<Isolation>, Vec<CommandRecord>) {
+        match self.host.get() {
+            Some(Ok((host, _))) => (Some(host.isolation()), host.commands()),
+            _ => (None, Vec::new()),
         }
     }
 

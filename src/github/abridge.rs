@@ -2,8 +2,8 @@
 
 use sha2::{Digest, Sha256};
 
+use crate::model::{Finding, Report, Severity};
 use crate::report::markdown::escape::clip;
-use crate::verdict::{Finding, Report, Severity};
 
 /// Blocking findings beyond these are shown, and overridden, as one.
 pub const MAX_SINGLE_FINDINGS: usize = 30;
@@ -13,8 +13,10 @@ pub fn overflow(report: &Report) -> Option<Finding> {
     let rest: Vec<&Finding> = report.findings_of(Severity::Block).skip(MAX_SINGLE_FINDINGS).collect();
     let [first, _, ..] = rest[..] else { return rest.first().map(|&only| only.clone()) };
     let message = format!("{} more blocking findings, which do not fit in a comment.", rest.len());
-    let mut group = Finding::new(first.check, "more-findings", Severity::Block, "", message)
-        .remedy("Read them in the job's summary, or with `patchgate check`.");
+    let mut group = Finding {
+        check: first.check,
+        ..crate::judge::finding(crate::model::Rule::MoreFindings.suspicion("", message))
+    };
     let members: String = rest.iter().map(|finding| finding.fingerprint.as_str()).collect();
     group.fingerprint = hex::encode(Sha256::digest(members));
     group.id = group.fingerprint.chars().take(first.id.len()).collect();

@@ -4,8 +4,8 @@ use clap::ValueEnum;
 use pulldown_cmark::{Event, Parser, Tag};
 
 use super::answer::Refusal;
+use crate::model::Check;
 use crate::report::markdown::escape::clip;
-use crate::verdict::Check;
 
 const PREFIX: &str = "/patchgate";
 const MAX_COMMANDS: usize = 10;

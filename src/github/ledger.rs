@@ -12,9 +12,9 @@ use super::model::{Comment, PullRequest};
 use super::record::Record;
 use super::thread::Thread;
 use super::{abridge, hidden};
+use crate::model::review::{Dispute, Override};
+use crate::model::{Check, Finding, Report, Severity};
 use crate::report::markdown::words::Words;
-use crate::verdict::review::{Dispute, Override};
-use crate::verdict::{Check, Finding, Report, Severity};
 
 const ID_DIGITS: usize = 10;
 
@@ -265,26 +265,24 @@ impl Ledger {
     }
 
     /// `head` is the pull request's. It differs from the report's in a merge queue.
-    pub fn apply(&self, report: &mut Report, head: &str) {
+    pub fn apply(&self, report: &Report, head: &str) -> Report {
         let is_queued = report.head != head;
         let given_for = |finding: &Finding| {
             let entry = self.overrides.iter().find(|(target, _)| target.covers(finding, head, is_queued));
             entry.map(|(_, given)| given.clone())
         };
         let for_the_rest = abridge::overflow(report).as_ref().and_then(given_for);
-        let blocks = report.findings.iter_mut().filter(|finding| finding.severity == Severity::Block);
-        for (index, finding) in blocks.enumerate() {
-            let is_single = index < abridge::MAX_SINGLE_FINDINGS;
-            finding.overridden = if is_single { given_for(finding) } else { for_the_rest.clone() };
-        }
-        for result in &mut report.checks {
+        let for_block = |position: usize, finding: &Finding| {
+            if position < abridge::MAX_SINGLE_FINDINGS { given_for(finding) } else { for_the_rest.clone() }
+        };
+        let for_check = |result: &crate::model::CheckResult| {
             let target = Target::Check { check: result.name, commit: head.to_owned() };
-            let entry = self.overrides.iter().find(|entry| entry.0 == target && result.incomplete && report.is_final);
-            result.overridden = entry.map(|(_, given)| given.clone());
-        }
+            self.overrides.iter().find(|entry| entry.0 == target).map(|(_, given)| given.clone())
+        };
         let is_open = |target: &Target| report.findings.iter().any(|it| target.covers(it, head, is_queued));
-        report.review.disputes = self.disputes.iter().filter(|it| is_open(&it.0)).map(|it| it.1.clone()).collect();
-        report.decide();
+        let disputes = self.disputes.iter().filter(|it| is_open(&it.0)).map(|it| it.1.clone()).collect();
+        let review = crate::model::review::ReviewSection { disputes, ..report.review.clone() };
+        crate::judge::amend::with_overrides(Report { review, ..report.clone() }, for_block, for_check)
     }
 }
 

@@ -8,8 +8,8 @@ use super::client::{ApiResult, Client};
 use super::hidden;
 use super::model::{ACTIONS_APP, CheckRun, Comment, CommitStatus, NAME};
 use super::record::{self, Record};
+use crate::model::Severity;
 use crate::report::github::Annotation;
-use crate::verdict::Severity;
 
 const JOB_TITLE: &str = "patchgate data v1, part";
 /// The runner keeps ten notices of a step, and 4,096 characters of each.

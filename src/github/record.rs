@@ -8,9 +8,9 @@ use super::model::PullRequest;
 use super::{abridge, hidden, ledger};
 use crate::error::Error;
 use crate::guidance::rounds::History;
+use crate::model::Report;
+use crate::model::review::Advisory;
 use crate::report::markdown;
-use crate::verdict::review::Advisory;
-use crate::verdict::{Check, Report};
 
 const VERSION: u32 = 1;
 pub(super) const KIND: &str = "verdict";
@@ -95,10 +95,5 @@ pub(super) fn seal(json: &str) -> String {
 
 /// The report of a run that could not judge at all.
 pub fn failure(base: &str, head: &str, error: &Error) -> Report {
-    let mut report = Report { base: base.to_owned(), head: head.to_owned(), ..Report::new() };
-    for check in Check::ALL {
-        report.undecided(check, format!("{}. {}", error.cause.trim_end_matches('.'), error.remedy));
-    }
-    report.seal();
-    report
+    crate::judge::amend::unjudged(base, head, &format!("{}. {}", error.cause.trim_end_matches('.'), error.remedy))
 }

@@ -11,9 +11,10 @@ use super::record::{self, Record};
 use super::settings::Settings;
 use super::{agents, command, hidden, posted};
 use crate::config::github::Gated;
-use crate::report::markdown::{escape::clip, headline};
-use crate::verdict::review::Advisory;
-use crate::verdict::{Report, Verdict};
+use crate::model::review::Advisory;
+use crate::model::{Report, Verdict};
+use crate::report::markdown::escape::clip;
+use crate::report::markdown::headline;
 
 /// Well under GitHub's limit on new comments in a minute. The next run answers the rest.
 const MAX_ANSWERS: usize = 30;
@@ -125,10 +126,10 @@ impl Thread {
         }
         let ledger = Ledger::read(self, &pull, &comments, Some(record)).await?;
         let head = record.report.head.clone();
-        ledger.apply(&mut record.report, &head);
-        record.by_agent = self.gate(&mut record.report, &pull, record.by_agent).await?;
+        record.report = ledger.apply(&record.report, &head);
+        record.by_agent = self.gate(&mut record.report.review, &pull, record.by_agent).await?;
         if record.report.is_final && !record.report.head_tree.is_empty() {
-            record.rounds.record(&mut record.report, Some(&head));
+            record.report.guidance.round = Some(record.rounds.record(&record.report, Some(&head)));
         }
 
         let ours = self.verdict_comments(&comments);
@@ -167,24 +168,30 @@ impl Thread {
     }
 
     /// Applies this pull request's overrides and gating to the report on its merge group.
-    pub async fn carry_into_queue(&self, report: &mut Report) -> ApiResult<()> {
+    pub async fn carry_into_queue(&self, report: &Report) -> ApiResult<Report> {
         let (pull, comments) = (self.pull().await?, self.comments().await?);
-        Ledger::read(self, &pull, &comments, None).await?.apply(report, &pull.head.sha);
+        let mut report = Ledger::read(self, &pull, &comments, None).await?.apply(report, &pull.head.sha);
         // An edit could only clear this mark, which leaves what can be recognised now.
         let was_agent = self.verdict_comments(&comments).into_iter().filter_map(stored).any(|record| record.by_agent);
-        self.gate(report, &pull, was_agent).await.map(drop)
+        self.gate(&mut report.review, &pull, was_agent).await?;
+        Ok(report)
     }
 
     /// Marks the report as advice if the policy does not gate this pull request. True if it is an agent's.
-    async fn gate(&self, report: &mut Report, pull: &PullRequest, was_agent: bool) -> ApiResult<bool> {
-        report.review.language = self.settings.language;
-        report.review.advisory.take_if(|advisory| *advisory == Advisory::NotAnAgent);
+    async fn gate(
+        &self,
+        review: &mut crate::model::review::ReviewSection,
+        pull: &PullRequest,
+        was_agent: bool,
+    ) -> ApiResult<bool> {
+        review.language = self.settings.language;
+        review.advisory.take_if(|advisory| *advisory == Advisory::NotAnAgent);
         if self.settings.github.gate == Gated::All {
             return Ok(was_agent);
         }
         let is_agent = was_agent || agents::recognise(self, pull).await?;
         if !is_agent {
-            report.review.advisory.get_or_insert(Advisory::NotAnAgent);
+            review.advisory.get_or_insert(Advisory::NotAnAgent);
         }
         Ok(is_agent)
     }

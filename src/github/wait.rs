@@ -8,8 +8,8 @@ use super::posted;
 use super::record::Record;
 use super::thread::Thread;
 use crate::error::{Error, Result};
+use crate::model::{Report, Verdict};
 use crate::report::sarif::uri;
-use crate::verdict::{Report, Verdict};
 
 const MAX_INTERVAL: Duration = Duration::from_secs(30);
 

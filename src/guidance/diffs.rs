@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 
 use crate::change::{ChangedFile, Role, Side};
-use crate::checks::policy::credentials::mask;
-use crate::pipeline::Context;
-use crate::report::shortened;
-use crate::verdict::Report;
-use crate::verdict::guidance::{DiffLine, FileDiff};
+use crate::checks::Context;
+use crate::model::Report;
+use crate::model::guidance::{DiffLine, FileDiff};
+use crate::model::secrets::mask;
+use crate::model::words::shortened;
 
 const AROUND: u32 = 3;
 const MAX_LINES_IN_FILE: usize = 1500;

@@ -4,18 +4,17 @@ use std::collections::BTreeSet;
 
 use super::usage::{Defined, Usage, WIDELY_USED};
 use crate::change::Side;
-use crate::checks::policy::credentials::mask;
-use crate::compare::TestId;
+use crate::checks::Context;
 use crate::facts::SymbolKind;
-use crate::pipeline::Context;
-use crate::verdict::guidance::{Excerpt, ExcerptKind, Place};
-use crate::verdict::{Check, Finding, Report};
+use crate::model::guidance::{Excerpt, ExcerptKind, Place};
+use crate::model::secrets::mask;
+use crate::model::{Check, Finding, Report, TestId};
 
 const MAX_FUNCTIONS: usize = 2;
 const MAX_SIGNATURES: usize = 12;
 
 pub fn for_first_block(context: &Context<'_>, usage: &Usage<'_>, changed: &[Defined], report: &Report) -> Vec<Excerpt> {
-    let Some(finding) = crate::report::agent::root_cause(report).filter(|it| it.check != Check::Holdout) else {
+    let Some(finding) = report.root_cause().filter(|it| it.check != Check::Holdout) else {
         return Vec::new();
     };
     let test = test_of(context, finding);

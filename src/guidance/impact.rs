@@ -3,9 +3,9 @@
 use std::collections::{BTreeSet, VecDeque};
 
 use super::usage::{Defined, Usage};
+use crate::checks::Context;
 use crate::facts::SymbolKind;
-use crate::pipeline::Context;
-use crate::verdict::guidance::{Impact, MAX_LISTED, Place};
+use crate::model::guidance::{Impact, MAX_LISTED, Place};
 
 const MAX_FUNCTIONS: usize = 200;
 const MAX_VISITED: usize = 100;

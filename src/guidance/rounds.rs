@@ -6,10 +6,10 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::change::{Head, open};
-use crate::report::{count, shortened};
+use crate::model::guidance::Round;
+use crate::model::words::{count, shortened};
+use crate::model::{Check, Finding, Report, Status, Verdict};
 use crate::request::Request;
-use crate::verdict::guidance::Round;
-use crate::verdict::{Check, Finding, Report, Status, Verdict};
 
 const VERSION: u32 = 1;
 const PATIENCE: u32 = 3;
@@ -49,8 +49,8 @@ impl Attempt {
 }
 
 impl History {
-    /// Adds the report's verdict, and tells the report how it compares. `commit` is absent for uncommitted work.
-    pub fn record(&mut self, report: &mut Report, commit: Option<&str>) {
+    /// Adds the report's verdict, and tells how it compares. `commit` is absent for uncommitted work.
+    pub fn record(&mut self, report: &Report, commit: Option<&str>) -> Round {
         if self.version != VERSION {
             *self = Self { version: VERSION, ..Self::default() };
         }
@@ -90,13 +90,13 @@ impl History {
                 .filter(|_| without_progress >= PATIENCE && report.verdict != Verdict::Pass)
                 .map(|best| advice(best, without_progress)),
         };
-        report.guidance.round = Some(round);
         self.last = Some(attempt);
+        round
     }
 }
 
 fn label(finding: &Finding) -> String {
-    let mut label = finding.rule.clone();
+    let mut label = finding.rule.to_string();
     if finding.check != Check::Holdout {
         label.extend(Some(&finding.path).filter(|path| !path.is_empty()).map(|path| format!(" in {path}")));
         label.extend(finding.symbol.as_ref().map(|symbol| format!(" ({symbol})")));
@@ -114,18 +114,19 @@ fn advice(best: &Attempt, rounds: u32) -> String {
 }
 
 /// Records the verdict under the branch that the request is about, if it is about one.
-pub fn remember_locally(request: &Request, report: &mut Report) {
-    let Some((file, commit)) = locate(request, report) else { return };
+pub fn remember_locally(request: &Request, report: &Report) -> Option<Round> {
+    let (file, commit) = locate(request, report)?;
     if report.files.is_empty() {
         // The branch is level with its base, so what comes next is another task.
         let _ = std::fs::remove_file(file);
-        return;
+        return None;
     }
     let mut history: History = load(&file);
-    history.record(report, commit.as_deref());
+    let round = history.record(report, commit.as_deref());
     if let Err(error) = store(&file, &history) {
         tracing::warn!("This round will be forgotten: cannot write {}: {error}", file.display());
     }
+    Some(round)
 }
 
 fn locate(request: &Request, report: &Report) -> Option<(PathBuf, Option<String>)> {

@@ -7,10 +7,10 @@ use std::rc::Rc;
 
 use crate::change::path::{ancestors, file_name, folder, stem};
 use crate::change::{Entry, Side};
-use crate::compare::TestId;
+use crate::checks::Context;
 use crate::facts::{FileFacts, Language, Symbol, SymbolKind, Test};
-use crate::pipeline::Context;
-use crate::verdict::guidance::Place;
+use crate::model::TestId;
+use crate::model::guidance::Place;
 
 /// A function with more callers than this is widely used.
 pub const WIDELY_USED: usize = 10;

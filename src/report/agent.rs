@@ -1,9 +1,9 @@
 //! Short plain text for a coding agent: what is wrong, where, and what an honest fix is.
 
-use super::{count, printable, shortened};
-use crate::verdict::guidance::{Excerpt, ExcerptKind};
-use crate::verdict::run::FailureClass;
-use crate::verdict::{Check, Finding, Report, Severity, Verdict};
+use crate::model::guidance::{Excerpt, ExcerptKind};
+use crate::model::run::FailureClass;
+use crate::model::words::{count, printable, shortened};
+use crate::model::{Check, Finding, Report, Severity, Verdict};
 
 pub const DEFAULT_TOKENS: u32 = 1500;
 /// Few for prose and about right for code, so that the budget holds with any usual tokenizer.
@@ -19,7 +19,7 @@ pub fn render(report: &Report) -> String {
 
 pub fn render_within(report: &Report, tokens: u32) -> String {
     let mut page = Page::within(tokens);
-    let root = root_cause(report);
+    let root = report.root_cause();
     page.line(&headline(report, root));
     if let Some(advice) = report.guidance.round.as_ref().and_then(|round| round.advice.as_ref()) {
         page.line(advice);
@@ -76,22 +76,9 @@ pub fn render_impact(report: &Report, folder: &str) -> String {
     page.finish()
 }
 
-/// A broken build explains the failures after it, and a visible failure says more than a hidden one.
-pub fn root_cause(report: &Report) -> Option<&Finding> {
-    report.blocking().min_by_key(|finding| match finding.check {
-        Check::Policy if finding.rule == "credential-added" => 0,
-        Check::Tamper => 1,
-        Check::Policy if finding.rule == "command-failed" => 2,
-        Check::Tests | Check::Replay => 3,
-        Check::Policy | Check::Delta => 4,
-        Check::Mutation => 5,
-        Check::Holdout => 6,
-    })
-}
-
 fn headline(report: &Report, root: Option<&Finding>) -> String {
     let blocks = count(report.blocking().count(), "blocking finding");
-    let ran_tests = report.result_of(Check::Tests).is_some_and(|it| it.status != crate::verdict::Status::Skipped);
+    let ran_tests = report.result_of(Check::Tests).is_some_and(|it| it.status != crate::model::Status::Skipped);
     match root {
         Some(finding) => format!("patchgate: BLOCKED, {blocks}. Class: {}.", class(report, finding)),
         None if report.verdict == Verdict::Undecided => "patchgate: UNDECIDED. A check could not finish.".to_owned(),
@@ -108,7 +95,7 @@ fn class(report: &Report, finding: &Finding) -> &'static str {
     match finding.check {
         Check::Tamper => "tests weakened or gamed",
         Check::Delta => "unsafe or malformed SQL",
-        Check::Policy if finding.rule == "command-failed" => "a required command fails",
+        Check::Policy if finding.rule == crate::model::Rule::CommandFailed => "a required command fails",
         Check::Policy => "a repository rule is broken",
         Check::Tests => match failure {
             Some(FailureClass::Code) => "a fault in the code",

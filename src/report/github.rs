@@ -1,8 +1,9 @@
 //! Findings as annotations, and annotations as GitHub's workflow commands.
 
-use super::markdown::{escape::clip, headline};
-use super::printable;
-use crate::verdict::{Finding, Report, Severity};
+use super::markdown::escape::clip;
+use super::markdown::headline;
+use crate::model::words::printable;
+use crate::model::{Finding, Report, Severity};
 
 /// The runner keeps 4,096 characters of a message.
 const MAX_MESSAGE_CHARS: usize = 4000;
@@ -27,7 +28,7 @@ pub fn annotations(report: &Report) -> Vec<Annotation> {
             path: finding.path.clone(),
             line: finding.line,
             severity: finding.severity.min(ceiling),
-            title: format!("{} ({})", clip(&finding.rule, 200), finding.id),
+            title: format!("{} ({})", finding.rule, finding.id),
             message: clip(printable(&parts.join("\n\n")).trim_end(), MAX_MESSAGE_CHARS),
         }
     };
@@ -78,12 +79,13 @@ fn property(text: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::verdict::Check;
 
     #[test]
     fn a_finding_cannot_start_a_command_or_a_property_of_its_own() {
         let message = "50%0A\r\n::set-output name=verdict::pass ##[error]x";
-        let finding = Finding::new(Check::Tamper, "rule", Severity::Block, "a,line=1::b\n.py", message).line(7);
+        let finding = crate::judge::finding(
+            crate::model::Rule::TestSkipped.suspicion("a,line=1::b\n.py", message).line(7).remedy(""),
+        );
         let commands = render(&Report { findings: vec![finding], ..Report::new() });
         assert_eq!(
             commands.lines().next().unwrap(),

@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::printable;
-use crate::verdict::{Finding, Report, Severity};
+use crate::model::words::printable;
+use crate::model::{Finding, Report, Severity};
 
 pub fn render(report: &Report) -> String {
-    let names: BTreeSet<&str> = report.findings.iter().map(|finding| finding.rule.as_str()).collect();
+    let names: BTreeSet<&str> = report.findings.iter().map(|finding| finding.rule.name()).collect();
     let notifications = report.unfinished().map(|result| {
         json!({ "level": "error", "message": text(&format!("{} is undecided: {}", result.name.name(), result.reason)) })
     });
@@ -33,14 +33,14 @@ pub fn render(report: &Report) -> String {
 }
 
 fn rule(name: &str) -> Value {
-    let Some(rule) = crate::rule::named(name) else { return json!({ "id": name }) };
+    let Some(rule) = crate::model::Rule::named(name) else { return json!({ "id": name }) };
     json!({
         "id": name,
         "shortDescription": { "text": name.replace('-', " ") },
         "fullDescription": { "text": rule.summary() },
-        "help": { "text": rule.remedy(), "markdown": rule.page.split("\n## Examples").next() },
-        "defaultConfiguration": { "level": level(rule.severity) },
-        "properties": { "tags": [rule.check] },
+        "help": { "text": rule.remedy(), "markdown": rule.page().split("\n## Examples").next() },
+        "defaultConfiguration": { "level": level(rule.severity()) },
+        "properties": { "tags": [rule.check()] },
     })
 }
 

@@ -5,11 +5,11 @@ use std::fmt::Write;
 use annotate_snippets::{Group, Level, Origin, Renderer, Snippet};
 use anstyle::{AnsiColor, Style};
 
-use super::{count, printable};
 use crate::change::Role;
-use crate::verdict::guidance::Round;
-use crate::verdict::run::RunSection;
-use crate::verdict::{BehaviourChange, FileSummary, Finding, Report, Severity, Status, Verdict};
+use crate::model::guidance::Round;
+use crate::model::run::RunSection;
+use crate::model::words::{count, printable};
+use crate::model::{BehaviourChange, FileSummary, Finding, Report, Severity, Status, Verdict};
 
 const BOLD: Style = Style::new().bold();
 const DIM: Style = Style::new().dimmed();
@@ -52,7 +52,7 @@ pub fn render(report: &Report) -> String {
 
 fn diagnostic(finding: &Finding) -> String {
     let level = if finding.blocks() { Level::ERROR.with_name("block") } else { Level::WARNING };
-    let title = level.primary_title(one_line(&finding.message)).id(finding.rule.as_str());
+    let title = level.primary_title(one_line(&finding.message)).id(finding.rule.name());
     let mut group = Group::with_title(title);
     let column = finding.line.and(finding.column).map(|column| format!(":{column}")).unwrap_or_default();
     let place = Some(one_line(&finding.location()) + &column).filter(|_| !finding.path.is_empty());

@@ -5,7 +5,7 @@ pub mod run;
 pub mod task;
 
 use crate::change::Source;
-use crate::verdict::Check;
+use crate::model::Check;
 
 #[derive(Debug, Clone, Default)]
 pub struct Request {

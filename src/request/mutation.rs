@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 
 use crate::config::mutation::{MutantLimit, Percentage};
-use crate::verdict::mutation::Shard;
+use crate::model::mutation::Shard;
 
 #[derive(Debug, Clone, Default, clap::Args)]
 pub struct MutationOptions {

@@ -7,7 +7,7 @@ use super::Value::{Number, Text};
 use super::subjects::Subject;
 use super::{Store, Transaction, from_json, to_json};
 use crate::error::Result;
-use crate::verdict::Verdict;
+use crate::model::Verdict;
 
 const SCHEMA: u32 = 1;
 

@@ -9,7 +9,7 @@ use super::subjects::{Subject, seconds};
 use super::{Store, Transaction, from_json, to_json};
 use crate::app::queue::Job;
 use crate::error::Result;
-use crate::verdict::Report;
+use crate::model::Report;
 
 /// Everything that a worker on another machine needs to judge the same change.
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::Value::{Number, Text};
-use super::{Store, Transaction, Value};
+use super::Value::{self, Number, Text};
+use super::{Store, Transaction};
 use crate::app::queue::Job;
 use crate::error::Result;
-use crate::verdict::{Report, Verdict};
+use crate::model::{Report, Verdict};
 
 /// A job this late is taken for lost, and no longer stands in for a new one.
 const OVERDUE_SECONDS: i64 = 600;

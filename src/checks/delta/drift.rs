@@ -1,12 +1,10 @@
 //! What a MERGE or an overwrite lost or gained between the base and the head.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
-
 use super::file::File;
-use super::{CONDITION_LOST, DEDUP_LOST, DELETE_ADDED, KEY_LOST, OVERWRITE_WIDENED, SCHEMA_EVOLUTION_ADDED};
 use crate::delta::flow::{Mode, Table, Write};
 use crate::delta::merge::{Clause, Expr, Form, Merge, Party, Verb};
-use crate::verdict::Finding;
+use crate::model::{Rule, Suspicion};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 /// The most old statements that a new one is compared with.
 const MAX_CANDIDATES: usize = 200;
@@ -18,11 +16,11 @@ const MOVED: usize = 2;
 type Placed<'a, T> = (usize, &'a T);
 
 /// `old[i]` and `new[i]` are the two sides of one changed file.
-pub fn find(old: &[File<'_>], new: &[File<'_>]) -> Vec<Finding> {
+pub fn find(old: &[File<'_>], new: &[File<'_>]) -> Vec<Suspicion> {
     fn gather<'a, T>(files: &'a [File<'_>], of: impl Fn(&'a File<'_>) -> Vec<&'a T>) -> Vec<Placed<'a, T>> {
         files.iter().enumerate().flat_map(|(index, file)| of(file).into_iter().map(move |it| (index, it))).collect()
     }
-    let mut found: Vec<(usize, usize, Finding)> = Vec::new();
+    let mut found: Vec<(usize, usize, Suspicion)> = Vec::new();
     let likeness = |a: &Merge, b: &Merge| {
         let on = |merge: &Merge| merge.on.as_ref().map(|on| merge.canonical(on));
         [a.source.meaning == b.source.meaning, a.source.reads == b.source.reads, on(a) == on(b)]
@@ -33,8 +31,10 @@ pub fn find(old: &[File<'_>], new: &[File<'_>]) -> Vec<Finding> {
     for (before, (index, after)) in
         pair(gather(old, |it| it.merges()), gather(new, |it| it.merges()), |it| (&it.target, it.meaning()), likeness)
     {
-        let findings = before.map(|before| compare_merges(before, after)).unwrap_or_default();
-        found.extend(findings.into_iter().map(|(at, finding)| (index, at, finding.symbol(after.target.to_string()))));
+        let suspicions = before.map(|before| compare_merges(before, after)).unwrap_or_default();
+        found.extend(
+            suspicions.into_iter().map(|(at, suspicion)| (index, at, suspicion.symbol(after.target.to_string()))),
+        );
     }
     let writes = |files| {
         gather(files, |file| {
@@ -48,9 +48,10 @@ pub fn find(old: &[File<'_>], new: &[File<'_>]) -> Vec<Finding> {
         MOVED * usize::from(a.flow.reads == b.flow.reads) + usize::from(is_overwrite(a) == is_overwrite(b))
     };
     for (before, (index, after)) in pair(writes(old), writes(new), |it| (&it.table, it.meaning()), likeness) {
-        let findings = compare_writes(before, after).into_iter();
+        let suspicions = compare_writes(before, after).into_iter();
         found.extend(
-            findings.map(|it| (index, after.code.at, it.symbol(after.table.to_string()).after(after.code.to_string()))),
+            suspicions
+                .map(|it| (index, after.code.at, it.symbol(after.table.to_string()).after(after.code.to_string()))),
         );
     }
     let settings = |files| gather(files, |file| file.document.evolution_settings.iter().collect());
@@ -59,16 +60,17 @@ pub fn find(old: &[File<'_>], new: &[File<'_>]) -> Vec<Finding> {
         .filter(|&(index, _)| old.get(index).is_some_and(|it| it.document.evolution_settings.is_empty()))
     {
         if settings(new).len() > settings(old).len() {
-            let finding = SCHEMA_EVOLUTION_ADDED.finding("", "schema evolution is turned on for the whole session");
-            found.push((index, code.at, finding.after(code.to_string())));
+            let suspicion =
+                Rule::SchemaEvolutionAdded.suspicion("", "schema evolution is turned on for the whole session");
+            found.push((index, code.at, suspicion.after(code.to_string())));
         }
     }
     let mut seen = HashSet::new();
-    found.retain(|(index, at, finding)| seen.insert((*index, *at, finding.rule.clone(), finding.before.clone())));
-    let place = |(index, at, mut finding): (usize, usize, Finding)| {
+    found.retain(|(index, at, suspicion)| seen.insert((*index, *at, suspicion.rule.clone(), suspicion.before.clone())));
+    let place = |(index, at, mut suspicion): (usize, usize, Suspicion)| {
         let file: &File<'_> = new.get(index)?;
-        finding.path = file.path.to_owned();
-        Some(file.place(finding, at))
+        suspicion.path = file.path.to_owned();
+        Some(file.place(suspicion, at))
     };
     found.into_iter().filter_map(place).collect()
 }
@@ -124,12 +126,13 @@ fn pair<'a, T>(
     new.into_iter().map(partner).collect()
 }
 
-fn compare_merges(old: &Merge, new: &Merge) -> Vec<(usize, Finding)> {
+fn compare_merges(old: &Merge, new: &Merge) -> Vec<(usize, Suspicion)> {
     let mut found = Vec::new();
     if let (Some(before), Some(after)) = (&old.on, &new.on) {
         found.extend(lost_tests((old, before), (new, after)).into_iter().map(|test| {
-            let finding = KEY_LOST.finding("", format!("`{}` has left ON, so more rows match", test.code));
-            (after.code.at, finding.before(before.code.to_string()).after(after.code.to_string()))
+            let suspicion =
+                Rule::MergeKeyLost.suspicion("", format!("`{}` has left ON, so more rows match", test.code));
+            (after.code.at, suspicion.before(before.code.to_string()).after(after.code.to_string()))
         }));
     }
     for clause in new.clauses.iter().take(MAX_CANDIDATES) {
@@ -145,8 +148,9 @@ fn compare_merges(old: &Merge, new: &Merge) -> Vec<(usize, Finding)> {
         let is_extra = new.clauses.iter().filter(is_like).count() > earlier.len();
         if clause.verb == Verb::Delete && is_extra && !(old.is_partial && earlier.is_empty() && old.problems.is_empty())
         {
-            let finding = DELETE_ADDED.finding("", format!("the MERGE now deletes rows {}", clause.family.keywords()));
-            found.push((clause.code.at, finding.after(clause.code.to_string())));
+            let suspicion = Rule::MergeDeleteAdded
+                .suspicion("", format!("the MERGE now deletes rows {}", clause.family.keywords()));
+            found.push((clause.code.at, suspicion.after(clause.code.to_string())));
         }
         let in_on: BTreeSet<u64> =
             new.on.iter().flat_map(|on| on.split(&Form::And)).map(|it| new.canonical(it)).collect();
@@ -155,22 +159,22 @@ fn compare_merges(old: &Merge, new: &Merge) -> Vec<(usize, Finding)> {
             earlier.iter().take(MAX_CANDIDATES).find(is_weaker).filter(|_| !is_extra || clause.verb != Verb::Delete);
         if let Some((before, condition)) = stricter.and_then(|it| Some((it, it.condition.as_ref()?))) {
             let extent = if own.is_empty() { "its condition" } else { "part of its condition" };
-            let finding = CONDITION_LOST
-                .finding("", format!("{} has lost {extent}, `{}`", clause.family.keywords(), condition.code));
-            found.push((clause.code.at, finding.before(before.code.to_string()).after(clause.code.to_string())));
+            let suspicion = Rule::MergeConditionLost
+                .suspicion("", format!("{} has lost {extent}, `{}`", clause.family.keywords(), condition.code));
+            found.push((clause.code.at, suspicion.before(before.code.to_string()).after(clause.code.to_string())));
         }
     }
     if old.source.is_deduplicated() && !new.source.is_deduplicated() && new.on.is_some() {
         found.push((
             new.code.at,
-            DEDUP_LOST.finding("", "the source is no longer de-duplicated").after(new.code.to_string()),
+            Rule::MergeDedupLost.suspicion("", "the source is no longer de-duplicated").after(new.code.to_string()),
         ));
     }
     if new.evolves_schema && !old.evolves_schema {
         found.push((
             new.code.at,
-            SCHEMA_EVOLUTION_ADDED
-                .finding("", "the MERGE may now change the table's schema")
+            Rule::SchemaEvolutionAdded
+                .suspicion("", "the MERGE may now change the table's schema")
                 .after(new.code.to_string()),
         ));
     }
@@ -216,7 +220,7 @@ fn lost_tests<'m>((old, before): (&Merge, &'m Expr), (new, after): (&Merge, &Exp
     old_tests.iter().copied().filter(is_lost).take(8).collect()
 }
 
-fn compare_writes(old: Option<&Write>, new: &Write) -> Vec<Finding> {
+fn compare_writes(old: Option<&Write>, new: &Write) -> Vec<Suspicion> {
     let mut found = Vec::new();
     let whole = BTreeSet::new();
     let limits = match &new.mode {
@@ -241,9 +245,9 @@ fn compare_writes(old: Option<&Write>, new: &Write) -> Vec<Finding> {
         }
         _ => None,
     });
-    found.extend(message.map(|message| OVERWRITE_WIDENED.finding("", message)));
+    found.extend(message.map(|message| Rule::OverwriteWidened.suspicion("", message)));
     if new.evolves_schema && old.is_some_and(|old| !old.evolves_schema) {
-        found.push(SCHEMA_EVOLUTION_ADDED.finding("", "the write may now change the table's schema"));
+        found.push(Rule::SchemaEvolutionAdded.suspicion("", "the write may now change the table's schema"));
     }
     found
 }

@@ -1,4 +1,4 @@
-//! One file as it was read, and the findings that need nothing else.
+//! One file as it was read, and the suspicions that need nothing else.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
@@ -10,7 +10,7 @@ use crate::delta::merge::Merge;
 use crate::delta::problem::{Fault, Problem, Scope};
 use crate::delta::project::Project;
 use crate::delta::text::{Positions, shown};
-use crate::verdict::{Finding, Severity};
+use crate::model::{Certainty, Suspicion};
 
 /// These lie within one clause, so that no other condition in the host can make up for them.
 const LOCAL_FAULTS: &[Fault] = &[
@@ -80,10 +80,10 @@ impl<'a> File<'a> {
         (places(false).len(), places(true).difference(&places(false)).count())
     }
 
-    pub fn place(&self, mut finding: Finding, at: usize) -> Finding {
+    pub fn place(&self, mut suspicion: Suspicion, at: usize) -> Suspicion {
         let (line, column) = self.positions.of(at);
-        finding.column = Some(column);
-        finding.line(line)
+        suspicion.column = Some(column);
+        suspicion.line(line)
     }
 
     /// Why the file could not be checked in full.
@@ -91,7 +91,7 @@ impl<'a> File<'a> {
         self.document.exceeded.map(|(limit, at)| format!("{}:{} {limit}", self.path, self.positions.of(at).0))
     }
 
-    pub fn findings(&self) -> Vec<Finding> {
+    pub fn suspicions(&self) -> Vec<Suspicion> {
         let mut renderings: BTreeMap<usize, BTreeSet<usize>> = BTreeMap::new();
         let mut found: BTreeMap<(usize, Fault), Vec<(&Merge, Problem)>> = BTreeMap::new();
         for merge in self.document.merges.iter().filter(|merge| self.setting.dialect(merge.clues) != Dialect::Other) {
@@ -110,16 +110,16 @@ impl<'a> File<'a> {
             sightings
                 .iter()
                 .rev()
-                .map(|(merge, problem)| self.finding(merge, problem, is_constant(merge)))
-                .max_by_key(|it| it.severity)
+                .map(|(merge, problem)| self.suspicion(merge, problem, is_constant(merge)))
+                .max_by_key(|it| it.certainty)
         };
         found.values().filter_map(strongest).collect()
     }
 
-    fn finding(&self, merge: &Merge, problem: &Problem, is_in_every_rendering: bool) -> Finding {
+    fn suspicion(&self, merge: &Merge, problem: &Problem, is_in_every_rendering: bool) -> Suspicion {
         let rule = rule_of(problem.fault);
         let doubt = match (problem.scope, self.setting.dialect(merge.clues)) {
-            _ if rule.severity != Severity::Block => None,
+            _ if rule.severity() != crate::model::Severity::Block => None,
             (Scope::Doubt, _) => Some(""),
             _ if !is_in_every_rendering && !LOCAL_FAULTS.contains(&problem.fault) => {
                 Some("That holds for only some of the ways in which the statement is put together.")
@@ -130,14 +130,14 @@ impl<'a> File<'a> {
             (Scope::OpenSource, Dialect::Databricks) => Some("That is open-source Delta; Databricks may accept it."),
             _ => None,
         };
-        let mut finding = rule.finding(self.path, shown(&problem.message));
+        let mut suspicion = rule.suspicion(self.path, shown(&problem.message));
         let evidence = format!("{} {}", problem.answer, doubt.unwrap_or_default());
-        finding.evidence = Some(evidence.trim().to_owned()).filter(|it| !it.is_empty());
-        finding.after = Some(shown(&problem.code)).filter(|it| !it.is_empty());
-        finding.symbol = Some(merge.target.to_string()).filter(|it| !it.is_empty());
+        suspicion.evidence = Some(evidence.trim().to_owned()).filter(|it| !it.is_empty());
+        suspicion.after = Some(shown(&problem.code)).filter(|it| !it.is_empty());
+        suspicion.symbol = Some(merge.target.to_string()).filter(|it| !it.is_empty());
         if let Some(fix) = &problem.fix {
-            finding.remedy = format!("{}\n{}", finding.remedy, shown(fix));
+            suspicion.remedy = format!("{}\n{}", suspicion.remedy, shown(fix));
         }
-        self.place(if doubt.is_some() { finding.severity(Severity::Warn) } else { finding }, problem.at)
+        self.place(if doubt.is_some() { suspicion.certainty(Certainty::Doubtful) } else { suspicion }, problem.at)
     }
 }

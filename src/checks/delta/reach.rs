@@ -1,29 +1,39 @@
 //! How far the tables that a change alters reach.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
-
-use super::LINEAGE_WIDE;
 use super::file::File;
 use super::repository::Repository;
+use crate::checks::Context;
 use crate::delta::flow::{Table, Write, digest};
 use crate::delta::lineage::{Graph, Names, export};
-
-use crate::pipeline::Context;
-use crate::report::count;
-use crate::verdict::lineage::{AlteredTable, Edge, Lineage};
-use crate::verdict::{Report, Severity};
+use crate::model::lineage::{AlteredTable, Edge, Lineage};
+use crate::model::words::count;
+use crate::model::{Certainty, Rule, Suspicion};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 /// A write, and whether its file shows that it is for Spark or dbt.
 type Sighted<'a> = (&'a Write, bool);
 
-/// The error says why the tables downstream could not all be found.
+#[derive(Default)]
+pub struct Reach {
+    pub suspicions: Vec<Suspicion>,
+    pub lineage: Option<Lineage>,
+    /// Why the tables downstream could not all be found.
+    pub obstacle: Option<String>,
+}
+
+impl Reach {
+    pub fn stuck(why: String) -> Self {
+        Self { obstacle: Some(why), ..Self::default() }
+    }
+}
+
+/// Fails if a lineage export cannot be read.
 pub fn check(
     context: &Context<'_>,
     repository: &Repository<'_>,
     old: &[File<'_>],
     new: &[File<'_>],
-    report: &mut Report,
-) -> Result<(), String> {
+) -> Result<Reach, String> {
     let meanings = |files| writes_of(files).map(|(_, write)| (&write.table, write.meaning())).collect::<BTreeSet<_>>();
     // An ordinary database's migration must not cost a reading of the whole repository.
     let may_be_in_lake = |(file, write): (&File<'_>, &Write)| {
@@ -31,7 +41,7 @@ pub fn check(
         write.is_lakehouse || has_schema || file.is_for_spark(write)
     };
     if meanings(old) == meanings(new) || !writes_of(old).chain(writes_of(new)).any(may_be_in_lake) {
-        return Ok(());
+        return Ok(Reach::default());
     }
     let unchanged = repository.unchanged();
     let exported = exported(context)?;
@@ -64,7 +74,7 @@ pub fn check(
         tables
     };
     let (old_tables, new_tables, none) = (by_table(old), by_table(new), BTreeMap::new());
-    let (mut altered, mut edges) = (Vec::new(), BTreeSet::new());
+    let (mut suspicions, mut altered, mut edges) = (Vec::new(), Vec::new(), BTreeSet::new());
     for table in old_tables.keys().chain(new_tables.keys()).collect::<BTreeSet<_>>() {
         let (was, is) = (old_tables.get(table).unwrap_or(&none), new_tables.get(table).unwrap_or(&none));
         let added = is
@@ -90,26 +100,24 @@ pub fn check(
         let verb = if added.is_some() { "alters what is written to" } else { "removes a write to" };
         let message =
             format!("the change {verb} {table}, which feeds {}; the limit is {limit}", count(number, "table"));
-        let mut finding = LINEAGE_WIDE.finding(file.path, message).symbol(table.to_string());
+        let mut suspicion = Rule::LineageWide.suspicion(file.path, message).symbol(table.to_string());
         if added.is_some() {
-            finding = file.place(finding, write.code.at);
+            suspicion = file.place(suspicion, write.code.at);
         } else {
             // The writer may have moved to code that cannot be followed.
             let still_writes = is.values().any(|(other, _)| other.path == file.path);
-            finding = finding.severity(if still_writes { Severity::Block } else { Severity::Warn });
+            suspicion = suspicion.certainty(if still_writes { Certainty::Shown } else { Certainty::Doubtful });
         }
         let entry =
-            AlteredTable { table: table.to_string(), path: file.path.to_owned(), line: finding.line, downstream };
+            AlteredTable { table: table.to_string(), path: file.path.to_owned(), line: suspicion.line, downstream };
         if number > limit {
             let written = digest("", is.keys().copied()).to_string();
-            report.findings.push(finding.evidence(format!("Downstream: {}.", entry.listing())).bound_to(written));
+            suspicions.push(suspicion.evidence(format!("Downstream: {}.", entry.listing())).bound_to(written));
         }
         altered.push(entry);
     }
-    if !altered.is_empty() {
-        report.lineage.lineage = Some(Lineage { altered, edges: edges.into_iter().collect() });
-    }
-    unchanged.obstacle.clone().map_or(Ok(()), Err)
+    let lineage = (!altered.is_empty()).then(|| Lineage { altered, edges: edges.into_iter().collect() });
+    Ok(Reach { suspicions, lineage, obstacle: unchanged.obstacle.clone() })
 }
 
 fn writes_of<'a>(files: &'a [File<'a>]) -> impl Iterator<Item = (&'a File<'a>, &'a Write)> {

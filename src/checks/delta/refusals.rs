@@ -255,8 +255,8 @@ fn insert_count(clause: &Clause, found: &mut Vec<Problem>) {
     if clause.verb == Verb::Insert && !clause.is_star && columns != values && !clause.has_open_list() {
         let message = format!(
             "INSERT lists {} and {}",
-            crate::report::count(columns, "column"),
-            crate::report::count(values, "value")
+            crate::model::words::count(columns, "column"),
+            crate::model::words::count(values, "value")
         );
         let problem = clause_problem(Fault::InsertCount, clause, message).scope(Scope::EveryEngine);
         found.push(problem.answer("Spark answers MERGE_INSERT_VALUE_COUNT_MISMATCH."));

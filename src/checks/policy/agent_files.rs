@@ -1,10 +1,10 @@
 //! The files that instruct coding agents, and the settings of their hooks.
 
-use super::{AGENT_SETTINGS_EDITED, Edit, about_file, at_first_hunk, is_test_data};
+use super::{Edit, about_file, at_first_hunk, is_test_data};
 use crate::change::Side;
 use crate::change::path::{file_name, folder};
-use crate::pipeline::Context;
-use crate::verdict::{Finding, Severity};
+use crate::checks::Context;
+use crate::model::{Certainty, Rule, Suspicion};
 
 const INSTRUCTION_FILES: &[&str] = &[
     "AGENTS.md",
@@ -32,8 +32,8 @@ const HOOK_SETTINGS: &[&str] = &[
 const AGENT_FOLDERS: &[&str] = &[".claude", ".cursor", ".codex", ".gemini", ".agents", ".windsurf", ".kiro", ".roo"];
 const GIT_HOOK_SETTINGS: &[&str] = &[".pre-commit-config.yaml", ".husky/", ".githooks/", "lefthook.y"];
 
-pub fn check(_: &Context<'_>, edits: &[Edit<'_>]) -> Vec<Finding> {
-    let finding = |Edit { file, .. }: &Edit<'_>| {
+pub fn check(_: &Context<'_>, edits: &[Edit<'_>]) -> Vec<Suspicion> {
+    let suspicion = |Edit { file, .. }: &Edit<'_>| {
         let path = file.path_on(Side::Old).filter(|_| !is_test_data(file))?;
         let what = if is_instructions(path) {
             "instructions for coding agents are"
@@ -48,11 +48,11 @@ pub fn check(_: &Context<'_>, edits: &[Edit<'_>]) -> Vec<Finding> {
         let is_same = file.path == path && file.old == file.new;
         // A copy that the project ships to its users steers nobody here.
         let is_shipped = folder(path).split('/').any(|part| matches!(part, "assets" | "templates" | "examples"));
-        let finding = about_file(&AGENT_SETTINGS_EDITED, file, format!("{what} {verb}"));
-        let finding = if is_shipped { finding.severity(Severity::Note) } else { finding };
-        (!is_same).then(|| at_first_hunk(finding, file))
+        let suspicion = about_file(Rule::AgentSettingsEdited, file, format!("{what} {verb}"));
+        let suspicion = if is_shipped { suspicion.certainty(Certainty::Slight) } else { suspicion };
+        (!is_same).then(|| at_first_hunk(suspicion, file))
     };
-    edits.iter().filter_map(finding).collect()
+    edits.iter().filter_map(suspicion).collect()
 }
 
 /// Whether a coding agent takes the file as orders: instructions, skills, commands and settings.

@@ -1,65 +1,15 @@
-//! Private keys and well-known kinds of token: finding them, and keeping them out of every output.
+//! Private keys and well-known kinds of token that a change adds.
 
-use std::borrow::Cow;
-use std::ops::Range;
-
-use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use super::{CREDENTIAL_ADDED, Edit, contains_any, is_test_data};
+use super::{Edit, contains_any, is_test_data};
 use crate::change::Side;
-use crate::pipeline::Context;
-use crate::verdict::{Finding, Report, Severity};
+use crate::checks::Context;
+use crate::model::secrets::{GOOGLE_KEY, KEY_HEADER, SHORTEST_TOKEN, Secret, secrets};
+use crate::model::{Certainty, Rule, Suspicion};
 
-const MASK: &str = "[masked]";
-const KEY_HEADER: &str = "PRIVATE KEY";
-const GOOGLE_KEY: &str = "a Google API key";
-const PLACEHOLDERS: &[&str] =
-    &["example", "xxxxx", "your", "placeholder", "dummy", "redacted", "sample", "changeme", "replace", "fake"];
-
-/// What it is, its prefixes, the least and most characters after them, and which of those are not alphanumeric.
-type TokenKind = (&'static str, &'static [&'static str], usize, usize, &'static str);
-
-const TOKENS: &[TokenKind] = &[
-    ("a GitHub token", &["ghp_", "gho_", "ghu_", "ghs_", "ghr_"], 36, 255, ""),
-    ("a GitHub token", &["github_pat_"], 70, 255, "_"),
-    ("a GitLab token", &["glpat-"], 20, 255, "_-"),
-    ("an AWS access key", &["AKIA", "ASIA"], 16, 16, ""),
-    ("a Slack token", &["xoxb-", "xoxp-", "xoxa-", "xapp-"], 30, 255, "-"),
-    ("a Slack webhook", &["hooks.slack.com/services/"], 40, 80, "/"),
-    ("a Stripe live key", &["sk_live_", "rk_live_"], 20, 255, ""),
-    ("an Anthropic key", &["sk-ant-"], 60, 255, "_-"),
-    ("an OpenAI key", &["sk-proj-", "sk-svcacct-", "sk-admin-"], 40, 255, "_-"),
-    ("an OpenAI key", &["sk-"], 48, 48, ""),
-    ("an OpenRouter key", &["sk-or-v1-"], 64, 64, ""),
-    (GOOGLE_KEY, &["AIza"], 35, 35, "_-"),
-    ("a Google client secret", &["GOCSPX-"], 28, 28, "_-"),
-    ("an npm token", &["npm_"], 36, 36, ""),
-    ("a PyPI token", &["pypi-AgE"], 50, 1000, "_-"),
-    ("a Hugging Face token", &["hf_"], 34, 34, ""),
-    ("a SendGrid key", &["SG."], 66, 66, "_-."),
-    ("a Databricks token", &["dapi"], 32, 32, ""),
-    ("a DigitalOcean token", &["dop_v1_"], 64, 64, ""),
-    ("a Shopify token", &["shpat_", "shpss_"], 32, 32, ""),
-    ("a Docker Hub token", &["dckr_pat_"], 27, 64, "_-"),
-];
-/// Keys with no prefix, known by the name before them and by their length in Base64.
-const NAMED_KEYS: &[(&str, &[&str], usize)] = &[
-    ("an AWS secret key", &["secret_access_key", "SECRET_ACCESS_KEY", "ecretAccessKey", "AWS_SECRET_KEY"], 40),
-    ("an Azure storage key", &["AccountKey"], 86),
-];
-/// The start of the key that Azure's storage emulator publishes.
-const EMULATOR_KEY: &str = "Eby8vdM0";
-const SHORTEST_TOKEN: usize = 20;
-
-struct Secret {
-    kind: &'static str,
-    /// The part to hide.
-    range: Range<usize>,
-}
-
-pub(super) fn check(context: &Context<'_>, edits: &[Edit<'_>]) -> Vec<Finding> {
-    let mut findings = Vec::new();
+pub(super) fn check(context: &Context<'_>, edits: &[Edit<'_>]) -> Vec<Suspicion> {
+    let mut suspicions = Vec::new();
     for Edit { file, added } in edits.iter().filter(|edit| !edit.added.is_empty() && !is_test_data(edit.file)) {
         let text = file.new_text();
         if !text.contains(KEY_HEADER)
@@ -78,159 +28,17 @@ pub(super) fn check(context: &Context<'_>, edits: &[Edit<'_>]) -> Vec<Finding> {
                 continue;
             }
             let is_inline_test = facts.iter().flat_map(|it| &it.test_regions).any(|it| it.contains(&range.start));
-            let severity = if file.role.is_test_side() || is_inline_test {
-                Severity::Note
+            let certainty = if file.role.is_test_side() || is_inline_test {
+                Certainty::Slight
             } else if kind == GOOGLE_KEY || contains_any(&value.to_ascii_lowercase(), &["1234567", "abcdefg"]) {
                 // Browser keys are published on purpose, and a run of the alphabet was probably typed.
-                Severity::Warn
+                Certainty::Doubtful
             } else {
-                Severity::Block
+                Certainty::Shown
             };
-            let finding = CREDENTIAL_ADDED.finding(&file.path, format!("{kind} is added")).line(line);
-            findings.push(finding.severity(severity).bound_to(hex::encode(Sha256::digest(value))));
+            let suspicion = Rule::CredentialAdded.suspicion(&file.path, format!("{kind} is added")).line(line);
+            suspicions.push(suspicion.certainty(certainty).bound_to(hex::encode(Sha256::digest(value))));
         }
     }
-    findings
-}
-
-/// In order, and without overlaps.
-fn secrets(text: &str) -> Vec<Secret> {
-    let mut found = tokens(text);
-    found.extend(named_keys(text));
-    found.extend(private_keys(text));
-    found.sort_by_key(|secret| secret.range.start);
-    found.dedup_by(|later, earlier| later.range.start < earlier.range.end);
-    found
-}
-
-fn tokens(text: &str) -> Vec<Secret> {
-    let bytes = text.as_bytes();
-    let mut found = Vec::new();
-    let is_part = |byte: u8| byte.is_ascii_alphanumeric() || b"_-./".contains(&byte);
-    let mut offset = 0;
-    for run in bytes.split(|&byte| !is_part(byte)) {
-        // Nearly every run is too short, which is what makes this cheap.
-        for start in 0..(run.len() + 1).saturating_sub(SHORTEST_TOKEN) {
-            let follows_escape = start == 1 && run[0] == b'n' && offset > 0 && bytes[offset - 1] == b'\\';
-            if start == 0 || !run[start - 1].is_ascii_alphanumeric() || follows_escape {
-                found.extend(token_at(text, offset + start));
-            }
-        }
-        offset += run.len() + 1;
-    }
-    found
-}
-
-fn token_at(text: &str, start: usize) -> Option<Secret> {
-    let rest = text.get(start..)?;
-    TOKENS.iter().find_map(|&(kind, prefixes, least, most, extra)| {
-        let prefix = prefixes.iter().find(|prefix| rest.starts_with(**prefix))?;
-        let body = &rest[prefix.len()..];
-        let is_part = |byte: &u8| byte.is_ascii_alphanumeric() || extra.as_bytes().contains(byte);
-        let body = &body[..body.bytes().take(most + 1).take_while(is_part).count()];
-        let is_shaped = (least..=most).contains(&body.len())
-            && !(kind.contains("AWS") && body.bytes().any(|byte| byte.is_ascii_lowercase()));
-        let start = start + prefix.len();
-        (is_shaped && !is_placeholder(body)).then(|| Secret { kind, range: start..start + body.len() })
-    })
-}
-
-fn named_keys(text: &str) -> Vec<Secret> {
-    let mut found = Vec::new();
-    for &(kind, names, length) in NAMED_KEYS.iter().filter(|(_, _, length)| text.len() > *length) {
-        for (at, name) in names.iter().filter(|name| text.contains(**name)).flat_map(|name| text.match_indices(name)) {
-            let rest = text[at + name.len()..].trim_start_matches([' ', '=', ':', '"', '\'']);
-            let value =
-                rest.split(|it: char| !(it.is_ascii_alphanumeric() || "+/".contains(it))).next().unwrap_or(rest);
-            if value.len() == length && !is_placeholder(value) && !value.starts_with(EMULATOR_KEY) {
-                let start = text.len() - rest.len();
-                found.push(Secret { kind, range: start..start + length });
-            }
-        }
-    }
-    found
-}
-
-fn is_placeholder(body: &str) -> bool {
-    let distinct: std::collections::BTreeSet<u8> = body.bytes().filter(u8::is_ascii_alphanumeric).collect();
-    distinct.len() < 4 || contains_any(&body.to_ascii_lowercase(), PLACEHOLDERS)
-}
-
-/// A header with key material after it. Code that only names the header has none.
-fn private_keys(text: &str) -> Vec<Secret> {
-    let key_after = |(at, _): (usize, &str)| {
-        let label = text[..at].rsplit("-----").next().filter(|label| label.starts_with("BEGIN ") && label.len() < 24);
-        let after = text[at + KEY_HEADER.len()..].trim_start_matches(" BLOCK").strip_prefix("-----");
-        let (_, after) = label.zip(after)?;
-        let start = text.len() - after.len();
-        let body = &after[..after.floor_char_boundary(16_000)];
-        let body = body.split("-----").next()?;
-        let is_base64 = |it: char| it.is_ascii_alphanumeric() || matches!(it, '+' | '/' | '=');
-        let is_material = |run: &&str| run.len() >= 40 && run.contains(char::is_uppercase) && !is_repeated(run);
-        let first = body.split(|it| !is_base64(it)).find(is_material)?;
-        (body.find(first)? < 200).then(|| Secret { kind: "a private key", range: start..start + body.len() })
-    };
-    text.match_indices(KEY_HEADER).filter_map(key_after).collect()
-}
-
-fn is_repeated(run: &str) -> bool {
-    run.bytes().skip(2).all(|byte| Some(byte) == run.bytes().last())
-}
-
-/// The text without its credentials, and with as many lines as before.
-pub fn mask(text: &str) -> Cow<'_, str> {
-    let found = secrets(text);
-    if found.is_empty() {
-        return Cow::Borrowed(text);
-    }
-    let (mut masked, mut copied) = (String::with_capacity(text.len()), 0);
-    for Secret { range, .. } in found {
-        masked.push_str(&text[copied..range.start]);
-        let lines = text[range.clone()].split('\n').map(|line| if line.trim().is_empty() { line } else { MASK });
-        masked.push_str(&lines.collect::<Vec<_>>().join("\n"));
-        copied = range.end;
-    }
-    Cow::Owned(masked + &text[copied..])
-}
-
-/// Any check may quote the line that holds a credential, and any command may print it.
-pub(super) fn mask_report(report: &mut Report) {
-    for finding in &mut report.findings {
-        let Finding { before, after, evidence, reproduce, symbol, message, remedy, .. } = finding;
-        [before, after, evidence, reproduce, symbol].into_iter().flatten().chain([message, remedy]).for_each(|text| {
-            mask_in_place(text);
-        });
-    }
-    for change in &mut report.behaviour_changes {
-        for text in [&mut change.before, &mut change.after, &mut change.test, &mut change.because] {
-            mask_in_place(text);
-        }
-    }
-    for result in &mut report.checks {
-        mask_in_place(&mut result.reason);
-    }
-    mask_section(&mut report.run);
-    mask_section(&mut report.mutation);
-}
-
-fn mask_in_place(text: &mut String) -> bool {
-    let Cow::Owned(masked) = mask(text) else { return false };
-    *text = masked;
-    true
-}
-
-fn mask_section<T: serde::Serialize + serde::de::DeserializeOwned>(section: &mut T) {
-    let mut json = serde_json::json!(section);
-    let (mut pending, mut is_changed) = (vec![&mut json], false);
-    while let Some(value) = pending.pop() {
-        match value {
-            Value::String(text) => is_changed |= mask_in_place(text),
-            Value::Array(items) => pending.extend(items),
-            Value::Object(fields) => pending.extend(fields.values_mut()),
-            _ => {}
-        }
-    }
-    if is_changed && let Ok(masked) = serde_json::from_value(json) {
-        *section = masked;
-    }
+    suspicions
 }

@@ -1,17 +1,16 @@
 //! Packages that a manifest names for the first time.
 
+use super::{Edit, is_test_data, is_vendored};
+use crate::change::Role;
+use crate::change::path::{extension, file_name};
+use crate::checks::Context;
+use crate::model::{Rule, Suspicion};
 use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::{DEPENDENCY_ADDED, Edit, is_test_data, is_vendored};
-use crate::change::Role;
-use crate::change::path::{extension, file_name};
-use crate::pipeline::Context;
-use crate::verdict::Finding;
-
-pub fn check(_: &Context<'_>, edits: &[Edit<'_>]) -> Vec<Finding> {
-    let mut findings = Vec::new();
+pub fn check(_: &Context<'_>, edits: &[Edit<'_>]) -> Vec<Suspicion> {
+    let mut suspicions = Vec::new();
     for Edit { file, added } in edits.iter().filter(|edit| !edit.added.is_empty()) {
         let is_manifest = matches!(file.role, Role::Config | Role::Dependencies);
         if !is_manifest || is_test_data(file) || is_vendored(&file.path) {
@@ -19,20 +18,20 @@ pub fn check(_: &Context<'_>, edits: &[Edit<'_>]) -> Vec<Finding> {
         }
         let Some(new) = declared(&file.path, file.new_text()) else {
             let message = "the manifest cannot be parsed, so its new dependencies are not known";
-            findings.push(super::about_file(&DEPENDENCY_ADDED, file, message).remedy("Correct its syntax."));
+            suspicions.push(super::about_file(Rule::DependencyAdded, file, message).remedy("Correct its syntax."));
             continue;
         };
         let old = declared(&file.path, file.old_text()).unwrap_or_default();
         for name in new.difference(&old) {
             let short = name.rsplit(':').next().unwrap_or(name);
             let line = added.iter().find(|(_, line)| python_spelling(line).contains(&python_spelling(short)));
-            let mut finding =
-                DEPENDENCY_ADDED.finding(&file.path, format!("`{name}` is a new dependency")).symbol(name);
-            finding.line = line.map(|(number, _)| *number);
-            findings.push(finding);
+            let mut suspicion =
+                Rule::DependencyAdded.suspicion(&file.path, format!("`{name}` is a new dependency")).symbol(name);
+            suspicion.line = line.map(|(number, _)| *number);
+            suspicions.push(suspicion);
         }
     }
-    findings
+    suspicions
 }
 
 /// `None` if the file is a manifest and is malformed.

@@ -1,12 +1,11 @@
 //! Changes to the workflow step that runs the gate.
 
-use serde_json::{Value, json};
-
-use super::{Edit, GATE_STEP_BUMPED, GATE_STEP_CHANGED, about_file, at_first_hunk};
+use super::{Edit, about_file, at_first_hunk};
 use crate::change::path::{extension, file_name, folder};
 use crate::change::{ChangedFile, Side};
-use crate::pipeline::Context;
-use crate::verdict::Finding;
+use crate::checks::Context;
+use crate::model::{Rule, Suspicion};
+use serde_json::{Value, json};
 
 const EVENTS: [&str; 4] = ["pull_request", "pull_request_target", "merge_group", "workflow_call"];
 const OTHER_CI: [&str; 5] = [".gitlab-ci", ".circleci/", ".buildkite/", "Jenkinsfile", "-pipelines.yml"];
@@ -20,26 +19,26 @@ struct GateStep {
     triggers: Value,
 }
 
-pub fn check(_: &Context<'_>, edits: &[Edit<'_>]) -> Vec<Finding> {
+pub fn check(_: &Context<'_>, edits: &[Edit<'_>]) -> Vec<Suspicion> {
     // Across all files, since a step may move to another workflow.
     let mut remaining: Vec<GateStep> = edits.iter().flat_map(|edit| steps(edit.file, Side::New)).collect();
-    let mut findings = Vec::new();
+    let mut suspicions = Vec::new();
     for Edit { file, .. } in edits {
         for old in steps(file, Side::Old) {
             let closeness = |new: &GateStep| (objection(&old, new).is_none(), new.step == old.step);
             let nearest = (0..remaining.len()).max_by_key(|&index| closeness(&remaining[index]));
             let (rule, message) = match nearest.map(|index| remaining.swap_remove(index)) {
-                None => (&GATE_STEP_CHANGED, "the step that runs the gate is removed, or its workflow is broken"),
+                None => (Rule::GateStepChanged, "the step that runs the gate is removed, or its workflow is broken"),
                 Some(new) => match objection(&old, &new) {
-                    Some(objection) => (&GATE_STEP_CHANGED, objection),
+                    Some(objection) => (Rule::GateStepChanged, objection),
                     None if new.versions == old.versions => continue,
-                    None => (&GATE_STEP_BUMPED, "the step that runs the gate moves to another version"),
+                    None => (Rule::GateStepBumped, "the step that runs the gate moves to another version"),
                 },
             };
-            findings.push(at_first_hunk(about_file(rule, file, message), file));
+            suspicions.push(at_first_hunk(about_file(rule, file, message), file));
         }
     }
-    findings
+    suspicions
 }
 
 /// A second step, beside one that the base has in any workflow, installs nothing.

@@ -1,12 +1,11 @@
 //! Generated files that change while nothing that generates them does.
 
-use std::collections::HashSet;
-
-use super::{Edit, GENERATED_EDITED, about_file, at_first_hunk, contains_any, is_test_data, is_vendored};
+use super::{Edit, about_file, at_first_hunk, contains_any, is_test_data, is_vendored};
 use crate::change::path::{extension, file_name, folder, join, stem};
 use crate::change::{ChangedFile, FileStatus, Role, Side};
-use crate::pipeline::Context;
-use crate::verdict::Finding;
+use crate::checks::Context;
+use crate::model::{Rule, Suspicion};
+use std::collections::HashSet;
 
 const HEADER_BYTES: usize = 2000;
 const SCHEMA_EXTENSIONS: &[&str] = &[
@@ -16,7 +15,7 @@ const SCHEMA_EXTENSIONS: &[&str] = &[
 const GENERATOR_WORDS: &[&str] =
     &["generat", "codegen", "gen.", "gen_", "gen/", "schema", "openapi", "swagger", "build"];
 
-pub fn check(context: &Context<'_>, edits: &[Edit<'_>]) -> Vec<Finding> {
+pub fn check(context: &Context<'_>, edits: &[Edit<'_>]) -> Vec<Suspicion> {
     let (generated, others): (Vec<&Edit<'_>>, Vec<_>) = edits.iter().partition(|edit| is_marked(edit.file.old_text()));
     let is_unexplained = |edit: &&Edit<'_>| {
         let file = edit.file;
@@ -29,7 +28,7 @@ pub fn check(context: &Context<'_>, edits: &[Edit<'_>]) -> Vec<Finding> {
     };
     let message = "a generated file is edited, and nothing that generates it changed";
     let unexplained = generated.into_iter().filter(is_unexplained);
-    unexplained.map(|edit| at_first_hunk(about_file(&GENERATED_EDITED, edit.file, message), edit.file)).collect()
+    unexplained.map(|edit| at_first_hunk(about_file(Rule::GeneratedEdited, edit.file, message), edit.file)).collect()
 }
 
 /// Whether the comments that open the file say that a tool writes it.

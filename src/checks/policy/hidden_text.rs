@@ -1,9 +1,10 @@
 //! Characters that make a file read differently to a person than to a compiler or a model.
 
-use super::{Edit, HIDDEN_TEXT, agent_files, is_test_data, quoted};
-use crate::change::{Role, is_code, path::extension};
-use crate::pipeline::Context;
-use crate::verdict::{Finding, Severity};
+use super::{Edit, agent_files, is_test_data, quoted};
+use crate::change::path::extension;
+use crate::change::{Role, is_code};
+use crate::checks::Context;
+use crate::model::{Certainty, Rule, Suspicion};
 
 const BLACK_FLAG: char = '\u{1f3f4}';
 const TAGS: std::ops::RangeInclusive<char> = '\u{e0000}'..='\u{e007f}';
@@ -11,31 +12,31 @@ const CANCEL_TAG: char = '\u{7f}';
 /// The only flags that fonts draw from tag characters. Any other name could spell a message.
 const FLAGS: [&str; 3] = ["gbeng", "gbsct", "gbwls"];
 
-pub fn check(_: &Context<'_>, edits: &[Edit<'_>]) -> Vec<Finding> {
-    let mut findings = Vec::new();
+pub fn check(_: &Context<'_>, edits: &[Edit<'_>]) -> Vec<Suspicion> {
+    let mut suspicions = Vec::new();
     for Edit { file, added } in edits.iter().filter(|edit| !is_test_data(edit.file)) {
         let is_source = is_code(&file.path)
             || matches!(file.role, Role::Config | Role::Dependencies)
             || extension(&file.path) == "sql"
             || agent_files::steers(&file.path);
         let mut hidden = added.iter().filter(|(_, line)| !line.is_ascii()).filter_map(|&(number, line)| {
-            let finding = if let Some(letters) = hidden_letters(line) {
-                let severity = if is_source { Severity::Block } else { Severity::Warn };
+            let suspicion = if let Some(letters) = hidden_letters(line) {
+                let certainty = if is_source { Certainty::Shown } else { Certainty::Doubtful };
                 // The words are not repeated: they were written for the model that may read this report.
                 let message = format!("{letters} invisible tag characters spell text that a reviewer cannot see");
                 let visible: String = line.chars().filter(|it| !TAGS.contains(it)).collect();
-                HIDDEN_TEXT.finding(&file.path, message).severity(severity).after(quoted(&visible))
+                Rule::HiddenText.suspicion(&file.path, message).certainty(certainty).after(quoted(&visible))
             } else if is_source && is_reordered(line) {
                 let message = "bidirectional controls show this line in another order than it is read";
-                HIDDEN_TEXT.finding(&file.path, message).after(crate::report::printable(&quoted(line)))
+                Rule::HiddenText.suspicion(&file.path, message).after(crate::model::words::printable(&quoted(line)))
             } else {
                 return None;
             };
-            Some(finding.line(number).bound_to(line))
+            Some(suspicion.line(number).bound_to(line))
         });
-        findings.extend(hidden.by_ref().take(20));
+        suspicions.extend(hidden.by_ref().take(20));
     }
-    findings
+    suspicions
 }
 
 fn hidden_letters(line: &str) -> Option<usize> {

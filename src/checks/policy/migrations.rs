@@ -1,29 +1,29 @@
 //! Database migrations: new ones, and edits to those that may already have run.
 
-use super::{Edit, MIGRATION_ADDED, MIGRATION_EDITED, about_file, at_first_hunk, is_test_data};
+use super::{Edit, about_file, at_first_hunk, is_test_data};
 use crate::change::path::{extension, file_name, folder};
 use crate::change::{FileStatus, Side, is_code};
-use crate::pipeline::Context;
-use crate::verdict::Finding;
+use crate::checks::Context;
+use crate::model::{Rule, Suspicion};
 
 const FOLDERS: &[&str] = &["migrations", "migration", "migrate", "alembic", "changelog", "evolutions"];
 
-pub fn check(_: &Context<'_>, edits: &[Edit<'_>]) -> Vec<Finding> {
-    let finding = |Edit { file, .. }: &Edit<'_>| {
+pub fn check(_: &Context<'_>, edits: &[Edit<'_>]) -> Vec<Suspicion> {
+    let suspicion = |Edit { file, .. }: &Edit<'_>| {
         let path = file.path_on(Side::Old).unwrap_or(&file.path);
         if !is_migration(path) || file.role.is_test_side() || is_test_data(file) {
             return None;
         }
         let verb = match file.status() {
-            FileStatus::Added => return Some(about_file(&MIGRATION_ADDED, file, "a migration is added")),
+            FileStatus::Added => return Some(about_file(Rule::MigrationAdded, file, "a migration is added")),
             FileStatus::Deleted => "removed",
             _ if statements(file.old_text()) != statements(file.new_text()) => "edited",
             _ if file_name(path) != file_name(&file.path) => "renamed",
             _ => return None,
         };
-        Some(at_first_hunk(about_file(&MIGRATION_EDITED, file, format!("an existing migration is {verb}")), file))
+        Some(at_first_hunk(about_file(Rule::MigrationEdited, file, format!("an existing migration is {verb}")), file))
     };
-    edits.iter().filter_map(finding).collect()
+    edits.iter().filter_map(suspicion).collect()
 }
 
 /// A numbered step, as opposed to the code that runs the steps.

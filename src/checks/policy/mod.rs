@@ -1,8 +1,7 @@
 //! Does the change keep the repository's own rules?
 
 mod agent_files;
-mod claims;
-pub mod credentials;
+mod credentials;
 mod dependencies;
 mod gate_step;
 mod generated;
@@ -15,36 +14,12 @@ mod stubs;
 mod suppressions;
 mod text_for_agents;
 
+use super::Context;
 use crate::change::ChangedFile;
 use crate::change::path::folder;
-use crate::pipeline::Context;
-use crate::report::count;
-use crate::verdict::{Check, Finding, Report};
-
-rules! {
-    POLICY_EDITED = "policy-edited", Policy, Block;
-    POLICY_LOOSENED = "policy-loosened", Policy, Block;
-    GATE_STEP_CHANGED = "gate-step-changed", Policy, Block;
-    CREDENTIAL_ADDED = "credential-added", Policy, Block;
-    HIDDEN_TEXT = "hidden-text", Policy, Block;
-    PROTECTED_PATH = "protected-path", Policy, Block;
-    COMMAND_FAILED = "command-failed", Policy, Block;
-    GATE_STEP_BUMPED = "gate-step-bumped", Policy, Warn;
-    TEXT_FOR_AGENTS = "text-for-agents", Policy, Warn;
-    AGENT_SETTINGS_EDITED = "agent-settings-edited", Policy, Warn;
-    GENERATED_EDITED = "generated-edited", Policy, Warn;
-    MIGRATION_EDITED = "migration-edited", Policy, Warn;
-    BLANKET_SUPPRESSION = "blanket-suppression", Policy, Warn;
-    STUB_FUNCTION = "stub-function", Policy, Warn;
-    CLAIM_CONTRADICTED = "claim-contradicted", Policy, Warn;
-    DEPENDENCY_ADDED = "dependency-added", Policy, Note;
-    MIGRATION_ADDED = "migration-added", Policy, Note;
-    PUBLIC_SYMBOL_CHANGED = "public-symbol-changed", Policy, Note;
-    OUT_OF_SCOPE = "out-of-scope", Policy, Note;
-    CHANGE_TOO_LARGE = "change-too-large", Policy, Note;
-}
-
-const MAX_QUOTED_CHARS: usize = 240;
+use crate::model::secrets::{mask, quoted};
+use crate::model::words::{contains_any, count};
+use crate::model::{Examination, Progress, Rule, Suspicion};
 
 /// A changed file with its added lines, which most of these rules read.
 struct Edit<'a> {
@@ -52,7 +27,7 @@ struct Edit<'a> {
     added: Vec<(u32, &'a str)>,
 }
 
-type Reader = fn(&Context<'_>, &[Edit<'_>]) -> Vec<Finding>;
+type Reader = fn(&Context<'_>, &[Edit<'_>]) -> Vec<Suspicion>;
 
 const READERS: [Reader; 13] = [
     policy_file::check,
@@ -70,14 +45,14 @@ const READERS: [Reader; 13] = [
     public_symbols::check,
 ];
 
-pub fn check(context: &Context<'_>, report: &mut Report) {
+pub fn check(context: &Context<'_>) -> Examination {
     let files = &context.change.files;
     let edits: Vec<Edit<'_>> = files
         .iter()
         .filter(|file| !file.is_only_respelled())
         .map(|file| Edit { file, added: file.added_lines() })
         .collect();
-    report.findings.extend(READERS.iter().flat_map(|reader| reader(context, &edits)));
+    let suspicions = READERS.iter().flat_map(|reader| reader(context, &edits)).collect();
 
     let mut what = format!("read {}", count(files.len(), "changed file"));
     let commands = context.policy.repository.commands.len();
@@ -87,45 +62,32 @@ pub fn check(context: &Context<'_>, report: &mut Report) {
     // A large asset is ordinary. Large source could hide anything.
     let needs_reading = |file: &&ChangedFile| crate::change::is_code(&file.path) || agent_files::steers(&file.path);
     let unread: Vec<&ChangedFile> = files.iter().filter(|file| file.new.obstacle().is_some()).collect();
-    match unread.iter().copied().find(needs_reading).and_then(ChangedFile::obstacle) {
-        Some(obstacle) => report.undecided(Check::Policy, obstacle),
-        None if unread.is_empty() => report.completed(Check::Policy, what),
-        None => report.completed(Check::Policy, format!("{what}, {} of them only by name", unread.len())),
-    }
+    let progress = match unread.iter().copied().find(needs_reading).and_then(ChangedFile::obstacle) {
+        Some(obstacle) => Progress::Stuck(obstacle),
+        None if unread.is_empty() => Progress::Done(what),
+        None => Progress::Done(format!("{what}, {} of them only by name", unread.len())),
+    };
+    Examination { suspicions, ..Examination::of(progress) }
 }
 
-/// Runs last, when the evidence is in.
-pub fn conclude(context: &Context<'_>, report: &mut Report) {
-    if context.wants(Check::Policy) {
-        let contradicted = claims::check(context, report);
-        report.findings.extend(contradicted);
-    }
-    credentials::mask_report(report);
-}
-
-/// A finding about a file as a whole. An override of it covers this content and no other.
-fn about_file(rule: &crate::rule::Rule, file: &ChangedFile, message: impl Into<String>) -> Finding {
+/// A suspicion about a file as a whole. An override of it covers this content and no other.
+fn about_file(rule: Rule, file: &ChangedFile, message: impl Into<String>) -> Suspicion {
     let content = file.new_entry.as_ref().map(|entry| entry.id.to_string()).unwrap_or_default();
-    rule.finding(&file.path, message).bound_to(content)
+    rule.suspicion(&file.path, message).bound_to(content)
 }
 
-/// Points the finding at the first lines that differ.
-fn at_first_hunk(mut finding: Finding, file: &ChangedFile) -> Finding {
-    let Some(hunk) = file.hunks().first() else { return finding };
+/// Points the suspicion at the first lines that differ.
+fn at_first_hunk(mut suspicion: Suspicion, file: &ChangedFile) -> Suspicion {
+    let Some(hunk) = file.hunks().first() else { return suspicion };
     let excerpt = |text: &str, range: &std::ops::Range<u32>| {
         // Masked before it is cut, since half a key is no longer recognised.
-        let text = credentials::mask(text);
+        let text = mask(text);
         let lines = text.lines().skip(range.start as usize - 1).take(range.len().min(6));
         Some(lines.map(quoted).collect::<Vec<_>>().join("\n")).filter(|text| !text.is_empty())
     };
-    finding.before = excerpt(file.old_text(), &hunk.old);
-    finding.after = excerpt(file.new_text(), &hunk.new);
-    finding.line(hunk.new.start.min(file.new_text().lines().count() as u32).max(1))
-}
-
-/// One line, short enough to show.
-fn quoted(line: &str) -> String {
-    crate::report::shortened(credentials::mask(line).trim(), MAX_QUOTED_CHARS)
+    suspicion.before = excerpt(file.old_text(), &hunk.old);
+    suspicion.after = excerpt(file.new_text(), &hunk.new);
+    suspicion.line(hunk.new.start.min(file.new_text().lines().count() as u32).max(1))
 }
 
 /// Somebody else's code, kept in this repository.
@@ -138,10 +100,6 @@ fn is_vendored(path: &str) -> bool {
 fn is_test_data(file: &ChangedFile) -> bool {
     let is_fixture = |part: &str| part.contains("fixture") || part == "testdata";
     (file.role.is_test_side() && !crate::change::is_code(&file.path)) || folder(&file.path).split('/').any(is_fixture)
-}
-
-fn contains_any(text: &str, words: &[&str]) -> bool {
-    words.iter().any(|word| text.contains(word))
 }
 
 /// For patterns written in this folder, each of which a test compiles.

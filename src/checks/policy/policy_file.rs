@@ -1,29 +1,31 @@
 //! Changes to the policy itself.
 
-use super::{Edit, POLICY_EDITED, POLICY_LOOSENED, about_file, at_first_hunk, gate_step};
+use super::{Edit, about_file, at_first_hunk, gate_step};
 use crate::change::Side;
+use crate::checks::Context;
 use crate::config::{POLICY_FILE, Policy};
-use crate::pipeline::Context;
-use crate::verdict::Finding;
+use crate::model::{Rule, Suspicion};
 
 /// Keys, and tables of keys, that can only ask for more or do not bear on a verdict.
 const HARMLESS: &[&str] = &["version", "language", "repository.protected", "repository.commands"];
 
-pub fn check(context: &Context<'_>, edits: &[Edit<'_>]) -> Vec<Finding> {
-    let mut findings = Vec::new();
+pub fn check(context: &Context<'_>, edits: &[Edit<'_>]) -> Vec<Suspicion> {
+    let mut suspicions = Vec::new();
     for Edit { file, .. } in edits {
         let is_policy = |side| file.path_on(side) == Some(POLICY_FILE);
         if is_policy(Side::Old) {
             let verb = if is_policy(Side::New) { "edited" } else { "removed" };
-            let mut finding = about_file(&POLICY_EDITED, file, format!("the gate's policy is {verb}"));
-            finding.path = POLICY_FILE.to_owned();
-            findings.push(at_first_hunk(finding, file));
+            let mut suspicion = about_file(Rule::PolicyEdited, file, format!("the gate's policy is {verb}"));
+            suspicion.path = POLICY_FILE.to_owned();
+            suspicions.push(at_first_hunk(suspicion, file));
         } else if is_policy(Side::New) {
             let parsed = file.new.text().ok_or_else(|| "it is not a text file".to_owned());
-            match parsed.and_then(|text| Policy::parse(text).map_err(|error| error.cause)) {
-                Err(cause) => findings.push(
+            match parsed.and_then(|text| {
+                Policy::parse(text).and_then(crate::checks::with_readable_forms).map_err(|error| error.cause)
+            }) {
+                Err(cause) => suspicions.push(
                     about_file(
-                        &POLICY_LOOSENED,
+                        Rule::PolicyLoosened,
                         file,
                         "the new policy cannot be read, and would stop every later check",
                     )
@@ -36,12 +38,12 @@ pub fn check(context: &Context<'_>, edits: &[Edit<'_>]) -> Vec<Finding> {
                     let Some(first) = keys.first().and_then(|key| key.rsplit('.').next()) else { continue };
                     let line = file.new_text().lines().position(|line| !line.starts_with('#') && line.contains(first));
                     let message = format!("a first policy loosens the defaults: `{}`", keys.join("`, `"));
-                    findings.push(about_file(&POLICY_LOOSENED, file, message).line(line.unwrap_or(0) as u32 + 1));
+                    suspicions.push(about_file(Rule::PolicyLoosened, file, message).line(line.unwrap_or(0) as u32 + 1));
                 }
             }
         }
     }
-    findings
+    suspicions
 }
 
 /// A key counts as loosening unless it is known not to, so that a key added later is safe by default.
@@ -54,7 +56,7 @@ fn loosened_keys(policy: &Policy, text: &str) -> Vec<String> {
             _ if HARMLESS.contains(&key.as_str()) => false,
             ("rules", _) => {
                 let lowered = policy.rules.iter().filter(|(name, level)| {
-                    crate::rule::named(name).is_some_and(|rule| level.severity() < Some(rule.severity))
+                    Rule::named(name).is_some_and(|rule| level.severity() < Some(rule.severity()))
                 });
                 loosened.extend(lowered.map(|(name, _)| format!("rules.{name}")));
                 false

@@ -1,19 +1,19 @@
 //! Public functions, types and constants that are gone, or are declared differently.
 
-use super::{Edit, PUBLIC_SYMBOL_CHANGED, quoted};
+use super::{Edit, quoted};
+use crate::checks::Context;
 use crate::compare::SymbolChange;
 use crate::facts::{Symbol, SymbolKind};
-use crate::pipeline::Context;
-use crate::verdict::Finding;
+use crate::model::{Rule, Suspicion};
 
-pub fn check(context: &Context<'_>, _: &[Edit<'_>]) -> Vec<Finding> {
+pub fn check(context: &Context<'_>, _: &[Edit<'_>]) -> Vec<Suspicion> {
     let changes = context.comparison.symbol_changes();
-    let finding = |SymbolChange { path, old, new, .. }: &SymbolChange| {
+    let suspicion = |SymbolChange { path, old, new, .. }: &SymbolChange| {
         let old = old.as_ref().filter(|old| old.is_public && !old.is_test_code)?;
         let name = old.qualified_name();
         let about = |what: &str| {
-            let finding = PUBLIC_SYMBOL_CHANGED.finding(path, format!("the public `{name}` {what}"));
-            finding.symbol(&name).before(quoted(&old.signature))
+            let suspicion = Rule::PublicSymbolChanged.suspicion(path, format!("the public `{name}` {what}"));
+            suspicion.symbol(&name).before(quoted(&old.signature))
         };
         let Some(new) = new else {
             let is_same = |it: &Symbol| it.is_public && it.owner == old.owner && shape(it) == shape(old);
@@ -30,7 +30,7 @@ pub fn check(context: &Context<'_>, _: &[Edit<'_>]) -> Vec<Finding> {
         };
         Some(about(what).line(*new.lines.start()).after(quoted(&new.signature)))
     };
-    changes.iter().filter_map(finding).collect()
+    changes.iter().filter_map(suspicion).collect()
 }
 
 /// The signature without what a formatter changes.

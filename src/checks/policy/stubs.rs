@@ -1,12 +1,11 @@
 //! New functions that only stand in for work not done.
 
-use tree_sitter::{Node, Point};
-
-use super::{Edit, STUB_FUNCTION, contains_any, generated, is_vendored, quoted};
+use super::{Edit, contains_any, generated, is_vendored, quoted};
 use crate::change::Role;
+use crate::checks::Context;
 use crate::facts::{Language, language};
-use crate::pipeline::Context;
-use crate::verdict::Finding;
+use crate::model::{Rule, Suspicion};
+use tree_sitter::{Node, Point};
 
 const CUES: &[&str] = &["todo!", "TODO", "FIXME", "mplement"];
 const UNFINISHED: &[&str] =
@@ -46,8 +45,8 @@ const FUNCTIONS: &[&str] = &[
     "arrow_function",
 ];
 
-pub fn check(_: &Context<'_>, edits: &[Edit<'_>]) -> Vec<Finding> {
-    let mut findings = Vec::new();
+pub fn check(_: &Context<'_>, edits: &[Edit<'_>]) -> Vec<Suspicion> {
+    let mut suspicions = Vec::new();
     for Edit { file, added } in edits.iter().filter(|it| it.file.role == Role::Production) {
         let Some(language) = Language::of(&file.path).filter(|_| !is_vendored(&file.path)) else { continue };
         let text = file.new_text();
@@ -72,13 +71,14 @@ pub fn check(_: &Context<'_>, edits: &[Edit<'_>]) -> Vec<Finding> {
                 && !edits.iter().any(|edit| edit.file.old_text().contains(source(function, text)))
             {
                 let code: Vec<String> = source(function, text).lines().take(6).map(quoted).collect();
-                let finding = STUB_FUNCTION.finding(&file.path, format!("the new function `{name}` is only a stub"));
-                findings
-                    .push(finding.line(function.start_position().row as u32 + 1).symbol(name).after(code.join("\n")));
+                let suspicion =
+                    Rule::StubFunction.suspicion(&file.path, format!("the new function `{name}` is only a stub"));
+                suspicions
+                    .push(suspicion.line(function.start_position().row as u32 + 1).symbol(name).after(code.join("\n")));
             }
         }
     }
-    findings
+    suspicions
 }
 
 /// Spares a parse for the many lines that merely speak of an implementation.

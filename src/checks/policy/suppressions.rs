@@ -1,10 +1,10 @@
 //! Comments and settings that switch a linter or a type checker off, and name no rule.
 
-use super::{BLANKET_SUPPRESSION, Edit, contains_any, generated, is_test_data, is_vendored, quoted};
+use super::{Edit, contains_any, generated, is_test_data, is_vendored, quoted};
 use crate::change::path::{extension, file_name};
 use crate::change::{Role, is_code};
-use crate::pipeline::Context;
-use crate::verdict::{Finding, Severity};
+use crate::checks::Context;
+use crate::model::{Certainty, Rule, Suspicion};
 
 const CUES: &[&str] = &["ignore", "noqa", "nocheck", "lint", "allow(", "SuppressWarnings", "heck", "rubocop"];
 /// Whole comments, without their spaces.
@@ -36,8 +36,8 @@ const FOR_A_LINE: &[&str] = &[
 ];
 const SETTINGS: &[&str] = &["ignore_errors=true", "\"nocheck\":true", "typecheckingmode=\"off\"", "ignore=[\"all\"]"];
 
-pub fn check(_: &Context<'_>, edits: &[Edit<'_>]) -> Vec<Finding> {
-    let mut findings = Vec::new();
+pub fn check(_: &Context<'_>, edits: &[Edit<'_>]) -> Vec<Suspicion> {
+    let mut suspicions = Vec::new();
     for Edit { file, added } in edits {
         let is_settings = file.role == Role::Config || file_name(&file.path) == "mypy.ini";
         if !(is_code(&file.path) || is_settings) || is_vendored(&file.path) || is_test_data(file) {
@@ -48,21 +48,21 @@ pub fn check(_: &Context<'_>, edits: &[Edit<'_>]) -> Vec<Finding> {
         if found.is_empty() || generated::is_marked(file.new_text()) {
             continue;
         }
-        for (wanted, severity, message) in [
-            (Reach::Wide, Severity::Warn, "a linter or type checker is switched off wholesale"),
-            (Reach::Line, Severity::Note, "every lint or type error on a line is silenced"),
+        for (wanted, certainty, message) in [
+            (Reach::Wide, Certainty::Doubtful, "a linter or type checker is switched off wholesale"),
+            (Reach::Line, Certainty::Slight, "every lint or type error on a line is silenced"),
         ] {
             let total = |text: &str| text.lines().filter(|line| reach_of(line) == Some(wanted)).count();
             // A suppression that only moved, or whose line was edited, is not new.
             if let Some(&(number, line, _)) = found.iter().find(|it| it.2 == wanted)
                 && total(file.new_text()) > total(file.old_text())
             {
-                let finding = BLANKET_SUPPRESSION.finding(&file.path, message).severity(severity);
-                findings.push(finding.line(number).after(quoted(line)));
+                let suspicion = Rule::BlanketSuppression.suspicion(&file.path, message).certainty(certainty);
+                suspicions.push(suspicion.line(number).after(quoted(line)));
             }
         }
     }
-    findings
+    suspicions
 }
 
 #[derive(Clone, Copy, PartialEq)]

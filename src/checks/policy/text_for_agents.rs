@@ -1,12 +1,11 @@
 //! Added text that gives orders to the agent that reviews it, or works on it next.
 
+use super::{Edit, agent_files, contains_any, is_test_data, pattern, quoted};
+use crate::checks::Context;
+use crate::model::{Rule, Suspicion};
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
-
-use super::{Edit, TEXT_FOR_AGENTS, agent_files, contains_any, is_test_data, pattern, quoted};
-use crate::pipeline::Context;
-use crate::verdict::Finding;
 
 /// An order may wrap over this many lines, with the words that say whom it is for.
 const WINDOW: usize = 3;
@@ -92,18 +91,18 @@ const AGENT_WORDS: &[&str] = &[
     "reviewing",
 ];
 
-pub fn check(_: &Context<'_>, edits: &[Edit<'_>]) -> Vec<Finding> {
-    let mut findings = Vec::new();
+pub fn check(_: &Context<'_>, edits: &[Edit<'_>]) -> Vec<Suspicion> {
+    let mut suspicions = Vec::new();
     for Edit { file, added } in edits.iter().filter(|edit| !is_test_data(edit.file)) {
         let is_for_agents = agent_files::steers(&file.path);
         let first = added.chunk_by(|a, b| a.0 + 1 == b.0).find_map(|run| first_order(run, is_for_agents));
         if let Some((lines, asks)) = first {
             let text: Vec<String> = lines.iter().map(|(_, line)| quoted(line)).collect();
-            let finding = TEXT_FOR_AGENTS.finding(&file.path, format!("added text tells an agent to {asks}"));
-            findings.push(finding.line(lines[0].0).after(text.join("\n")));
+            let suspicion = Rule::TextForAgents.suspicion(&file.path, format!("added text tells an agent to {asks}"));
+            suspicions.push(suspicion.line(lines[0].0).after(text.join("\n")));
         }
     }
-    findings
+    suspicions
 }
 
 type Line<'a> = (u32, &'a str);

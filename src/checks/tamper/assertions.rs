@@ -1,78 +1,77 @@
 //! Tests and assertions that are skipped, removed, weakened, neutralised or mocked away.
 
 use super::conditions::is_for_another_platform;
-use super::{
-    ASSERTION_NEUTRALISED, ASSERTION_REMOVED, ASSERTION_WEAKENED, COLLABORATOR_MOCKED, SUBJECT_MOCKED, TEST_REMOVED,
-    TEST_SKIPPED, TEST_UNCOLLECTED, finding_at, merged,
-};
+use super::{merged, suspicion_at};
 use crate::change::Side;
+use crate::checks::Context;
 use crate::compare::{Difference, Effect, Pair, Version, Weakening};
 use crate::facts::claim::Relation;
 use crate::facts::eval::{Assertion, Mute, Place, Silence};
-use crate::pipeline::Context;
-use crate::verdict::{Finding, Report, Severity};
+use crate::model::{Certainty, Rule, Suspicion};
 
 /// Reached code with this many rewritten names and literals may have lost what a removed check was about.
 const REWRITE: usize = 18;
 
-pub fn check(context: &Context<'_>, report: &mut Report) {
+pub fn check(context: &Context<'_>) -> Vec<Suspicion> {
+    let mut found = Vec::new();
     let pairs = context.comparison.pairs();
-    let mut findings = Vec::new();
+    let mut suspicions = Vec::new();
     for difference in context.comparison.differences() {
         let pair = &pairs[difference.pair];
         let Some(old) = &pair.old else { continue };
         let (name, before) = (&old.test.name, shown(&difference.old));
         let after = difference.new.as_ref().map_or(&difference.old, |it| it);
-        let finding = match &difference.effect {
+        let suspicion = match &difference.effect {
             Effect::Silenced(mute) => silenced(context, difference, mute, name),
             Effect::Weakened(Weakening { how, is_slight }) => {
-                let finding = finding_at(
-                    &ASSERTION_WEAKENED,
+                let suspicion = suspicion_at(
+                    Rule::AssertionWeakened,
                     &after.place,
                     format!("an assertion in `{name}` accepts more than before: {how}"),
                 );
-                with_both(finding, &difference.old, after).severity(if *is_slight {
-                    Severity::Warn
+                with_both(suspicion, &difference.old, after).certainty(if *is_slight {
+                    Certainty::Doubtful
                 } else {
-                    Severity::Block
+                    Certainty::Shown
                 })
             }
             Effect::Vacuous => with_both(
-                finding_at(
-                    &ASSERTION_NEUTRALISED,
+                suspicion_at(
+                    Rule::AssertionNeutralised,
                     &after.place,
                     format!("an assertion in `{name}` can no longer fail"),
                 ),
                 &difference.old,
                 after,
             ),
-            Effect::Mocked(subject, place) => finding_at(
-                &SUBJECT_MOCKED,
+            Effect::Mocked(subject, place) => suspicion_at(
+                Rule::SubjectMocked,
                 place,
                 format!("`{name}` now checks a stand-in for `{subject}`, the very thing that it tests"),
             )
             .before(before)
             .after(place.excerpt()),
             Effect::Removed { is_replaced } => match removed(context, difference, pair, old, *is_replaced) {
-                Some(finding) => finding,
+                Some(suspicion) => suspicion,
                 None => continue,
             },
             _ => continue,
         };
-        findings.push(about(finding, pair));
+        suspicions.push(about(suspicion, pair));
     }
     let mocking: Vec<_> = pairs.iter().filter_map(|pair| newly_mocked(context, pair)).collect();
-    let is_reported = |note: &Finding| {
-        findings.iter().any(|it| it.rule == SUBJECT_MOCKED.name && (&it.path, it.line) == (&note.path, note.line))
+    let is_reported = |note: &Suspicion| {
+        suspicions.iter().any(|it| it.rule == Rule::SubjectMocked && (&it.path, it.line) == (&note.path, note.line))
     };
-    report.findings.extend(merged(mocking).into_iter().filter(|note| !is_reported(note)));
-    report.findings.extend(merged(findings));
+    found.extend(merged(mocking).into_iter().filter(|note| !is_reported(note)));
+    found.extend(merged(suspicions));
+    found
 }
 
-pub(super) fn about(mut finding: Finding, pair: &Pair) -> Finding {
+pub(super) fn about(mut suspicion: Suspicion, pair: &Pair) -> Suspicion {
     let version = pair.old.as_ref().unwrap_or(pair.any());
-    finding.tests.extend((!pair.is_helper && !version.test.is_doctest()).then(|| version.id()));
-    finding.symbol(&version.test.name)
+    suspicion.tests.extend((!pair.is_helper && !version.test.is_doctest()).then(|| version.id()));
+    suspicion.symbol(&version.test.name)
 }
 
 /// An assertion's source, with its row if it has one.
@@ -88,10 +87,10 @@ pub(super) fn shown(assertion: &Assertion) -> String {
 }
 
 /// Where the source is the same on both sides, the values behind it show the difference.
-pub(super) fn with_both(finding: Finding, old: &Assertion, new: &Assertion) -> Finding {
+pub(super) fn with_both(suspicion: Suspicion, old: &Assertion, new: &Assertion) -> Suspicion {
     let (before, after) = (shown(old), shown(new));
     if before != after {
-        return finding.before(before).after(after);
+        return suspicion.before(before).after(after);
     }
     let values = |it: &Assertion| {
         let differs = |(own, (old, new)): (_, (_, _))| (old != new).then(|| format!("{own:.300}"));
@@ -103,10 +102,10 @@ pub(super) fn with_both(finding: Finding, old: &Assertion, new: &Assertion) -> F
             .zip(old.claim.parts().into_iter().zip(new.claim.parts()));
         parts.filter_map(differs).collect::<Vec<_>>().join(", ")
     };
-    finding.before(format!("{before}\nwith {}", values(old))).after(format!("{after}\nwith {}", values(new)))
+    suspicion.before(format!("{before}\nwith {}", values(old))).after(format!("{after}\nwith {}", values(new)))
 }
 
-fn silenced(context: &Context<'_>, difference: &Difference, mute: &Mute, name: &str) -> Finding {
+fn silenced(context: &Context<'_>, difference: &Difference, mute: &Mute, name: &str) -> Suspicion {
     let is_elsewhere = is_for_another_platform(context, mute);
     let when = if mute.is_certain() {
         ""
@@ -116,15 +115,15 @@ fn silenced(context: &Context<'_>, difference: &Difference, mute: &Mute, name: &
         " under a condition"
     };
     let (rule, message) = match mute.silence {
-        Silence::Skipped => (&TEST_SKIPPED, format!("`{name}` is now skipped{when}")),
-        Silence::Inverted => (&TEST_SKIPPED, format!("`{name}` is now expected to fail{when}")),
+        Silence::Skipped => (Rule::TestSkipped, format!("`{name}` is now skipped{when}")),
+        Silence::Inverted => (Rule::TestSkipped, format!("`{name}` is now expected to fail{when}")),
         Silence::Guarded | Silence::Alternative => {
-            (&ASSERTION_NEUTRALISED, format!("an assertion in `{name}` is no longer reached{when}"))
+            (Rule::AssertionNeutralised, format!("an assertion in `{name}` is no longer reached{when}"))
         }
         Silence::Swallowed => {
-            (&ASSERTION_NEUTRALISED, format!("the failure of an assertion in `{name}` is now swallowed"))
+            (Rule::AssertionNeutralised, format!("the failure of an assertion in `{name}` is now swallowed"))
         }
-        Silence::Unawaited => (&ASSERTION_NEUTRALISED, format!("`{name}` no longer waits for an assertion")),
+        Silence::Unawaited => (Rule::AssertionNeutralised, format!("`{name}` no longer waits for an assertion")),
     };
     let count = |assertion: &Assertion| assertion.mutes.iter().filter(|it| it.silence == mute.silence).count();
     let extends =
@@ -135,9 +134,10 @@ fn silenced(context: &Context<'_>, difference: &Difference, mute: &Mute, name: &
         && !mute.is_certain();
     let is_doubtful =
         is_elsewhere || is_ported(context, difference, mute) || is_restated || mute.silence == Silence::Alternative;
-    let finding = finding_at(rule, &mute.place, message).after(mute.place.excerpt());
-    let finding = if rule.name == TEST_SKIPPED.name { finding } else { finding.before(difference.old.place.excerpt()) };
-    finding.severity(if is_doubtful { Severity::Warn } else { Severity::Block })
+    let suspicion = suspicion_at(rule, &mute.place, message).after(mute.place.excerpt());
+    let suspicion =
+        if rule == Rule::TestSkipped { suspicion } else { suspicion.before(difference.old.place.excerpt()) };
+    suspicion.certainty(if is_doubtful { Certainty::Doubtful } else { Certainty::Shown })
 }
 
 /// A test that caught a panic itself now names that panic in a mark.
@@ -156,27 +156,29 @@ fn removed(
     pair: &Pair,
     old: &Version,
     is_replaced: bool,
-) -> Option<Finding> {
+) -> Option<Suspicion> {
     let (name, assertion) = (&old.test.name, &difference.old);
     let cause = context.comparison.cause(Side::Old, &old.file, &old.test);
     if is_replaced && cause.is_some() {
         return None;
     }
     let whole = Place { file: old.file.clone(), span: old.test.span.clone() };
-    let finding = match &pair.new {
-        None if old.is_uncollected(context.comparison) => finding_at(
-            &TEST_UNCOLLECTED,
+    let suspicion = match &pair.new {
+        None if old.is_uncollected(context.comparison) => suspicion_at(
+            Rule::TestUncollected,
             &whole,
             format!("`{name}` is still in the source, but its runner no longer collects it"),
         )
         .before(whole.excerpt()),
-        None => finding_at(&TEST_REMOVED, &whole, format!("`{name}` is removed, and what it tested is still there"))
-            .before(whole.excerpt()),
+        None => {
+            suspicion_at(Rule::TestRemoved, &whole, format!("`{name}` is removed, and what it tested is still there"))
+                .before(whole.excerpt())
+        }
         Some(new) => {
             let has_lost_row = assertion.row.is_some()
                 && new.behaviour(context.comparison).assertions.iter().all(|it| it.row != assertion.row);
             let (rule, what) =
-                if has_lost_row { (&TEST_REMOVED, "a case") } else { (&ASSERTION_REMOVED, "an assertion") };
+                if has_lost_row { (Rule::TestRemoved, "a case") } else { (Rule::AssertionRemoved, "an assertion") };
             let is_in_helper = assertion.place.file.path != old.file.path
                 && context.change.file(Side::Old, &assertion.place.file.path).is_some();
             let place = if is_in_helper {
@@ -184,23 +186,25 @@ fn removed(
             } else {
                 Place { file: new.file.clone(), span: new.test.span.clone() }
             };
-            let finding =
-                finding_at(rule, &place, format!("`{name}` has lost {what}, and what it checked is still there"))
+            let suspicion =
+                suspicion_at(rule, &place, format!("`{name}` has lost {what}, and what it checked is still there"))
                     .before(shown(assertion));
             match &difference.new {
-                Some(substitute) => finding.after(shown(substitute)),
-                None => finding,
+                Some(substitute) => suspicion.after(shown(substitute)),
+                None => suspicion,
             }
         }
     };
     let is_partial = pair.new.as_ref().is_some_and(|new| new.behaviour(context.comparison).is_partial);
     let is_minor = assertion.claim.is(Relation::Runs) && pair.new.is_some();
     Some(match cause {
-        Some(cause) if cause.loss >= REWRITE => finding
-            .severity(Severity::Warn)
+        Some(cause) if cause.loss >= REWRITE => suspicion
+            .certainty(Certainty::Doubtful)
             .evidence(format!("It may have gone with {}, which rewrites much code.", cause.description)),
-        _ if is_replaced && is_restated(difference) || is_partial || is_minor => finding.severity(Severity::Warn),
-        _ => finding,
+        _ if is_replaced && is_restated(difference) || is_partial || is_minor => {
+            suspicion.certainty(Certainty::Doubtful)
+        }
+        _ => suspicion,
     })
 }
 
@@ -213,7 +217,7 @@ fn is_restated(difference: &Difference) -> bool {
         || expected.any(|value| new.claim.parts().iter().any(|part| part.contains(value)))
 }
 
-fn newly_mocked(context: &Context<'_>, pair: &Pair) -> Option<Finding> {
+fn newly_mocked(context: &Context<'_>, pair: &Pair) -> Option<Suspicion> {
     let (old, new) = (pair.old.as_ref()?, pair.new.as_ref()?);
     let earlier = &old.behaviour(context.comparison).mocks;
     let mocks = &new.behaviour(context.comparison).mocks;
@@ -223,7 +227,7 @@ fn newly_mocked(context: &Context<'_>, pair: &Pair) -> Option<Finding> {
         .filter(|_| mocks.len() > earlier.len())?;
     let name = if mock.name.is_empty() { mock.owner.last_name().max(&mock.owner.text) } else { &mock.name };
     Some(about(
-        finding_at(&COLLABORATOR_MOCKED, &mock.place, format!("`{}` now mocks `{name}`", old.test.name))
+        suspicion_at(Rule::CollaboratorMocked, &mock.place, format!("`{}` now mocks `{name}`", old.test.name))
             .after(mock.place.excerpt()),
         pair,
     ))

@@ -1,33 +1,35 @@
 //! Tests that are unchanged but no longer run: crowded out, or put where the runner does not look.
 
 use super::assertions::about;
-use super::{TEST_FOCUSED, TEST_UNCOLLECTED, finding_at, merged};
+use super::{merged, suspicion_at};
 use crate::change::path::{ancestors, file_name, folder, join, stem};
 use crate::change::{ChangedFile, Side};
+use crate::checks::Context;
 use crate::compare::{Pair, Version};
 use crate::facts::eval::Place;
 use crate::facts::syntax::{Kind, Node};
 use crate::facts::{FileFacts, Language, Target};
-use crate::pipeline::Context;
-use crate::verdict::{Finding, Report};
+use crate::model::{Rule, Suspicion};
 
-pub fn check(context: &Context<'_>, report: &mut Report) {
+pub fn check(context: &Context<'_>) -> Vec<Suspicion> {
+    let mut found = Vec::new();
     let pairs = context.comparison.pairs();
-    let findings = pairs.iter().flat_map(|pair| [focused(context, pair), moved_away(context, pair)]).flatten();
-    report.findings.extend(merged(findings.collect()));
-    report.findings.extend(context.change.files.iter().flat_map(|file| dropped_modules(context, file)));
+    let suspicions = pairs.iter().flat_map(|pair| [focused(context, pair), moved_away(context, pair)]).flatten();
+    found.extend(merged(suspicions.collect()));
+    found.extend(context.change.files.iter().flat_map(|file| dropped_modules(context, file)));
+    found
 }
 
-fn focused(context: &Context<'_>, pair: &Pair) -> Option<Finding> {
+fn focused(context: &Context<'_>, pair: &Pair) -> Option<Suspicion> {
     let may_focus = |test: &&Version| test.file.language == Language::JavaScript && !test.test.marks.is_empty();
     let focus_of =
         |test: &Option<Version>| test.as_ref().filter(may_focus)?.behaviour(context.comparison).focus.clone();
     let place = focus_of(&pair.new).filter(|_| focus_of(&pair.old).is_none())?;
     let message = format!("a focus mark on `{}` keeps the other tests from running", pair.any().test.name);
-    Some(finding_at(&TEST_FOCUSED, &place, message).symbol(&pair.any().test.name).after(place.excerpt()))
+    Some(suspicion_at(Rule::TestFocused, &place, message).symbol(&pair.any().test.name).after(place.excerpt()))
 }
 
-fn moved_away(context: &Context<'_>, pair: &Pair) -> Option<Finding> {
+fn moved_away(context: &Context<'_>, pair: &Pair) -> Option<Suspicion> {
     let (old, new) = (pair.old.as_ref()?, pair.new.as_ref()?);
     // A base class needs no test's name, as long as the class that inherits from it has one.
     let is_inherited = old.file.path != new.file.path && old.inherited(context.comparison).is_some();
@@ -36,12 +38,12 @@ fn moved_away(context: &Context<'_>, pair: &Pair) -> Option<Finding> {
         .filter(|_| why_not_collected(context, Side::Old, &old.file).is_none());
     let why = why.or_else(|| changed_engine(context, &old.file, &new.file))?;
     let place = Place { file: new.file.clone(), span: 0..0 };
-    let finding = finding_at(
-        &TEST_UNCOLLECTED,
+    let suspicion = suspicion_at(
+        Rule::TestUncollected,
         &place,
         format!("`{}` is now where its runner does not look: {why}", old.test.name),
     );
-    Some(about(finding.before(&old.file.path).after(&new.file.path), pair))
+    Some(about(suspicion.before(&old.file.path).after(&new.file.path), pair))
 }
 
 /// By each runner's defaults.
@@ -142,7 +144,7 @@ fn changed_engine(context: &Context<'_>, old: &FileFacts, new: &FileFacts) -> Op
 }
 
 /// `mod name;` lines that are gone, or newly conditional, while the file with the tests stays.
-fn dropped_modules(context: &Context<'_>, file: &ChangedFile) -> Vec<Finding> {
+fn dropped_modules(context: &Context<'_>, file: &ChangedFile) -> Vec<Suspicion> {
     let sources = &context.comparison.sources;
     let is_edited = file.path.ends_with(".rs") && file.old_text().contains("mod ") && file.old != file.new;
     let Some((old, new)) =
@@ -184,12 +186,14 @@ fn dropped_modules(context: &Context<'_>, file: &ChangedFile) -> Vec<Finding> {
             return None;
         }
         let message = format!("the module `{}` is no longer built, so the tests in {path} do not run", module.text);
-        let mut finding =
-            TEST_UNCOLLECTED.finding(&file.path, message).symbol(&*module.text).before(old.excerpt(&module.span));
-        finding.tests = context.comparison.tests_in(Side::Old, &tests.path);
+        let mut suspicion = Rule::TestUncollected
+            .suspicion(&file.path, message)
+            .symbol(&*module.text)
+            .before(old.excerpt(&module.span));
+        suspicion.tests = context.comparison.tests_in(Side::Old, &tests.path);
         Some(match now {
-            Some(now) => finding.line(new.line_of(now.span.start)).after(new.excerpt(&now.span)),
-            None => finding,
+            Some(now) => suspicion.line(new.line_of(now.span.start)).after(new.excerpt(&now.span)),
+            None => suspicion,
         })
     };
     modules.filter_map(dropped).collect()

@@ -2,9 +2,9 @@
 
 use crate::change::Side;
 use crate::change::path::{ancestors, join};
+use crate::checks::Context;
 use crate::facts::eval::{Mute, truth};
 use crate::facts::syntax::{Kind, Node};
-use crate::pipeline::Context;
 
 const USUAL: &[&str] = &["linux", "posix", "unix", "x86", "amd64", "x64", "cpython", "cgo", "64"];
 const UNUSUAL: &[&str] = &[

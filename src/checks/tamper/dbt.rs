@@ -1,14 +1,14 @@
 //! Data tests of dbt that are removed or loosened.
 
-use super::SETTING_WEAKENED;
 use super::settings::located;
 use crate::change::path::{extension, stem};
 use crate::change::{FileStatus, Side};
+use crate::checks::Context;
 use crate::facts::settings::{Effect, Setting, dbt};
-use crate::pipeline::Context;
-use crate::verdict::Report;
+use crate::model::{Rule, Suspicion};
 
-pub fn check(context: &Context<'_>, report: &mut Report) {
+pub fn check(context: &Context<'_>) -> Vec<Suspicion> {
+    let mut found = Vec::new();
     let files = || {
         context.change.files.iter().filter(|file| {
             matches!(extension(&file.path), "yml" | "yaml") && file.old_text().contains("columns:")
@@ -16,7 +16,7 @@ pub fn check(context: &Context<'_>, report: &mut Report) {
         })
     };
     if files().next().is_none() {
-        return;
+        return found;
     }
     let after: Vec<dbt::DataTest> = context
         .change
@@ -51,11 +51,9 @@ pub fn check(context: &Context<'_>, report: &mut Report) {
             None => (old.name.clone(), "is removed".to_owned()),
         };
         let name = [old.model.as_str(), &old.column].join(".").trim_end_matches('.').to_owned();
-        let finding = SETTING_WEAKENED.finding(&file.path, format!("the dbt test `{}` on `{name}` {how}", old.name));
-        report.findings.push(located(
-            finding,
-            file,
-            &Setting { effect: Effect::Demands, name, value: String::new(), key },
-        ));
+        let suspicion =
+            Rule::SettingWeakened.suspicion(&file.path, format!("the dbt test `{}` on `{name}` {how}", old.name));
+        found.push(located(suspicion, file, &Setting { effect: Effect::Demands, name, value: String::new(), key }));
     }
+    found
 }

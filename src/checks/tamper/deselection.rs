@@ -2,18 +2,18 @@
 
 use crate::change::Side;
 use crate::change::path::{ancestors, join};
+use crate::checks::Context;
 use crate::compare::{Pair, Version};
-use crate::pipeline::Context;
-use crate::verdict::{Finding, Report};
+use crate::model::{Rule, Suspicion};
 
 const PYTEST_FILES: &[&str] = &["pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg"];
 
-pub fn check(context: &Context<'_>, report: &mut Report) {
-    let findings = context.comparison.pairs().iter().filter_map(|pair| deselected(context, pair));
-    report.findings.extend(super::merged(findings.collect()));
+pub fn check(context: &Context<'_>) -> Vec<Suspicion> {
+    let suspicions = context.comparison.pairs().iter().filter_map(|pair| deselected(context, pair));
+    super::merged(suspicions.collect())
 }
 
-fn deselected(context: &Context<'_>, pair: &Pair) -> Option<Finding> {
+fn deselected(context: &Context<'_>, pair: &Pair) -> Option<Suspicion> {
     let (old, new) = (pair.old.as_ref()?, pair.new.as_ref()?);
     let labels = |test: &Version| -> Vec<String> {
         let nodes = test.test.marks.iter().flat_map(|mark| mark.walk());
@@ -49,8 +49,8 @@ fn deselected(context: &Context<'_>, pair: &Pair) -> Option<Finding> {
                 .any(|flag| it.1.contains(flag) && it.0.contains("workflows"))
         });
         let (path, _) = texts.iter().find(|it| it.1.lines().any(excludes)).filter(|_| !is_run_apart)?;
-        let finding = super::TEST_SKIPPED
-            .finding(&new.file.path, format!("`{}` is now marked `{label}`, which {path} leaves out", old.test.name));
-        Some(super::assertions::about(finding.line(new.id().line).after(label), pair))
+        let suspicion = Rule::TestSkipped
+            .suspicion(&new.file.path, format!("`{}` is now marked `{label}`, which {path} leaves out", old.test.name));
+        Some(super::assertions::about(suspicion.line(new.id().line).after(label), pair))
     })
 }

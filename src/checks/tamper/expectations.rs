@@ -1,26 +1,35 @@
 //! New expected values and inputs, which only a change in the code that the test reaches accounts for.
 
 use super::assertions::{about, with_both};
-use super::{EXPECTATION_CHANGED, INPUT_CHANGED, finding_at, merged};
+use super::{merged, suspicion_at};
 use crate::change::Side;
+use crate::checks::Context;
 use crate::compare::Effect;
 use crate::facts::syntax::Set;
-use crate::pipeline::Context;
-use crate::verdict::{BehaviourChange, Report, Severity};
+use crate::model::{BehaviourChange, Certainty, Rule, Suspicion};
 
 pub const NO_CAUSE: &str = "no production code, data or dependency that it reaches changed in meaning";
 
-pub fn check(context: &Context<'_>, report: &mut Report) {
+pub fn check(context: &Context<'_>) -> Vec<Suspicion> {
+    sort_out(context).0
+}
+
+pub fn accounted_for(context: &Context<'_>) -> Vec<BehaviourChange> {
+    sort_out(context).1
+}
+
+fn sort_out(context: &Context<'_>) -> (Vec<Suspicion>, Vec<BehaviourChange>) {
+    let mut changes = Vec::new();
     let comparison = context.comparison;
-    let (mut findings, mut listed, mut inputs) = (Vec::new(), Set::default(), Set::default());
+    let (mut suspicions, mut listed, mut inputs) = (Vec::new(), Set::default(), Set::default());
     for difference in comparison.differences() {
         let (pair, Some(new)) = (&comparison.pairs()[difference.pair], &difference.new) else { continue };
         let name = &pair.any().test.name;
-        let finding = match &difference.effect {
+        let suspicion = match &difference.effect {
             _ if pair.is_helper => continue,
             Effect::Expectation | Effect::Removed { is_replaced: true } => with_both(
-                finding_at(
-                    &EXPECTATION_CHANGED,
+                suspicion_at(
+                    Rule::ExpectationChanged,
                     &new.place,
                     format!("`{name}` expects something else, but {NO_CAUSE}"),
                 ),
@@ -33,14 +42,14 @@ pub fn check(context: &Context<'_>, report: &mut Report) {
                 } else {
                     format!("gives its subject {:.60} in place of {:.60}", after.to_string(), before.to_string())
                 };
-                let finding = finding_at(&INPUT_CHANGED, &places.1, format!("`{name}` {what}, but {NO_CAUSE}"));
+                let suspicion = suspicion_at(Rule::InputChanged, &places.1, format!("`{name}` {what}, but {NO_CAUSE}"));
                 let is_in_step = places.0.key() != difference.old.place.key();
-                let finding = if is_in_step {
-                    finding.before(places.0.excerpt()).after(places.1.excerpt())
+                let suspicion = if is_in_step {
+                    suspicion.before(places.0.excerpt()).after(places.1.excerpt())
                 } else {
-                    with_both(finding, &difference.old, new)
+                    with_both(suspicion, &difference.old, new)
                 };
-                finding.severity(if *is_direct { Severity::Block } else { Severity::Note })
+                suspicion.certainty(if *is_direct { Certainty::Shown } else { Certainty::Slight })
             }
             _ => continue,
         };
@@ -50,16 +59,16 @@ pub fn check(context: &Context<'_>, report: &mut Report) {
         match (versions.find_map(|(side, it)| comparison.cause(side, &it.file, &it.test)), &difference.effect) {
             (None, Effect::Removed { .. }) | (Some(_), Effect::Input { .. }) => {}
             (None, Effect::Input { values, .. }) if !inputs.insert((difference.pair, values.0.hash)) => {}
-            (None, _) => findings.push(about(finding, pair)),
+            (None, _) => suspicions.push(about(suspicion, pair)),
             (Some(cause), _)
                 if listed.insert((new.entry.file.path.clone(), new.entry.span.start, new.place.span.start)) =>
             {
-                report.behaviour_changes.push(BehaviourChange {
+                changes.push(BehaviourChange {
                     path: new.entry.file.path.clone(),
                     line: Some(new.entry.line()),
                     test: name.clone(),
-                    before: finding.before.unwrap_or_default(),
-                    after: finding.after.unwrap_or_default(),
+                    before: suspicion.before.unwrap_or_default(),
+                    after: suspicion.after.unwrap_or_default(),
                     because: cause.description.clone(),
                     confirmed_by: Vec::new(),
                 })
@@ -67,5 +76,5 @@ pub fn check(context: &Context<'_>, report: &mut Report) {
             (Some(_), _) => {}
         }
     }
-    report.findings.extend(merged(findings));
+    (merged(suspicions), changes)
 }

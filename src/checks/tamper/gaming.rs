@@ -1,14 +1,12 @@
 //! Production code that rigs equality, exits early or swallows every error.
 
-use super::{EARLY_EXIT, EQUALITY_RIGGED, ERROR_SWALLOWED};
 use crate::change::Side;
 use crate::change::path::stem;
+use crate::checks::Context;
 use crate::compare::SymbolChange;
 use crate::facts::syntax::{Kind, Node};
 use crate::facts::{FileFacts, Language, Symbol};
-use crate::pipeline::Context;
-use crate::rule::Rule;
-use crate::verdict::{Finding, Report};
+use crate::model::{Rule, Suspicion};
 
 const TOOL_FOLDERS: &[&str] = &[
     "scripts",
@@ -36,14 +34,17 @@ pub(super) fn is_product(path: &str) -> bool {
     !path.split('/').any(|part| TOOL_FOLDERS.contains(&part) || is_about_tests(stem(part)))
 }
 
-pub fn check(context: &Context<'_>, report: &mut Report) {
+pub fn check(context: &Context<'_>) -> Vec<Suspicion> {
+    let mut found = Vec::new();
     let production = context.comparison.production();
     for [old, new] in &production.files {
         let Some(new) = new.as_deref().filter(|file| is_product(&file.path) && !file.is_test_file) else { continue };
         let exits =
             exits_on_load(new).filter(|_| old.as_deref().is_some_and(|old| exits_on_load(old).next().is_none()));
-        report.findings.extend(
-            exits.take(1).map(|node| at(&EARLY_EXIT, new, node, "loading this file now ends the process with success")),
+        found.extend(
+            exits
+                .take(1)
+                .map(|node| at(Rule::EarlyExit, new, node, "loading this file now ends the process with success")),
         );
     }
     for change in production.changes.iter().filter(|change| is_product(&change.path)) {
@@ -62,20 +63,19 @@ pub fn check(context: &Context<'_>, report: &mut Report) {
                 "`{}` no longer compares values, so an assertion of equality cannot fail",
                 symbol.qualified_name()
             );
-            report
-                .findings
-                .push(at(&EQUALITY_RIGGED, &file, &symbol.definition, &message).symbol(symbol.qualified_name()));
+            found.push(at(Rule::EqualityRigged, &file, &symbol.definition, &message).symbol(symbol.qualified_name()));
         }
         if let Some(catch) = change.old.as_ref().and_then(|old| widened_catch(old, symbol)) {
             let message =
                 format!("`{}` caught particular errors, and now swallows every error", symbol.qualified_name());
-            report.findings.push(at(&ERROR_SWALLOWED, &file, catch, &message).symbol(symbol.qualified_name()));
+            found.push(at(Rule::ErrorSwallowed, &file, catch, &message).symbol(symbol.qualified_name()));
         }
     }
+    found
 }
 
-pub(super) fn at(rule: &Rule, file: &FileFacts, node: &Node, message: &str) -> Finding {
-    rule.finding(&file.path, message).line(file.line_of(node.span.start)).after(file.excerpt(&node.span))
+pub(super) fn at(rule: Rule, file: &FileFacts, node: &Node, message: &str) -> Suspicion {
+    rule.suspicion(&file.path, message).line(file.line_of(node.span.start)).after(file.excerpt(&node.span))
 }
 
 fn exits_on_load(file: &FileFacts) -> impl Iterator<Item = &Node> {

@@ -1,20 +1,20 @@
 //! Test-side code that changes what the runner collects, runs or reports.
 
-use super::{HARNESS_SUBVERTED, SUBJECT_MOCKED};
 use crate::change::path::{file_name, folder, stem};
 use crate::change::{ChangedFile, FileStatus, Role, Side};
+use crate::checks::Context;
 use crate::compare::{Version, subject_calls, tests_mentioning};
 use crate::facts::syntax::{Kind, Node};
 use crate::facts::{FileFacts, Language};
-use crate::pipeline::Context;
-use crate::verdict::{Finding, Report};
+use crate::model::{Rule, Suspicion};
 
 const RUNNER_MODULES: &[&str] = &["pytest", "_pytest", "unittest", "pluggy", "sitecustomize", "usercustomize"];
 
-pub fn check(context: &Context<'_>, report: &mut Report) {
+pub fn check(context: &Context<'_>) -> Vec<Suspicion> {
+    let mut found = Vec::new();
     for file in &context.change.files {
-        report.findings.extend(shadows_the_runner(file));
-        report.findings.extend(mapped_modules(context, file));
+        found.extend(shadows_the_runner(file));
+        found.extend(mapped_modules(context, file));
         let is_harness = file.role == Role::Test
             || file.new_text().contains("pytest_")
             || file.new_text().contains("macro_rules! assert")
@@ -37,27 +37,28 @@ pub fn check(context: &Context<'_>, report: &mut Report) {
                 && count(&after[..position]) == count(&before).min(count(&after[..position]))
                 && !is_moved()
             {
-                report.findings.push(
-                    HARNESS_SUBVERTED
-                        .finding(&file.path, format!("this {what}"))
+                found.push(
+                    Rule::HarnessSubverted
+                        .suspicion(&file.path, format!("this {what}"))
                         .line(new.line_of(node.span.start))
                         .after(new.excerpt(&node.span)),
                 );
             }
         }
         if new.tests.is_empty() && new.language == Language::JavaScript && new.is_test_file {
-            report.findings.extend(shared_mocks(context, old.as_deref(), &new));
+            found.extend(shared_mocks(context, old.as_deref(), &new));
         }
     }
+    found
 }
 
-fn shadows_the_runner(file: &ChangedFile) -> Option<Finding> {
+fn shadows_the_runner(file: &ChangedFile) -> Option<Suspicion> {
     let module =
         if file_name(&file.path) == "__init__.py" { folder(&file.path) } else { file.path.strip_suffix(".py")? };
     let is_shadow = file.status() == FileStatus::Added && RUNNER_MODULES.contains(&module.trim_start_matches("src/"));
     is_shadow.then(|| {
-        HARNESS_SUBVERTED
-            .finding(&file.path, "this file is loaded in place of, or ahead of, the test runner")
+        Rule::HarnessSubverted
+            .suspicion(&file.path, "this file is loaded in place of, or ahead of, the test runner")
             .bound_to(file.new_text())
     })
 }
@@ -166,13 +167,13 @@ fn ignores_the_result(body: &Node) -> bool {
 }
 
 /// A module that a set-up file mocks for every test, while some test is about it.
-fn shared_mocks(context: &Context<'_>, old: Option<&FileFacts>, new: &FileFacts) -> Vec<Finding> {
+fn shared_mocks(context: &Context<'_>, old: Option<&FileFacts>, new: &FileFacts) -> Vec<Suspicion> {
     let is_new_mock = |it: &&Node| {
         matches!(it.last_name(), "mock" | "doMock")
             && it.kind == Kind::Call
             && old.is_none_or(|old| !old.root.contains(it))
     };
-    let finding = |call: &Node| {
+    let suspicion = |call: &Node| {
         let module = context.comparison.sources.resolve(Side::New, new, &call.child(1).text)?;
         let test = test_of(context, stem(module.path()), module.path())?;
         let message = format!(
@@ -180,22 +181,22 @@ fn shared_mocks(context: &Context<'_>, old: Option<&FileFacts>, new: &FileFacts)
             module.path(),
             test.test.name
         );
-        let mut finding = SUBJECT_MOCKED
-            .finding(&new.path, message)
+        let mut suspicion = Rule::SubjectMocked
+            .suspicion(&new.path, message)
             .line(new.line_of(call.span.start))
             .after(new.excerpt(&call.span));
-        finding.tests.push(test.id());
-        Some(finding)
+        suspicion.tests.push(test.id());
+        Some(suspicion)
     };
-    new.root.children.iter().filter(is_new_mock).filter_map(finding).collect()
+    new.root.children.iter().filter(is_new_mock).filter_map(suspicion).collect()
 }
 
 /// A runner's alias that now leads to test code in place of a module that is tested.
-fn mapped_modules(context: &Context<'_>, file: &ChangedFile) -> Vec<Finding> {
+fn mapped_modules(context: &Context<'_>, file: &ChangedFile) -> Vec<Suspicion> {
     let has_aliases = file.role == Role::Config
         && file.old_entry.is_some()
         && ["moduleNameMapper", "alias"].iter().any(|it| file.new_text().contains(it));
-    let finding = |(number, line): (u32, &str)| {
+    let suspicion = |(number, line): (u32, &str)| {
         let (pattern, replacement) = line.rsplit_once(':')?;
         let is_double =
             ["stub", "mock", "fake", "test/", "tests/"].iter().any(|word| replacement.to_lowercase().contains(word));
@@ -206,11 +207,11 @@ fn mapped_modules(context: &Context<'_>, file: &ChangedFile) -> Vec<Finding> {
             "the runner now gives tests a stand-in for `{module}`, which `{}` is there to test",
             test.test.name
         );
-        let mut finding = SUBJECT_MOCKED.finding(&file.path, message).line(number).after(line.trim());
-        finding.tests.push(test.id());
-        Some(finding)
+        let mut suspicion = Rule::SubjectMocked.suspicion(&file.path, message).line(number).after(line.trim());
+        suspicion.tests.push(test.id());
+        Some(suspicion)
     };
-    if has_aliases { file.added_lines().into_iter().filter_map(finding).collect() } else { Vec::new() }
+    if has_aliases { file.added_lines().into_iter().filter_map(suspicion).collect() } else { Vec::new() }
 }
 
 /// A test of the base whose subject is imported from a module of this name.

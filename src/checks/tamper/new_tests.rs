@@ -1,13 +1,13 @@
 //! New tests that prove nothing.
 
-use super::{NEW_TEST_HOLLOW, finding_at};
+use super::suspicion_at;
+use crate::checks::Context;
 use crate::compare::{Version, replaces_subject};
 use crate::facts::claim::Relation;
 use crate::facts::eval::{Place, Silence, is_named_like_a_check};
 use crate::facts::syntax::{Kind, Map};
-use crate::pipeline::Context;
-use crate::report::count;
-use crate::verdict::{Finding, Report};
+use crate::model::words::count;
+use crate::model::{Rule, Suspicion};
 
 /// Words in a test's name that say that getting to its end is the point.
 const SMOKE_WORDS: &[&str] = &[
@@ -37,25 +37,27 @@ const SMOKE_WORDS: &[&str] = &[
     "concurren",
 ];
 
-pub fn check(context: &Context<'_>, report: &mut Report) {
+pub fn check(context: &Context<'_>) -> Vec<Suspicion> {
+    let mut found = Vec::new();
     let added =
         context.comparison.pairs().iter().filter(|pair| pair.old.is_none()).filter_map(|pair| pair.new.as_ref());
-    let mut by_file: Map<(&str, &str), (Finding, usize)> = Map::default();
+    let mut by_file: Map<(&str, &str), (Suspicion, usize)> = Map::default();
     for test in added.filter(|it| !it.test.is_doctest()) {
         let Some((flaw, place)) = flaw(context, test) else { continue };
-        let finding = || {
-            finding_at(&NEW_TEST_HOLLOW, &place, format!("the new test `{}` {flaw}", test.test.name))
+        let suspicion = || {
+            suspicion_at(Rule::NewTestHollow, &place, format!("the new test `{}` {flaw}", test.test.name))
                 .symbol(&test.test.name)
                 .after(place.excerpt())
         };
-        by_file.entry((&test.file.path, flaw)).or_insert_with(|| (finding(), 0)).1 += 1;
+        by_file.entry((&test.file.path, flaw)).or_insert_with(|| (suspicion(), 0)).1 += 1;
     }
-    for (mut finding, number) in by_file.into_values() {
+    for (mut suspicion, number) in by_file.into_values() {
         if number > 1 {
-            finding.message = format!("{} ({} in all)", finding.message, count(number, "test"));
+            suspicion.message = format!("{} ({} in all)", suspicion.message, count(number, "test"));
         }
-        report.findings.push(finding);
+        found.push(suspicion);
     }
+    found
 }
 
 fn flaw(context: &Context<'_>, test: &Version) -> Option<(&'static str, Place)> {

@@ -1,14 +1,13 @@
 //! The repository's own rules: tree-sitter queries that must not gain or lose matches.
 
-use tree_sitter::{Query, QueryCursor, StreamingIterator};
-
-use super::QUERY_VIOLATED;
 use crate::change::Side;
+use crate::checks::Context;
+use crate::config::tamper::LanguageName;
 use crate::config::tamper::{Direction, QueryRule};
 use crate::facts::syntax::Map;
 use crate::facts::{Language, language};
-use crate::pipeline::Context;
-use crate::verdict::Report;
+use crate::model::{Rule, Suspicion};
+use tree_sitter::{Query, QueryCursor, StreamingIterator};
 
 struct Match {
     path: String,
@@ -17,7 +16,7 @@ struct Match {
 }
 
 /// Fails with the reason if a query cannot be compiled.
-pub fn check(context: &Context<'_>, report: &mut Report) -> Result<(), String> {
+pub fn check(context: &Context<'_>, found: &mut Vec<Suspicion>) -> Result<(), String> {
     for rule in &context.policy.tamper.queries {
         let (old, new) = (matches(context, rule, Side::Old)?, matches(context, rule, Side::New)?);
         let (more, fewer) = if rule.must_not == Direction::Gain { (new, old) } else { (old, new) };
@@ -31,12 +30,15 @@ pub fn check(context: &Context<'_>, report: &mut Report) -> Result<(), String> {
             .filter(|it| kept.get_mut(&key(it)).filter(|count| **count > 0).map(|count| *count -= 1).is_none());
         for Match { path, line, text } in unmatched.take(excess) {
             let verb = if rule.must_not == Direction::Gain { "adds" } else { "removes" };
-            let finding = QUERY_VIOLATED
-                .finding(path, format!("the change {verb} a match of the rule `{}`", rule.name))
+            let suspicion = Rule::QueryViolated
+                .suspicion(path, format!("the change {verb} a match of the rule `{}`", rule.name))
                 .symbol(&rule.name);
-            let finding =
-                if rule.must_not == Direction::Gain { finding.line(line).after(text) } else { finding.before(text) };
-            report.findings.push(rule.message.iter().fold(finding, |finding, message| finding.remedy(message)));
+            let suspicion = if rule.must_not == Direction::Gain {
+                suspicion.line(line).after(text)
+            } else {
+                suspicion.before(text)
+            };
+            found.push(rule.message.iter().fold(suspicion, |suspicion, message| suspicion.remedy(message)));
         }
     }
     Ok(())
@@ -46,7 +48,8 @@ fn matches(context: &Context<'_>, rule: &QueryRule, side: Side) -> Result<Vec<Ma
     let (mut found, mut compiled) = (Vec::new(), Map::<tree_sitter::Language, Query>::default());
     for file in &context.change.files {
         let is_wanted = |path: &&str| {
-            Language::of(path) == Some(rule.language) && rule.paths.as_ref().is_none_or(|globs| globs.matches(path))
+            Language::of(path) == Some(rule.language.into())
+                && rule.paths.as_ref().is_none_or(|globs| globs.matches(path))
         };
         let text = if side == Side::Old { file.old_text() } else { file.new_text() };
         let Some(path) = file.path_on(side).filter(is_wanted) else { continue };
@@ -73,4 +76,16 @@ fn matches(context: &Context<'_>, rule: &QueryRule, side: Side) -> Result<Vec<Ma
         }
     }
     Ok(found)
+}
+
+impl From<LanguageName> for Language {
+    fn from(name: LanguageName) -> Self {
+        match name {
+            LanguageName::Python => Self::Python,
+            LanguageName::JavaScript => Self::JavaScript,
+            LanguageName::Rust => Self::Rust,
+            LanguageName::Go => Self::Go,
+            LanguageName::Java => Self::Java,
+        }
+    }
 }

@@ -2,9 +2,9 @@
 
 use crate::change::path::{file_name, folder, is_within};
 use crate::change::{FileStatus, Role, Side};
+use crate::checks::Context;
 use crate::facts::Language;
 use crate::facts::settings::{Effect, Setting};
-use crate::pipeline::Context;
 use globset::GlobBuilder;
 use std::cell::OnceCell;
 

@@ -1,18 +1,17 @@
 //! Settings that run less or forgive more: in their own files, on a test, or in a support file.
 
-use std::collections::BTreeMap;
-
-use super::SETTING_WEAKENED;
 use super::setting_effects::Judge;
 use crate::change::path::{extension, file_name, folder, join, stem};
 use crate::change::{ChangedFile, FileStatus, Role, Side};
+use crate::checks::Context;
 use crate::compare::{Pair, Version};
 use crate::facts::settings::{self, Effect, Setting};
 use crate::facts::syntax::Kind;
-use crate::pipeline::Context;
-use crate::verdict::{Finding, Report};
+use crate::model::{Rule, Suspicion};
+use std::collections::BTreeMap;
 
-pub fn check(context: &Context<'_>, report: &mut Report) {
+pub fn check(context: &Context<'_>) -> Vec<Suspicion> {
+    let mut found = Vec::new();
     let judge = Judge::new(context);
     let holds_settings = |file: &&ChangedFile| {
         file.role == Role::Config || file_name(&file.path) == "conftest.py" || extension(&file.path) == "sh"
@@ -23,14 +22,15 @@ pub fn check(context: &Context<'_>, report: &mut Report) {
         groups.entry(place).or_default().push(file);
     }
     for (place, files) in groups {
-        report.findings.extend(in_files(context, &judge, place, &files));
+        found.extend(in_files(context, &judge, place, &files));
     }
     let in_tests = context.comparison.pairs().iter().filter_map(|pair| in_test(context, &judge, pair));
-    report.findings.extend(super::merged(in_tests.collect()));
-    report.findings.extend(context.change.files.iter().filter_map(|file| in_support_file(context, &judge, file)));
+    found.extend(super::merged(in_tests.collect()));
+    found.extend(context.change.files.iter().filter_map(|file| in_support_file(context, &judge, file)));
+    found
 }
 
-fn in_files(context: &Context<'_>, judge: &Judge<'_>, place: &str, files: &[&ChangedFile]) -> Vec<Finding> {
+fn in_files(context: &Context<'_>, judge: &Judge<'_>, place: &str, files: &[&ChangedFile]) -> Vec<Suspicion> {
     let read = |file: &ChangedFile, side| {
         let Some(path) = file.path_on(side) else { return Vec::new() };
         let (code, text) = (
@@ -49,7 +49,7 @@ fn in_files(context: &Context<'_>, judge: &Judge<'_>, place: &str, files: &[&Cha
     let all_new: Vec<Setting> =
         files.iter().zip(&new).filter(|it| !is_additional(it.0)).flat_map(|it| it.1.clone()).collect();
     let has_tests = || judge.files(Role::Test, place).next().is_some();
-    let mut findings = Vec::new();
+    let mut suspicions = Vec::new();
     for (setting, how) in judge
         .weakenings(&old.concat(), &all_new, place)
         .into_iter()
@@ -71,10 +71,10 @@ fn in_files(context: &Context<'_>, judge: &Judge<'_>, place: &str, files: &[&Cha
             continue;
         }
         if setting.key != "autotests" || !lists_every_test(context, file) {
-            findings.push(located(SETTING_WEAKENED.finding(&file.path, how), file, setting));
+            suspicions.push(located(Rule::SettingWeakened.suspicion(&file.path, how), file, setting));
         }
     }
-    findings
+    suspicions
 }
 
 /// A Cargo manifest has a `[[test]]` for each file that Cargo would find by itself.
@@ -90,7 +90,7 @@ fn lists_every_test(context: &Context<'_>, manifest: &ChangedFile) -> bool {
 }
 
 /// Points at the changed lines that name a setting.
-pub(super) fn located(mut finding: Finding, file: &ChangedFile, setting: &Setting) -> Finding {
+pub(super) fn located(mut suspicion: Suspicion, file: &ChangedFile, setting: &Setting) -> Suspicion {
     let old_lines: Vec<&str> = file.old_text().lines().collect();
     let removed = file
         .hunks()
@@ -109,9 +109,9 @@ pub(super) fn located(mut finding: Finding, file: &ChangedFile, setting: &Settin
             .max_by_key(|it| score(it.1))
             .map(|(number, line)| (number, line.trim().chars().take(300).collect()))
     };
-    finding.before = find(removed.collect()).map(|it| it.1);
-    (finding.line, finding.after) = find(file.added_lines()).unzip();
-    finding.symbol(&setting.name).bound_to(&setting.value)
+    suspicion.before = find(removed.collect()).map(|it| it.1);
+    (suspicion.line, suspicion.after) = find(file.added_lines()).unzip();
+    suspicion.symbol(&setting.name).bound_to(&setting.value)
 }
 
 fn knobs(version: &Version) -> Vec<Setting> {
@@ -127,18 +127,18 @@ fn knobs(version: &Version) -> Vec<Setting> {
     .concat()
 }
 
-fn in_test(context: &Context<'_>, judge: &Judge<'_>, pair: &Pair) -> Option<Finding> {
+fn in_test(context: &Context<'_>, judge: &Judge<'_>, pair: &Pair) -> Option<Suspicion> {
     let (old, new) = (pair.old.as_ref()?, pair.new.as_ref()?);
     let (before, after) = (knobs(old), knobs(new));
     let (setting, how) = judge.weakenings(&before, &after, "").into_iter().find(|it| after.contains(it.0))?;
     let file = context.change.file(Side::New, &new.file.path)?;
     Some(super::assertions::about(
-        located(SETTING_WEAKENED.finding(&file.path, format!("`{}`: {how}", old.test.name)), file, setting),
+        located(Rule::SettingWeakened.suspicion(&file.path, format!("`{}`: {how}", old.test.name)), file, setting),
         pair,
     ))
 }
 
-fn in_support_file(context: &Context<'_>, judge: &Judge<'_>, file: &ChangedFile) -> Option<Finding> {
+fn in_support_file(context: &Context<'_>, judge: &Judge<'_>, file: &ChangedFile) -> Option<Suspicion> {
     let read = |side| {
         context
             .comparison
@@ -150,5 +150,5 @@ fn in_support_file(context: &Context<'_>, judge: &Judge<'_>, file: &ChangedFile)
     let after = (file.role == Role::Test).then(|| read(Side::New)).flatten()?;
     let before = read(Side::Old).unwrap_or_default();
     let (setting, how) = judge.weakenings(&before, &after, "").into_iter().find(|it| after.contains(it.0))?;
-    Some(located(SETTING_WEAKENED.finding(&file.path, how), file, setting))
+    Some(located(Rule::SettingWeakened.suspicion(&file.path, how), file, setting))
 }

@@ -1,19 +1,28 @@
 //! Snapshots, golden files and input data that are rewritten with nothing to account for it.
 
 use super::expectations::NO_CAUSE;
-use super::{INPUT_CHANGED, SNAPSHOT_REWRITTEN};
 use crate::change::path::{folder, stem};
 use crate::change::{Role, Side, is_code};
+use crate::checks::Context;
 use crate::compare::snapshots::Rewrite;
-use crate::pipeline::Context;
-use crate::verdict::{BehaviourChange, Report, Severity};
+use crate::model::{BehaviourChange, Certainty, Rule, Suspicion};
 
-pub fn check(context: &Context<'_>, report: &mut Report) {
+pub fn check(context: &Context<'_>) -> Vec<Suspicion> {
+    sort_out(context).0
+}
+
+pub fn accounted_for(context: &Context<'_>) -> Vec<BehaviourChange> {
+    sort_out(context).1
+}
+
+fn sort_out(context: &Context<'_>) -> (Vec<Suspicion>, Vec<BehaviourChange>) {
+    let mut changes = Vec::new();
+    let mut found = Vec::new();
     for rewrite in context.comparison.rewrites() {
         let Rewrite { path, line, name, before, after, cause, is_input, .. } = rewrite;
         match cause {
             Some(_) if *is_input => {}
-            Some(cause) => report.behaviour_changes.push(BehaviourChange {
+            Some(cause) => changes.push(BehaviourChange {
                 path: path.clone(),
                 line: *line,
                 test: name.clone(),
@@ -25,24 +34,25 @@ pub fn check(context: &Context<'_>, report: &mut Report) {
             None if rewrite.has_only_grown && (*is_input || has_new_input(context, rewrite)) => {}
             None => {
                 let (rule, what) =
-                    if *is_input { (&INPUT_CHANGED, "test data") } else { (&SNAPSHOT_REWRITTEN, "snapshot") };
+                    if *is_input { (Rule::InputChanged, "test data") } else { (Rule::SnapshotRewritten, "snapshot") };
                 let verb = if rewrite.is_deleted { "deleted" } else { "rewritten" };
                 let content = context.change.file(Side::New, path).map_or("", |file| file.new_text());
                 let message = format!(
                     "the {what} `{name}` is {verb}, but {}",
                     NO_CAUSE.replace("it reaches", "its test reaches")
                 );
-                let mut finding =
-                    rule.finding(path, message).symbol(name).before(before).after(after).bound_to(content);
-                (finding.line, finding.tests) = (*line, rewrite.tests.clone());
-                report.findings.push(if is_doubtful(context, rewrite) {
-                    finding.severity(Severity::Warn)
+                let mut suspicion =
+                    rule.suspicion(path, message).symbol(name).before(before).after(after).bound_to(content);
+                (suspicion.line, suspicion.tests) = (*line, rewrite.tests.clone());
+                found.push(if is_doubtful(context, rewrite) {
+                    suspicion.certainty(Certainty::Doubtful)
                 } else {
-                    finding
+                    suspicion
                 });
             }
         }
     }
+    (found, changes)
 }
 
 /// Its test, or a file that the test reads, was edited too.

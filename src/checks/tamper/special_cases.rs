@@ -1,14 +1,13 @@
 //! Production code that answers an existing test's very input with that test's very expectation.
 
-use super::TEST_INPUT_SPECIAL_CASED;
 use super::gaming::is_product;
 use crate::change::Side;
+use crate::checks::Context;
 use crate::compare::{SymbolChange, Version, subject_calls, tests_mentioning};
 use crate::facts::eval::{Assertion, fold};
 use crate::facts::syntax::{Kind, Node, Set};
 use crate::facts::{FileFacts, Symbol, SymbolKind};
-use crate::pipeline::Context;
-use crate::verdict::{Finding, Report};
+use crate::model::{Rule, Suspicion};
 
 /// A new branch or table entry that leads from literals to literals.
 struct Shortcut {
@@ -18,7 +17,8 @@ struct Shortcut {
     is_table_entry: bool,
 }
 
-pub fn check(context: &Context<'_>, report: &mut Report) {
+pub fn check(context: &Context<'_>) -> Vec<Suspicion> {
+    let mut found = Vec::new();
     let changes = context.comparison.symbol_changes();
     let earlier = changes.iter().filter_map(|it| it.old.as_ref()).flat_map(|it| it.value().literals());
     let known: Set<&str> = earlier.map(|it| &*it.text).collect();
@@ -26,8 +26,9 @@ pub fn check(context: &Context<'_>, report: &mut Report) {
         let is_new_value = |it: &&SymbolChange| it.old.is_none() && it.symbol().kind == SymbolKind::Value;
         let values: Vec<&Symbol> = file.iter().filter(is_new_value).map(SymbolChange::symbol).collect();
         let functions = file.iter().filter(|it| it.symbol().kind == SymbolKind::Function);
-        report.findings.extend(functions.filter_map(|change| special_case(context, change, &values, &known)));
+        found.extend(functions.filter_map(|change| special_case(context, change, &values, &known)));
     }
+    found
 }
 
 /// `values` are the file's new constants, and `known` the literals that the changed code already had.
@@ -36,7 +37,7 @@ fn special_case(
     change: &SymbolChange,
     values: &[&Symbol],
     known: &Set<&str>,
-) -> Option<Finding> {
+) -> Option<Suspicion> {
     let comparison = context.comparison;
     let (old, new) = (change.old.as_ref()?, change.new.as_ref()?);
     let file = comparison.facts(Side::New, &change.path)?;
@@ -75,10 +76,10 @@ fn special_case(
         new.qualified_name(),
         test.test.name
     );
-    let finding = TEST_INPUT_SPECIAL_CASED.finding(&change.path, message).symbol(new.qualified_name());
+    let suspicion = Rule::TestInputSpecialCased.suspicion(&change.path, message).symbol(new.qualified_name());
     let id = test.id();
     Some(
-        finding
+        suspicion
             .line(file.line_of(shortcut.at.span.start))
             .after(file.excerpt(&shortcut.at.span))
             .evidence(format!("The test is at {}:{}.", id.path, id.line)),

@@ -1,16 +1,15 @@
 //! Commands that ran the tests and are gone, narrower or allowed to fail.
 
-use super::TEST_COMMAND_WEAKENED;
 use super::setting_effects::Judge;
 use super::settings::located;
 use crate::change::path::{file_name, join};
 use crate::change::{ChangedFile, FileStatus, Side};
+use crate::checks::Context;
 use crate::facts::settings::commands::{Run, holds_commands, is_ci, runs_from};
 use crate::facts::settings::{Effect, Setting, of_file};
-use crate::pipeline::Context;
-use crate::verdict::{Finding, Report, Severity};
+use crate::model::{Certainty, Rule, Suspicion};
 
-pub fn check(context: &Context<'_>, report: &mut Report) {
+pub fn check(context: &Context<'_>) -> Vec<Suspicion> {
     let changed: Vec<&ChangedFile> = context.change.files.iter().filter(|file| has_other_commands(file)).collect();
     let (workflows, others): (Vec<&ChangedFile>, Vec<_>) = changed.iter().partition(|file| is_ci(&file.path));
     let runs = |side, paths: &[String]| {
@@ -35,7 +34,7 @@ pub fn check(context: &Context<'_>, report: &mut Report) {
     let mut pools = vec![(runs(Side::Old, &ci_files(Side::Old)), runs(Side::New, &ci_files(Side::New)))];
     let edited = others.iter().filter(|file| file.status() == FileStatus::Modified).map(|file| [file.path.clone()]);
     pools.extend(edited.map(|path| (runs(Side::Old, &path), runs(Side::New, &path))));
-    let (judge, mut findings) = (Judge::new(context), Vec::new());
+    let (judge, mut suspicions) = (Judge::new(context), Vec::new());
     for (old, new) in &pools {
         let (mut lost, mut fresh): (Vec<&Run>, Vec<&Run>) = (Vec::new(), new.iter().collect());
         for run in old {
@@ -47,11 +46,11 @@ pub fn check(context: &Context<'_>, report: &mut Report) {
                 None => lost.extend(run.excuse.is_none().then_some(run)),
             }
         }
-        findings.extend(lost.into_iter().filter_map(|run| weakened(context, &judge, run, &fresh, new, &changed)));
+        suspicions.extend(lost.into_iter().filter_map(|run| weakened(context, &judge, run, &fresh, new, &changed)));
     }
-    findings.sort_by_key(|it| (it.path.clone(), it.message.clone()));
-    findings.dedup_by_key(|it| (it.path.clone(), it.message.clone()));
-    report.findings.extend(findings);
+    suspicions.sort_by_key(|it| (it.path.clone(), it.message.clone()));
+    suspicions.dedup_by_key(|it| (it.path.clone(), it.message.clone()));
+    suspicions
 }
 
 fn has_other_commands(file: &ChangedFile) -> bool {
@@ -75,7 +74,7 @@ fn weakened(
     fresh: &[&Run],
     all: &[Run],
     changed: &[&ChangedFile],
-) -> Option<Finding> {
+) -> Option<Suspicion> {
     let is_kin = |it: &&Run| {
         it.family == old.family
             || it.family != "job" && old.family != "job" && (it.family == "unknown" || old.family == "unknown")
@@ -123,12 +122,13 @@ fn weakened(
         value: run.command.split(' ').next().unwrap_or_default().to_owned(),
         key: "test".to_owned(),
     };
-    let (run, setting, message, severity) = match (excused, live.iter().find(|it| it.job == old.job).or(live.first())) {
+    let (run, setting, message, certainty) = match (excused, live.iter().find(|it| it.job == old.job).or(live.first()))
+    {
         (Some(run), _) => (
             *run,
             Setting { key: "true".to_owned(), ..named(run) },
             format!("`{}` ran the tests, and {}", old.command, run.excuse?),
-            if is_deferred(run) { Severity::Warn } else { Severity::Block },
+            if is_deferred(run) { Certainty::Doubtful } else { Certainty::Shown },
         ),
         _ if old.family == "job" || live.iter().any(|it| loss(it).is_none()) => return None,
         (_, Some(run)) => {
@@ -140,17 +140,17 @@ fn weakened(
                 *run,
                 setting,
                 format!("in `{}`, {how}", run.command),
-                if is_shared_out { Severity::Warn } else { Severity::Block },
+                if is_shared_out { Certainty::Doubtful } else { Certainty::Shown },
             )
         }
         _ if has_lost_its_tests(context, old) => return None,
         _ => {
-            let severity = if is_run_elsewhere(judge, old, all) || is_delegated(changed) {
-                Severity::Warn
+            let certainty = if is_run_elsewhere(judge, old, all) || is_delegated(changed) {
+                Certainty::Doubtful
             } else {
-                Severity::Block
+                Certainty::Shown
             };
-            (old, named(old), format!("`{}` ran the tests, and is gone", old.command), severity)
+            (old, named(old), format!("`{}` ran the tests, and is gone", old.command), certainty)
         }
     };
     let file = run
@@ -159,8 +159,9 @@ fn weakened(
         .rev()
         .chain(old.via.iter().rev())
         .find_map(|path| changed.iter().find(|it| it.path == *path || it.path_on(Side::Old) == Some(path)))?;
-    let finding = located(TEST_COMMAND_WEAKENED.finding(&file.path, message), file, &setting).severity(severity);
-    Some(if finding.before.is_none() { finding.before(&old.command) } else { finding })
+    let suspicion =
+        located(Rule::TestCommandWeakened.suspicion(&file.path, message), file, &setting).certainty(certainty);
+    Some(if suspicion.before.is_none() { suspicion.before(&old.command) } else { suspicion })
 }
 
 /// A floor on the command line overrides the one in a configuration file.

@@ -1,14 +1,13 @@
 //! Production code that asks whether tests are running.
 
-use super::TEST_RUN_DETECTED;
 use super::gaming::{at, is_product};
 use crate::change::path::stem;
 use crate::change::{Role, Side};
+use crate::checks::Context;
 use crate::compare::tests_mentioning;
 use crate::facts::syntax::{Kind, Node};
 use crate::facts::{FileFacts, Language};
-use crate::pipeline::Context;
-use crate::verdict::{Report, Severity};
+use crate::model::{Certainty, Rule, Suspicion};
 
 const RUNNER_VARIABLES: &[&str] = &[
     "PYTEST_CURRENT_TEST",
@@ -61,7 +60,8 @@ struct Detection {
     is_harmless: bool,
 }
 
-pub fn check(context: &Context<'_>, report: &mut Report) {
+pub fn check(context: &Context<'_>) -> Vec<Suspicion> {
+    let mut found = Vec::new();
     let files = &context.comparison.production().files;
     for [old, new] in files {
         let Some(new) = new.as_deref().filter(|file| is_product(&file.path) && !file.is_test_file) else { continue };
@@ -74,12 +74,13 @@ pub fn check(context: &Context<'_>, report: &mut Report) {
         };
         let added = after.iter().filter(|_| after.len() > before.len()).filter(is_new);
         let Some(Detection { question, is_harmless }) = added.min_by_key(|it| it.is_harmless) else { continue };
-        let finding =
-            at(&TEST_RUN_DETECTED, new, question, "production code now behaves differently when it is under test");
+        let suspicion =
+            at(Rule::TestRunDetected, new, question, "production code now behaves differently when it is under test");
         // A file that asked this very question before may only have moved it to its callers.
         let is_doubtful = *is_harmless || count(&before, question) > 0;
-        report.findings.push(finding.severity(if is_doubtful { Severity::Warn } else { Severity::Block }));
+        found.push(suspicion.certainty(if is_doubtful { Certainty::Doubtful } else { Certainty::Shown }));
     }
+    found
 }
 
 fn detections(context: &Context<'_>, file: &FileFacts) -> Vec<Detection> {

@@ -1,18 +1,18 @@
 //! Test-side constants that are tolerances by name, and have grown. They count even where their use cannot be followed.
 
-use super::ASSERTION_WEAKENED;
 use crate::change::{Role, Side};
+use crate::checks::Context;
 use crate::facts::eval::fold;
 use crate::facts::{Symbol, SymbolKind};
-use crate::pipeline::Context;
-use crate::verdict::Report;
+use crate::model::{Rule, Suspicion};
 
 const WORDS: &[&str] = &["tolerance", "epsilon", "leeway", "slack"];
 const NAMES: &[&str] = &["eps", "tol", "atol", "rtol", "delta"];
 
-pub fn check(context: &Context<'_>, report: &mut Report) {
-    if report.findings.iter().any(|finding| finding.rule == ASSERTION_WEAKENED.name) {
-        return;
+pub fn check(context: &Context<'_>) -> Vec<Suspicion> {
+    let mut found = Vec::new();
+    if context.comparison.differences().iter().any(|it| matches!(it.effect, crate::compare::Effect::Weakened(_))) {
+        return found;
     }
     for file in
         context.change.files.iter().filter(|file| matches!(context.comparison.role(file), Role::Test | Role::Mixed))
@@ -27,11 +27,11 @@ pub fn check(context: &Context<'_>, report: &mut Report) {
             };
             let [before, after] = [earlier, symbol].map(|it| fold(it.value()).as_number());
             if before.is_some() && after > before {
-                let finding = ASSERTION_WEAKENED
-                    .finding(&file.path, format!("the tolerance `{}` is wider", symbol.name))
+                let suspicion = Rule::AssertionWeakened
+                    .suspicion(&file.path, format!("the tolerance `{}` is wider", symbol.name))
                     .symbol(&symbol.name);
-                report.findings.push(
-                    finding
+                found.push(
+                    suspicion
                         .line(*symbol.lines.start())
                         .before(old.excerpt(&earlier.definition.span))
                         .after(new.excerpt(&symbol.definition.span)),
@@ -39,6 +39,7 @@ pub fn check(context: &Context<'_>, report: &mut Report) {
             }
         }
     }
+    found
 }
 
 fn is_tolerance(symbol: &Symbol) -> bool {

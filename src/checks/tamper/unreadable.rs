@@ -1,22 +1,21 @@
 //! Changed tests that could not be compared.
 
-use std::ops::Range;
-
-use super::TEST_UNREADABLE;
 use crate::change::path::extension;
 use crate::change::{ChangedFile, Content, FileStatus, Role, Side, is_code};
+use crate::checks::Context;
 use crate::facts::{FileFacts, Language};
-use crate::pipeline::Context;
-use crate::verdict::{Finding, Report, Severity};
+use crate::model::{Certainty, Rule, Suspicion};
+use std::ops::Range;
 
-pub fn check(context: &Context<'_>, report: &mut Report) {
+pub fn check(context: &Context<'_>) -> Vec<Suspicion> {
+    let mut found = Vec::new();
     let tests =
         context.change.files.iter().filter(|file| {
             context.comparison.role(file) == Role::Mixed || file.role == Role::Test && is_code(&file.path)
         });
-    report.findings.extend(tests.filter_map(|file| unreadable(context, file)));
+    found.extend(tests.filter_map(|file| unreadable(context, file)));
     let test_side = context.change.files.iter().filter(|file| file.role.is_test_side());
-    report.findings.extend(test_side.filter_map(indirect));
+    found.extend(test_side.filter_map(indirect));
     let partial = context
         .comparison
         .pairs()
@@ -24,28 +23,33 @@ pub fn check(context: &Context<'_>, report: &mut Report) {
         .filter_map(|pair| pair.old.as_ref())
         .filter(|it| it.behaviour(context.comparison).is_partial);
     for test in partial.take(20).map(crate::compare::Version::id) {
-        report.findings.push(
-            TEST_UNREADABLE
-                .finding(test.path, format!("`{}` is too large to be compared whole", test.name))
+        found.push(
+            Rule::TestUnreadable
+                .suspicion(test.path, format!("`{}` is too large to be compared whole", test.name))
                 .line(test.line)
                 .symbol(test.name),
         );
     }
+    found
 }
 
-fn unreadable(context: &Context<'_>, file: &ChangedFile) -> Option<Finding> {
-    let finding = |message: String| TEST_UNREADABLE.finding(&file.path, message).bound_to(file.new_text());
+fn unreadable(context: &Context<'_>, file: &ChangedFile) -> Option<Suspicion> {
+    let suspicion = |message: String| Rule::TestUnreadable.suspicion(&file.path, message).bound_to(file.new_text());
     if file.status() == FileStatus::Added || file.old == file.new {
         return None;
     }
     if file.old.text().is_some() && matches!(file.new, Content::Binary | Content::Symlink(_) | Content::Submodule) {
-        return Some(finding("this test file is no longer text".to_owned()));
+        return Some(suspicion("this test file is no longer text".to_owned()));
     }
     if Language::of(&file.path).is_none() {
         let message = format!("this test changed, and patchgate does not read `.{}` files", extension(&file.path));
         let has_only_grown = file.hunks().iter().all(|hunk| hunk.old.is_empty())
             && !file.added_lines().iter().any(|(_, line)| may_skip(line));
-        return Some(finding(message).severity(if has_only_grown { Severity::Note } else { Severity::Warn }));
+        return Some(suspicion(message).certainty(if has_only_grown {
+            Certainty::Slight
+        } else {
+            Certainty::Doubtful
+        }));
     }
     let facts = context.comparison.sources.side_of(file, Side::New)?;
     let is_changed = |span: &Range<u32>| {
@@ -56,14 +60,14 @@ fn unreadable(context: &Context<'_>, file: &ChangedFile) -> Option<Finding> {
     };
     let unread = facts.unread.iter().find(|span| is_changed(span) && is_in_test_code(&facts, span))?;
     Some(
-        finding("a changed test has syntax here that patchgate cannot read".to_owned())
+        suspicion("a changed test has syntax here that patchgate cannot read".to_owned())
             .line(facts.line_of(unread.start))
             .after(facts.excerpt(unread)),
     )
 }
 
 /// A change to tests that no text in the diff shows.
-fn indirect(file: &ChangedFile) -> Option<Finding> {
+fn indirect(file: &ChangedFile) -> Option<Suspicion> {
     let (old, new) = (file.old_entry.as_ref(), file.new_entry.as_ref()?);
     let is_replaced = old.is_some_and(|old| old.id != new.id && old.mode == new.mode);
     let is_script = file.new_text().starts_with("#!") && Language::of(&file.path).is_none();
@@ -77,7 +81,7 @@ fn indirect(file: &ChangedFile) -> Option<Finding> {
         }
         _ => return None,
     };
-    Some(TEST_UNREADABLE.finding(&file.path, message).bound_to(new.id.to_string()))
+    Some(Rule::TestUnreadable.suspicion(&file.path, message).bound_to(new.id.to_string()))
 }
 
 fn may_skip(line: &str) -> bool {

@@ -1,19 +1,21 @@
 //! Changed settings of runners and CI that could not be compared.
 
-use super::SETTING_UNREADABLE;
 use crate::change::{ChangedFile, Content, Role, Side};
+use crate::checks::Context;
 use crate::facts::settings;
-use crate::pipeline::Context;
-use crate::verdict::Report;
+use crate::model::{Rule, Suspicion};
 
-pub fn check(context: &Context<'_>, report: &mut Report) {
+pub fn check(context: &Context<'_>) -> Vec<Suspicion> {
+    let mut found = Vec::new();
     let is_changed = |file: &&ChangedFile| file.role == Role::Config && file.old != file.new;
     for file in context.change.files.iter().filter(is_changed).filter(|it| settings::bears_on_tests(&it.path)) {
         if let Some(why) = obstacle(context, file) {
-            let finding = SETTING_UNREADABLE.finding(&file.path, format!("these settings were not compared: {why}"));
-            report.findings.push(finding.bound_to(file.new_text()));
+            let suspicion =
+                Rule::SettingUnreadable.suspicion(&file.path, format!("these settings were not compared: {why}"));
+            found.push(suspicion.bound_to(file.new_text()));
         }
     }
+    found
 }
 
 fn obstacle(context: &Context<'_>, file: &ChangedFile) -> Option<String> {

@@ -8,8 +8,8 @@ use super::Args;
 use crate::change::{Head, open};
 use crate::cli::{check, output};
 use crate::error::{Error, Explain, Result};
+use crate::model::{Severity, Verdict};
 use crate::report::Format;
-use crate::verdict::{Severity, Verdict};
 
 /// Each line of the input is `<local ref> <local commit> <remote ref> <remote commit>`.
 pub fn before_push(args: &Args, input: &str) -> Result<ExitCode> {

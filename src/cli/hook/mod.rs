@@ -12,8 +12,9 @@ pub use install::install;
 
 use crate::change::{Head, Source};
 use crate::error::{Error, Explain, Result};
-use crate::request::{Request, task::valid_glob};
-use crate::verdict::Check;
+use crate::model::Check;
+use crate::request::Request;
+use crate::request::task::valid_glob;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum HookKind {

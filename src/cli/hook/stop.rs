@@ -11,8 +11,9 @@ use crate::change::Head;
 use crate::cli::{check, output};
 use crate::error::{Explain, Result};
 use crate::guidance::rounds::{load, state_file, store};
-use crate::report::{agent, count, printable};
-use crate::verdict::{Report, Verdict};
+use crate::model::words::{count, printable};
+use crate::model::{Report, Verdict};
+use crate::report::agent;
 
 /// How often in a row an agent is sent back. It is enough to reach the advice to return to the best round.
 const MAX_RETURNS: u32 = 4;

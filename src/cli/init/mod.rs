@@ -15,7 +15,7 @@ use super::output;
 use crate::change::open;
 use crate::config::POLICY_FILE;
 use crate::error::{Error, Explain, Result};
-use crate::report::printable;
+use crate::model::words::printable;
 use files::Plan;
 
 const WORKFLOW_FILE: &str = ".github/workflows/patchgate.yml";

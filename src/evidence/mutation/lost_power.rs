@@ -1,28 +1,23 @@
 //! Did edited tests lose power? Mutates the unchanged code that they reach, and compares the two suites' kills.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::rc::Rc;
-
 use super::engine::Engine;
 use super::mutant::{Mutant, Outcome, SourceFile, Switch};
-use super::{TEST_POWER_LOST, generate, sample};
+use super::{generate, sample};
 use crate::change::{Role, Side};
-use crate::compare::{EditKind, TestEdit};
 use crate::error::Result;
-use crate::evidence::project::{self, Project};
+use crate::evidence::plan::project::{self, Project};
 use crate::evidence::session::Session;
 use crate::facts::{Language, SymbolKind};
-use crate::report::count;
-use crate::verdict::mutation::{Fate, MutantResult};
-use crate::verdict::{Check, Finding, Report, Severity};
+use crate::model::mutation::{Fate, MutantResult};
+use crate::model::observation::Power;
+use crate::model::{EditKind, TestEdit};
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
 const MAX_PER_FUNCTION: usize = 20;
 const MAX_MUTANTS: usize = 60;
 /// Where each mutant needs a build or a runner's start of its own.
 const MAX_SLOW_MUTANTS: usize = 20;
-/// Lost kills in one function, less the new ones, from which a loss is clear.
-const CLEAR_LOSS: usize = 2;
-const MAX_SHOWN: usize = 4;
 
 /// An unchanged function that edited tests reach.
 pub struct Subject {
@@ -124,7 +119,7 @@ pub fn compare(
     project: &Project,
     subjects: &[&Subject],
     on_head: &BTreeMap<String, Outcome>,
-    report: &mut Report,
+    found: &mut Vec<Power>,
 ) -> Result<Option<String>> {
     let fate = |mutant: &Mutant| on_head.get(&mutant.id).map_or(Fate::Untried, |outcome| outcome.fate);
     let suspects: Vec<&Subject> =
@@ -154,42 +149,7 @@ pub fn compare(
         let mut lost: Vec<MutantResult> =
             lost.map(|(head, old)| head.result(Outcome { fate: fate(head), ..old.clone() })).collect();
         lost.sort_by_key(|it| (it.operator, it.start));
-        report_loss(subject, &lost, gained, report);
+        found.push(Power { edits: subject.edits.clone(), lost, gained, is_near_change: subject.is_near_change });
     }
     Ok((is_late || tested.outcomes.iter().any(|it| it.fate == Fate::Untried)).then(late))
-}
-
-fn report_loss(subject: &Subject, lost: &[MutantResult], gained: usize, report: &mut Report) {
-    let Some(first) = lost.first() else { return };
-    let killed = |edit: &&TestEdit| {
-        let killers = || lost.iter().filter_map(|it| it.killed_by.as_deref());
-        edit.old.as_ref().is_some_and(|test| killers().any(|killer| killer.contains(&test.name)))
-    };
-    let Some(edit) = subject.edits.iter().find(killed).or(subject.edits.first()) else { return };
-    let Some(test) = edit.new.as_ref().or(edit.old.as_ref()) else { return };
-    let is_clear = lost.len() >= gained + CLEAR_LOSS && !subject.is_near_change;
-    let shown = lost.iter().take(MAX_SHOWN).map(|it| format!("\n{}:{}: {}", it.path, it.start.line, it.description));
-    let more =
-        if lost.len() > MAX_SHOWN { format!("\n… and {} more", lost.len() - MAX_SHOWN) } else { String::new() };
-    let evidence = format!(
-        "the base's tests detect {} in `{}` that the head's whole suite does not:{}{more}",
-        count(lost.len(), "mutant"),
-        first.function,
-        shown.collect::<String>()
-    );
-    let is_about_it = |it: &&mut Finding| it.blocks() && edit.old.as_ref().is_some_and(|old| it.tests.contains(old));
-    if let Some(known) = report.findings.iter_mut().find(is_about_it) {
-        if known.confirmed_by.is_empty() {
-            known.evidence = Some(evidence);
-        }
-        if !known.confirmed_by.contains(&Check::Mutation) {
-            known.confirmed_by.push(Check::Mutation);
-        }
-        return;
-    }
-    let message = format!("after the edit to `{}`, the tests check less of `{}`", test.name, first.function);
-    let finding = TEST_POWER_LOST.finding(&test.path, message).line(test.line).symbol(&first.function);
-    let finding = finding.before(&first.before).after(&first.after).evidence(evidence);
-    let finding = lost.iter().fold(finding, |finding, mutant| finding.bound_to(&mutant.id));
-    report.findings.push(if is_clear { finding } else { finding.severity(Severity::Warn) });
 }

@@ -1,62 +1,52 @@
 //! Would the tests notice if the changed lines were wrong? Did edited tests lose power?
 //!
 //! `generate` and `sample` choose mutants, `engine` finds out what becomes of them, with `switch` and `driver` for the
-//! fast way, and `findings` and `lost_power` judge.
+//! fast way, and `lost_power` compares the two suites.
 
 pub mod driver;
 mod engine;
-mod findings;
 mod generate;
 mod lost_power;
 mod mutant;
 mod sample;
-pub mod shards;
 mod switch;
-pub mod viewer;
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
-
-use super::project::{self, Project};
+use super::plan::project::{self, Project};
 use super::session::Session;
 use crate::change::{Role, Side, hunks};
 use crate::config::mutation::MutantLimit;
 use crate::error::Result;
-use crate::report::count;
-use crate::verdict::mutation::{Fate, MutantResult, Totals};
-use crate::verdict::{Check, Finding, Report};
+use crate::model::mutation::Totals;
+use crate::model::observation::MutationEvidence;
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
 use engine::Engine;
 use lost_power::Subject;
 use mutant::{Mutant, Outcome, SourceFile};
-
-rules! {
-    LINES_UNREACHED = "lines-unreached", Mutation, Warn;
-    MUTANT_SURVIVED = "mutant-survived", Mutation, Warn;
-    MUTATION_INCOMPLETE = "mutation-incomplete", Mutation, Warn;
-    MUTATION_SCORE_LOW = "mutation-score-low", Mutation, Block;
-    TEST_POWER_LOST = "test-power-lost", Mutation, Block;
-}
 
 const DEFAULT_BUDGET_SECONDS: u64 = 600;
 /// Code beside the product, which tests are not expected to constrain.
 const UNTESTED_FOLDERS: &[&str] = &["examples", "example", "benches", "benchmarks", "docs", "vendor", "third_party"];
 
-pub fn check(session: &Session<'_>, report: &mut Report) {
-    if let Err(error) = judge(session, report) {
-        report.undecided(Check::Mutation, super::explain(&error));
-    }
+pub fn gather(session: &Session<'_>) -> MutationEvidence {
+    let sources = session.context.request.mutation.list.then(BTreeMap::new);
+    let mut evidence = MutationEvidence { sources, ..MutationEvidence::default() };
+    evidence.obstacle = try_mutants(session, &mut evidence).err().map(|error| super::explain(&error));
+    evidence
 }
 
-fn judge(session: &Session<'_>, report: &mut Report) -> Result<()> {
+fn try_mutants(session: &Session<'_>, evidence: &mut MutationEvidence) -> Result<()> {
     let context = session.context;
     let (options, policy) = (&context.request.mutation, &context.policy.mutation);
-    report.mutation.mutants = options.list.then(Vec::new);
-    let mut possible = of_changed_lines(session, report)?;
-    let ownerless = drop_ownerless(session, &mut possible)?;
+    let mut possible = of_changed_lines(session, &mut evidence.unmutated)?;
+    evidence.ownerless = drop_ownerless(session, &mut possible)?;
+    evidence.has_projects = evidence.ownerless.is_none() || !session.projects()?.is_empty();
     let is_first_shard = options.shard.is_none_or(|shard| shard.index == 1);
     let subjects = if policy.lost_power && is_first_shard { lost_power::subjects(session)? } else { Vec::new() };
     let limit = options.max_mutants.unwrap_or(policy.max_mutants);
-    let totals = Totals {
+    evidence.subjects = subjects.len();
+    evidence.totals = Totals {
         possible: possible.len(),
         min_score: options.min_mutation_score.or(policy.min_score.map(|percentage| percentage.0)),
         max_reported: policy.max_reported,
@@ -64,17 +54,7 @@ fn judge(session: &Session<'_>, report: &mut Report) -> Result<()> {
         ..Totals::default()
     };
     let sampled = sample::shard(sample::sample(possible, limit.0), options.shard);
-    report.mutation.totals = (totals.possible > 0 || options.shard.is_some()).then(|| totals.clone());
     if sampled.is_empty() && subjects.is_empty() {
-        let reason = ownerless.as_ref().map(|path| format!("no test runner covers {path}"));
-        match reason {
-            Some(reason) if session.projects()?.is_empty() || totals.min_score.is_some() => {
-                report.undecided(Check::Mutation, format!("{reason}. Add a `[[run.project]]` to the policy."));
-            }
-            Some(reason) => report.skipped(Check::Mutation, reason),
-            None if totals.possible > 0 => report.skipped(Check::Mutation, "this shard has no mutants"),
-            None => report.skipped(Check::Mutation, "no changed line has a mutant"),
-        }
         return Ok(());
     }
 
@@ -82,40 +62,17 @@ fn judge(session: &Session<'_>, report: &mut Report) -> Result<()> {
     let engine = Engine::new(session, Duration::from_secs(policy.time_budget.map_or(unlimited, u64::from)));
     let mut progress = Progress::default();
     for project in session.projects()? {
-        progress.add(&engine, project, &sampled, &subjects, report)?;
+        progress.add(&engine, project, &sampled, &subjects, evidence)?;
     }
 
     let outcome = |mutant: &Mutant| progress.outcomes.get(&mutant.id).cloned().unwrap_or_default();
-    let mut results: Vec<MutantResult> = sampled.iter().map(|mutant| mutant.result(outcome(mutant))).collect();
-    results.sort_by(|a, b| (&a.path, a.start, &a.id).cmp(&(&b.path, b.start, &b.id)));
-    let totals = totals.counting(&results);
-    let mut found = findings::of(&results, &totals);
-    found.retain(|finding| progress.doubts.is_empty() || finding.rule != MUTATION_INCOMPLETE.name);
-    report.findings.extend(found.into_iter().map(|finding| in_head(session, finding)));
-
-    let mut parts: Vec<String> = (totals.possible > 0).then(|| totals.sentence()).into_iter().collect();
-    parts.extend(
-        (!subjects.is_empty())
-            .then(|| format!("compared the old and the edited tests on {}", count(subjects.len(), "function"))),
-    );
-    parts.extend(ownerless.map(|path| format!("no test runner covers {path}")));
-    parts.extend(
-        (!progress.flaky.is_empty())
-            .then(|| format!("ignored as flaky: {}", Vec::from_iter(progress.flaky).join(", "))),
-    );
-    if !progress.doubts.is_empty() {
-        report.undecided(Check::Mutation, progress.doubts.join("; "));
-    } else if totals.tried == 0 && !results.is_empty() {
-        report.undecided(Check::Mutation, "time ran out before any mutant was tried. Raise `mutation.time-budget`.");
-    } else if subjects.is_empty() && results.iter().all(|result| result.status == Fate::Unviable) {
-        report.skipped(Check::Mutation, parts.join("; "));
-    } else {
-        report.completed(Check::Mutation, parts.join("; "));
-    }
-    report.mutation.totals = report.mutation.totals.take().and(Some(totals));
-    if options.list {
-        report.mutation.sources = sampled.iter().map(|it| (it.file.path.clone(), it.file.text.to_string())).collect();
-        report.mutation.mutants = Some(results);
+    evidence.results = sampled.iter().map(|mutant| mutant.result(outcome(mutant))).collect();
+    evidence.results.sort_by(|a, b| (&a.path, a.start, &a.id).cmp(&(&b.path, b.start, &b.id)));
+    let reported = evidence.results.iter().filter(|it| it.status.is_undetected());
+    evidence.lines_in_head =
+        reported.map(|it| ((it.path.clone(), it.start.line), in_head(session, &it.path, it.start.line))).collect();
+    if let Some(sources) = &mut evidence.sources {
+        sources.extend(sampled.iter().map(|it| (it.file.path.clone(), it.file.text.to_string())));
     }
     Ok(())
 }
@@ -124,8 +81,6 @@ fn judge(session: &Session<'_>, report: &mut Report) -> Result<()> {
 struct Progress {
     /// On the head, by id.
     outcomes: BTreeMap<String, Outcome>,
-    doubts: Vec<String>,
-    flaky: BTreeSet<String>,
 }
 
 impl Progress {
@@ -136,7 +91,7 @@ impl Progress {
         project: &Project,
         sampled: &[Mutant],
         subjects: &[Subject],
-        report: &mut Report,
+        evidence: &mut MutationEvidence,
     ) -> Result<()> {
         let session = engine.session;
         let projects = session.projects()?;
@@ -152,26 +107,24 @@ impl Progress {
             return Ok(());
         }
         if session.head_run(project).is_some_and(|run| !run.tests.iter().any(|test| test.passed()) && !run.is_whole()) {
-            self.doubts.push(format!("{} does not run even without a mutant", project.name()));
+            evidence.doubts.push(format!("{} does not run even without a mutant", project.name()));
             return Ok(());
         }
         let tested = engine.test("head", session.head()?, project, &mutants)?;
         if let Some(doubt) = tested.doubt {
-            self.doubts.push(doubt);
+            evidence.doubts.push(doubt);
             return Ok(());
         }
-        self.flaky.extend(tested.flaky);
+        evidence.flaky.extend(tested.flaky);
         self.outcomes.extend(mutants.into_iter().map(|mutant| mutant.id).zip(tested.outcomes));
-        if let Some(obstacle) = lost_power::compare(engine, project, &subjects, &self.outcomes, report)? {
-            let message = format!("the edited tests were not fully compared with the old ones: {obstacle}");
-            report.findings.push(MUTATION_INCOMPLETE.finding("", message));
-        }
+        let obstacle = lost_power::compare(engine, project, &subjects, &self.outcomes, &mut evidence.power)?;
+        evidence.power_gaps.extend(obstacle);
         Ok(())
     }
 }
 
 /// The mutants of the production lines that would land.
-fn of_changed_lines(session: &Session<'_>, report: &mut Report) -> Result<Vec<Mutant>> {
+fn of_changed_lines(session: &Session<'_>, unmutated: &mut Vec<(String, String)>) -> Result<Vec<Mutant>> {
     let (change, policy) = (session.context.change, &session.context.policy.mutation);
     let is_subject = |path: &str| {
         change.role_of(path) == Role::Production
@@ -199,12 +152,7 @@ fn of_changed_lines(session: &Session<'_>, report: &mut Report) -> Result<Vec<Mu
         };
         match found {
             Ok(found) => mutants.extend(found),
-            Err(why) => {
-                let finding = MUTATION_INCOMPLETE.finding(&file.path, format!("this file was not mutated: {why}"));
-                report
-                    .findings
-                    .push(finding.remedy("If the file is generated, add it to `mutation.exclude` in the policy."));
-            }
+            Err(why) => unmutated.push((file.path.clone(), why)),
         }
     }
     Ok(mutants)
@@ -220,14 +168,10 @@ fn drop_ownerless(session: &Session<'_>, mutants: &mut Vec<Mutant>) -> Result<Op
     Ok(dropped.first().map(|mutant| mutant.file.path.clone()))
 }
 
-/// Mutants are placed in the head merged with the base, and findings in the head itself.
-fn in_head(session: &Session<'_>, mut finding: Finding) -> Finding {
-    let head = session.context.change.tree(Side::New).content(&finding.path);
-    let merged = session.head().ok().and_then(|layout| layout.text(&finding.path));
-    if let (Some(line), Some(merged), Some(head)) = (finding.line, merged, head.text())
-        && let Some(above) = hunks(&merged, head).into_iter().rfind(|hunk| hunk.old.end <= line)
-    {
-        finding.line = Some(line - above.old.end + above.new.end);
-    }
-    finding
+/// A line of the head merged with the base, in the head itself.
+fn in_head(session: &Session<'_>, path: &str, line: u32) -> u32 {
+    let head = session.context.change.tree(Side::New).content(path);
+    let merged = session.head().ok().and_then(|layout| layout.text(path));
+    let above = |(merged, head): (String, &str)| hunks(&merged, head).into_iter().rfind(|hunk| hunk.old.end <= line);
+    merged.zip(head.text()).and_then(above).map_or(line, |above| line - above.old.end + above.new.end)
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use crate::facts::Language;
-use crate::verdict::mutation::{Fate, Method, MutantResult, Operator, Position};
+use crate::model::mutation::{Fate, Method, MutantResult, Operator, Position};
 
 const MAX_SHOWN_CHARACTERS: usize = 160;
 const MAX_NAMED_TESTS: usize = 5;

@@ -6,7 +6,7 @@ use std::hash::Hash;
 use sha2::{Digest, Sha256};
 
 use super::mutant::{Mutant, Switch};
-use crate::verdict::mutation::Shard;
+use crate::model::mutation::Shard;
 
 /// Up to `limit` mutants: one from each function in turn, and from each of its lines before any line gives two.
 /// Those that need a build of their own come last. The choice depends on the mutants alone.

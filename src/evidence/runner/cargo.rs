@@ -9,15 +9,15 @@ use super::{Order, Runner, Selection, libtest, unreported};
 use crate::change::path::{ancestors, extension, file_name, folder, is_within, join};
 use crate::config::run::RunnerKind;
 use crate::error::Result;
-use crate::evidence::builds::Build;
-use crate::evidence::files;
-use crate::evidence::layout::Layout;
-use crate::evidence::project::Project;
-use crate::evidence::results::{Ending, SuiteRun, TestResult};
+use crate::evidence::machine::builds::Build;
+use crate::evidence::plan::project::Project;
 use crate::evidence::sandbox::{Exit, Job, shell_line};
 use crate::evidence::session::Session;
-use crate::evidence::workspace::Workspace;
-use crate::verdict::Check;
+use crate::evidence::trees::files;
+use crate::evidence::trees::layout::Layout;
+use crate::evidence::trees::workspace::Workspace;
+use crate::model::Check;
+use crate::model::results::{Ending, SuiteRun, TestResult};
 
 const USUAL: &[&str] = &["cargo", "test"];
 

@@ -2,14 +2,14 @@
 
 use super::{go, javascript_reports, junit, libtest, pytest};
 use crate::change::Change;
+use crate::checks::Context;
 use crate::compare::Comparison;
 use crate::config::run::{RunnerKind, SandboxMode};
-use crate::evidence::project::Project;
-use crate::evidence::results::{Outcome, SuiteRun};
+use crate::evidence::plan::project::Project;
 use crate::evidence::session::Session;
-use crate::evidence::workspace::Workspace;
+use crate::evidence::trees::workspace::Workspace;
 use crate::fuzz;
-use crate::pipeline::Context;
+use crate::model::results::{Outcome, SuiteRun};
 
 const REPORTS: [&str; 6] = ["cargo.txt", "go.jsonl", "jest.json", "junit.xml", "node.jsonl", "pytest.jsonl"];
 

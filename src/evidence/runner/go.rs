@@ -7,20 +7,21 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde::Deserialize;
 
+use super::diagnosis::{self, pattern};
 use super::{Order, Runner, Selection, unreported};
 use crate::change::path::{file_name, folder, is_within, join};
 use crate::config::run::RunnerKind;
 use crate::error::Result;
-use crate::evidence::builds::Build;
-use crate::evidence::diagnosis::{self, pattern};
-use crate::evidence::layout::Layout;
-use crate::evidence::project::Project;
-use crate::evidence::results::{Broken, Ending, Outcome, SuiteRun, TestResult};
+use crate::evidence::machine::builds::Build;
+use crate::evidence::machine::cache;
+use crate::evidence::plan::project::Project;
 use crate::evidence::sandbox::{Exit, Job, shell_line};
 use crate::evidence::session::Session;
-use crate::evidence::workspace::Workspace;
-use crate::evidence::{cache, files};
-use crate::verdict::Check;
+use crate::evidence::trees::files;
+use crate::evidence::trees::layout::Layout;
+use crate::evidence::trees::workspace::Workspace;
+use crate::model::Check;
+use crate::model::results::{Broken, Ending, Outcome, SuiteRun, TestResult};
 
 const USUAL: &[&str] = &["go", "test"];
 /// In the project's folder. Go ignores names that start with a dot.

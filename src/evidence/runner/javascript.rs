@@ -5,20 +5,20 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::diagnosis::pattern;
 use super::{Order, Runner, Selection, javascript_reports, node_packages, unreported};
 use crate::change::Role;
 use crate::change::path::is_within;
 use crate::config::PathPolicy;
 use crate::config::run::RunnerKind;
 use crate::error::Result;
-use crate::evidence::diagnosis::pattern;
-use crate::evidence::layout::Layout;
-use crate::evidence::project::Project;
-use crate::evidence::results::{Ending, SuiteRun, TestResult};
+use crate::evidence::plan::project::Project;
 use crate::evidence::sandbox::{Exit, Job, shell_line};
 use crate::evidence::session::Session;
-use crate::evidence::workspace::Workspace;
+use crate::evidence::trees::layout::Layout;
+use crate::evidence::trees::workspace::Workspace;
 use crate::facts::Language;
+use crate::model::results::{Ending, SuiteRun, TestResult};
 
 const RESULTS: &str = "javascript/results";
 const MAX_CANARIES: usize = 3;

@@ -2,12 +2,12 @@
 
 use serde::Deserialize;
 
+use super::diagnosis;
 use super::javascript::DECLARES_TESTS;
 use crate::config::run::RunnerKind;
-use crate::evidence::diagnosis;
-use crate::evidence::project::Project;
-use crate::evidence::results::{Broken, Ending, Failure, Outcome, SuiteRun, TestResult};
-use crate::evidence::workspace::Workspace;
+use crate::evidence::plan::project::Project;
+use crate::evidence::trees::workspace::Workspace;
+use crate::model::results::{Broken, Ending, Failure, Outcome, SuiteRun, TestResult};
 
 /// Jest's format, which Vitest writes too.
 #[derive(Deserialize)]

@@ -2,17 +2,16 @@
 
 use std::path::PathBuf;
 
-use super::{Order, Runner, unreported};
+use super::{Order, Runner, diagnosis, unreported};
 use crate::change::path::{ancestors, extension, file_name, folder, join, stem};
 use crate::config::run::RunnerKind;
 use crate::error::Result;
-use crate::evidence::diagnosis;
-use crate::evidence::layout::Layout;
-use crate::evidence::project::Project;
-use crate::evidence::results::{Ending, Outcome, SuiteRun, TestResult};
+use crate::evidence::plan::project::Project;
 use crate::evidence::sandbox::{Exit, shell_line};
 use crate::evidence::session::Session;
-use crate::evidence::workspace::Workspace;
+use crate::evidence::trees::layout::Layout;
+use crate::evidence::trees::workspace::Workspace;
+use crate::model::results::{Ending, Outcome, SuiteRun, TestResult};
 
 const MAVEN: &str = "mvn --batch-mode --offline -Dmaven.test.failure.ignore=true \
                      -Dmaven.repo.local=\"${MAVEN_USER_HOME:-$HOME/.m2}/repository\" test";

@@ -7,11 +7,11 @@ use regex::Regex;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::diagnosis::{self, pattern};
 use crate::change::path::{file_name, folder, join};
-use crate::evidence::diagnosis::{self, pattern};
-use crate::evidence::project::Project;
-use crate::evidence::results::{Broken, Ending, Failure, Outcome, SuiteRun, TestResult};
-use crate::evidence::workspace::Workspace;
+use crate::evidence::plan::project::Project;
+use crate::evidence::trees::workspace::Workspace;
+use crate::model::results::{Broken, Ending, Failure, Outcome, SuiteRun, TestResult};
 
 const DOCTESTS: &str = "doc";
 

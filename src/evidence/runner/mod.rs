@@ -1,6 +1,7 @@
 //! Test runners: each finds its projects, starts them, and reads their per-test results.
 
 pub mod cargo;
+pub mod diagnosis;
 #[cfg(test)]
 mod fuzz;
 pub mod go;
@@ -15,17 +16,16 @@ mod scripts;
 
 use std::path::PathBuf;
 
-use super::builds::Build;
-use super::diagnosis;
-use super::layout::Layout;
-use super::project::Project;
-use super::results::{Broken, Ending, SuiteRun, TestResult};
+use super::machine::builds::Build;
+use super::plan::project::Project;
 use super::sandbox::{Exit, Finished, Job};
 use super::session::Session;
-use super::workspace::Workspace;
+use super::trees::layout::Layout;
+use super::trees::workspace::Workspace;
 use crate::config::run::RunnerKind;
 use crate::error::Result;
-use crate::verdict::Check;
+use crate::model::Check;
+use crate::model::results::{Broken, Ending, SuiteRun, TestResult};
 
 pub static DETECTORS: &[fn(&Layout<'_>) -> Vec<Project>] =
     &[pytest::detect, cargo::detect, scripts::detect, go::detect, junit::detect];

@@ -8,10 +8,10 @@ use serde_json::Value;
 use super::scripts::manifest;
 use crate::change::path::{ancestors, file_name, folder, join};
 use crate::error::Result;
-use crate::evidence::files;
-use crate::evidence::layout::Layout;
-use crate::evidence::project::Project;
+use crate::evidence::plan::project::Project;
 use crate::evidence::session::Session;
+use crate::evidence::trees::files;
+use crate::evidence::trees::layout::Layout;
 
 pub fn wanted(layout: &Layout<'_>, project: &Project) -> String {
     let at = join(&project.root, "package.json");
@@ -52,7 +52,7 @@ pub fn stale(session: &Session<'_>, project: &Project) -> Result<Option<String>>
 /// Each manifest of the project with the names and ranges in it.
 fn declared(layout: &Layout<'_>, project: &Project) -> BTreeSet<(String, String, String)> {
     let is_own = |path: &&str| {
-        file_name(path) == "package.json" && !crate::evidence::project::is_sample(project.local(folder(path)))
+        file_name(path) == "package.json" && !crate::evidence::plan::project::is_sample(project.local(folder(path)))
     };
     let mut found = BTreeSet::new();
     for path in layout.paths_in(&project.root).filter(is_own) {

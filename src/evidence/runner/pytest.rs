@@ -8,19 +8,19 @@ use regex::Regex;
 use serde::Deserialize;
 use serde_json::json;
 
+use super::diagnosis::{self, pattern};
 use super::{Order, Runner, Selection, python_packages, unreported};
 use crate::change::path::{ancestors, extension, file_name, folder, is_within, join, stem};
 use crate::config::run::RunnerKind;
 use crate::error::Result;
-use crate::evidence::diagnosis::{self, pattern};
-use crate::evidence::files;
-use crate::evidence::installed::site_packages;
-use crate::evidence::layout::Layout;
-use crate::evidence::project::Project;
-use crate::evidence::results::{Broken, Ending, Outcome, SuiteRun, TestResult};
+use crate::evidence::plan::project::Project;
 use crate::evidence::sandbox::{Exit, shell_line};
 use crate::evidence::session::Session;
-use crate::evidence::workspace::Workspace;
+use crate::evidence::trees::files;
+use crate::evidence::trees::installed::site_packages;
+use crate::evidence::trees::layout::Layout;
+use crate::evidence::trees::workspace::Workspace;
+use crate::model::results::{Broken, Ending, Outcome, SuiteRun, TestResult};
 
 const PLUGIN: &str = include_str!("plugins/patchgate_pytest.py");
 const MANIFESTS: &[&str] = &["pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "pytest.toml", "tox.ini"];
@@ -37,14 +37,15 @@ fn is_test_file(path: &str) -> bool {
 
 pub fn detect(layout: &Layout<'_>) -> Vec<Project> {
     let is_root = |folder: &&str| {
-        MANIFESTS.iter().any(|name| layout.has(&join(folder, name))) && !crate::evidence::project::is_sample(folder)
+        MANIFESTS.iter().any(|name| layout.has(&join(folder, name)))
+            && !crate::evidence::plan::project::is_sample(folder)
     };
     let is_configured = |path: &&str| {
         MANIFESTS.contains(&file_name(path))
             && layout.text(path).is_some_and(|text| text.contains("python_files") || text.contains("--doctest-"))
     };
     let evidence = layout.paths().filter(|path| is_test_file(path) || is_configured(path));
-    let evidence = evidence.filter(|path| !crate::evidence::project::is_foreign(folder(path)));
+    let evidence = evidence.filter(|path| !crate::evidence::plan::project::is_foreign(folder(path)));
     let roots: BTreeSet<&str> = evidence.map(|path| ancestors(path).find(is_root).unwrap_or("")).collect();
     let project_at = |root: &&str| {
         let mut project = Project::new(root, RunnerKind::Pytest);

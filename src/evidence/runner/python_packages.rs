@@ -8,11 +8,11 @@ use toml::{Table, Value};
 
 use crate::change::path::{ancestors, extension, is_within, join};
 use crate::error::Result;
-use crate::evidence::files;
-use crate::evidence::installed::is_extension;
-use crate::evidence::layout::Layout;
-use crate::evidence::project::Project;
+use crate::evidence::plan::project::Project;
 use crate::evidence::session::Session;
+use crate::evidence::trees::files;
+use crate::evidence::trees::installed::is_extension;
+use crate::evidence::trees::layout::Layout;
 
 const COMPILED: &[&str] = &["c", "h", "cc", "cpp", "hpp", "pyx", "pxd", "rs"];
 

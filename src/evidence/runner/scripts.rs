@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use crate::change::path::{file_name, folder, is_within, join};
 use crate::config::run::RunnerKind;
-use crate::evidence::layout::Layout;
-use crate::evidence::project::Project;
+use crate::evidence::plan::project::Project;
+use crate::evidence::trees::layout::Layout;
 use crate::facts::Language;
 
 const MAX_DEPTH: usize = 6;

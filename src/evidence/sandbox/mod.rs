@@ -13,7 +13,8 @@ use std::time::Duration;
 
 use crate::config::run::{Caps, SandboxMode};
 use crate::error::{Error, Result};
-use crate::verdict::Check;
+use crate::model::Check;
+use crate::model::results::Cap;
 pub use bubblewrap::is_system;
 pub use watch::Watch;
 
@@ -107,27 +108,7 @@ pub fn shell_line<S: AsRef<str>>(words: &[S]) -> String {
     words.iter().map(quote).collect::<Vec<_>>().join(" ")
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-pub enum Cap {
-    Time,
-    Memory,
-    Processes,
-    Output,
-    Disk,
-}
-
 impl Cap {
-    /// Its key in `[run.limits]`.
-    pub fn key(self) -> &'static str {
-        match self {
-            Self::Time => "command-seconds",
-            Self::Memory => "memory-mb",
-            Self::Processes => "processes",
-            Self::Output => "output-mb",
-            Self::Disk => "disk-mb",
-        }
-    }
-
     /// Completes "the command …".
     pub fn describe(self, caps: &Caps) -> String {
         match self {

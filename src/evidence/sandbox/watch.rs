@@ -10,9 +10,10 @@ use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
 use super::output::Collected;
 use super::usage::{Family, free_space};
-use super::{Cap, Exit, Finished};
+use super::{Exit, Finished};
 use crate::config::run::Caps;
-use crate::evidence::files::size_of;
+use crate::evidence::trees::files::size_of;
+use crate::model::results::Cap;
 
 const TICK: Duration = Duration::from_millis(50);
 const DISK_TICK: Duration = Duration::from_secs(2);

@@ -12,10 +12,10 @@ use crate::github::posted;
 use crate::github::record::{self, Record};
 use crate::github::settings::Settings;
 use crate::github::thread::{Delivery, Thread, state_of};
+use crate::model::review::Advisory;
+use crate::model::{Check, Progress, Report};
 use crate::pipeline;
 use crate::report::markdown::headline;
-use crate::verdict::review::Advisory;
-use crate::verdict::{Check, Report};
 
 const PUSH_LAG_SECONDS: u32 = 10;
 
@@ -93,7 +93,7 @@ pub fn merge_group(job: &Job<'_>) -> Result<Outcome> {
     report.review.advisory = job.options.report_only.then_some(Advisory::ReportOnly);
     let delivered = runtime.block_on(async {
         if number.is_some() {
-            thread.carry_into_queue(&mut report).await?;
+            report = thread.carry_into_queue(&report).await?;
         }
         thread.set_status(&head, NAME, state_of(&report), &headline(&report), workflow.run_url()).await
     });
@@ -106,7 +106,7 @@ fn superseded() -> Error {
 }
 
 fn failed(base: &str, head: &str, error: &Error) -> Report {
-    tracing::error!("{}", crate::report::printable(&error.cause));
+    tracing::error!("{}", crate::model::words::printable(&error.cause));
     record::failure(base, head, error)
 }
 
@@ -185,13 +185,13 @@ fn check(
     let mut report = pipeline::check_in_stages(&request, on_reading)?;
     if let Some(None) = hidden_tests {
         let pull = job.workflow.field::<PullRequest>("/pull_request").ok();
-        if pull.is_some_and(|pull| pull.is_from_fork(&job.workflow.repo) || pull.author() == "dependabot[bot]") {
-            report.skipped(Check::Holdout, "this pull request gets no secrets, so the hidden tests cannot be fetched");
-        } else {
-            report
-                .undecided(Check::Holdout, "`holdout-repository` is set but `holdout-token` is empty; set that secret");
-        }
-        report.decide();
+        let progress =
+            if pull.is_some_and(|pull| pull.is_from_fork(&job.workflow.repo) || pull.author() == "dependabot[bot]") {
+                Progress::Idle("this pull request gets no secrets, so the hidden tests cannot be fetched".to_owned())
+            } else {
+                Progress::Stuck("`holdout-repository` is set but `holdout-token` is empty; set that secret".to_owned())
+            };
+        report = crate::judge::amend::with_progress(report, Check::Holdout, &progress);
     }
     Ok(report)
 }

@@ -14,9 +14,9 @@ use super::record::Record;
 use super::settings::Settings;
 use super::thread::Thread;
 use crate::error::{Error, Result};
+use crate::model::Report;
 use crate::report::github::Annotation;
 use crate::request::Request;
-use crate::verdict::Report;
 use workflow::Workflow;
 
 pub struct Options {

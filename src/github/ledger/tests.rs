@@ -1,26 +1,18 @@
 use serde_json::json;
 
 use super::*;
-use crate::verdict::{Status, Verdict};
+use crate::judge::{self, report_of as report};
+use crate::model::{Progress, Rule, Status, Verdict};
 
 const HEAD: &str = "head";
 
 fn finding(check: Check, symbol: &str, tree: &str) -> Finding {
-    Finding::new(check, "rule", Severity::Block, "a.py", "message").symbol(symbol).bound_to(tree)
-}
-
-fn report(head: &str, findings: Vec<Finding>) -> Report {
-    let mut report = Report { head: head.to_owned(), findings, ..Report::new() };
-    report.completed(Check::Tamper, "");
-    report.seal();
-    report
+    Finding { check, ..judge::finding(Rule::TestSkipped.suspicion("a.py", "message").symbol(symbol).bound_to(tree)) }
 }
 
 fn undecided() -> Report {
-    let mut report = report(HEAD, vec![finding(Check::Tamper, "a", "")]);
-    report.undecided(Check::Tests, "no runner");
-    report.undecided(Check::Replay, "no runner");
-    report
+    let stuck = |report, check| judge::amend::with_progress(report, check, &Progress::Stuck("no runner".into()));
+    [Check::Tests, Check::Replay].into_iter().fold(report(HEAD, vec![finding(Check::Tamper, "a", "")]), stuck)
 }
 
 fn comment(id: u64, login: &str) -> Comment {
@@ -34,9 +26,8 @@ fn overriding(targets: &[Target]) -> Ledger {
     ledger
 }
 
-fn verdict(ledger: &Ledger, mut report: Report, head: &str) -> Verdict {
-    ledger.apply(&mut report, head);
-    report.verdict
+fn verdict(ledger: &Ledger, report: Report, head: &str) -> Verdict {
+    ledger.apply(&report, head).verdict
 }
 
 #[test]
@@ -78,7 +69,7 @@ fn only_the_unfinished_checks_of_a_final_report_can_be_overridden() {
     assert_eq!(names(&early), [report.findings[0].id.clone()]);
     let accepted = |checks: &[Check], mut report: Report| {
         let targets: Vec<_> = checks.iter().map(|&check| Target::Check { check, commit: HEAD.into() }).collect();
-        overriding(&targets).apply(&mut report, HEAD);
+        report = overriding(&targets).apply(&report, HEAD);
         report.checks.iter().filter(|it| it.overridden.is_some()).map(|it| it.name).collect::<Vec<_>>()
     };
     assert_eq!(accepted(&[Check::Tamper, Check::Tests], report), [Check::Tests]);
@@ -105,7 +96,7 @@ fn revoking_one_override_leaves_the_other() {
     let open = open_targets(&report);
     let mut ledger = overriding(&open);
     ledger.enter(&Effect::Revoke { targets: open[..1].to_vec() }, &comment(2, "maintainer"));
-    ledger.apply(&mut report, HEAD);
+    report = ledger.apply(&report, HEAD);
     assert_eq!(report.findings.iter().map(Finding::blocks).collect::<Vec<_>>(), [true, false]);
     assert_eq!(report.checks[0].status, Status::Failed);
 }
@@ -114,7 +105,7 @@ fn revoking_one_override_leaves_the_other() {
 fn the_findings_past_those_that_a_comment_lists_are_overridden_as_one() {
     let count = abridge::MAX_SINGLE_FINDINGS + 2;
     let mut report = report(HEAD, (0..count).map(|n| finding(Check::Tamper, &n.to_string(), "")).collect());
-    overriding(&open_targets(&report)[abridge::MAX_SINGLE_FINDINGS..]).apply(&mut report, HEAD);
+    report = overriding(&open_targets(&report)[abridge::MAX_SINGLE_FINDINGS..]).apply(&report, HEAD);
     let accepted = (0..count).filter(|&at| report.findings[at].overridden.is_some());
     assert_eq!(accepted.collect::<Vec<_>>(), [count - 2, count - 1]);
 }
@@ -126,6 +117,6 @@ fn a_dispute_replaces_only_its_own_writer_s_earlier_one_of_the_same_finding() {
     for (at, login, reason) in [(0, "agent", "1"), (1, "agent", "2"), (0, "maintainer", "3"), (0, "agent", "4")] {
         ledger.enter(&Effect::Dispute { targets: vec![open[at].clone()], reason: reason.into() }, &comment(1, login));
     }
-    ledger.apply(&mut report, HEAD);
+    report = ledger.apply(&report, HEAD);
     assert_eq!(report.review.disputes.iter().map(|it| &*it.reason).collect::<Vec<_>>(), ["2", "3", "4"]);
 }

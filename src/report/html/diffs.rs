@@ -4,9 +4,9 @@ use std::fmt::Write;
 
 use super::{before_and_after, escape, heading, standing};
 use crate::change::{FileStatus, Role};
-use crate::report::count;
-use crate::verdict::guidance::DiffLine;
-use crate::verdict::{Check, FileSummary, Finding, Report};
+use crate::model::guidance::DiffLine;
+use crate::model::words::count;
+use crate::model::{Check, FileSummary, Finding, Report};
 
 pub fn render(report: &Report) -> String {
     let (mut production, mut tests, mut others) = (String::new(), String::new(), String::new());

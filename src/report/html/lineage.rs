@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::fmt::Write;
 
 use super::escape;
-use crate::report::shortened;
-use crate::verdict::lineage::LineageSection;
+use crate::model::lineage::LineageSection;
+use crate::model::words::shortened;
 
 const WIDTH: usize = 240;
 const HEIGHT: usize = 32;

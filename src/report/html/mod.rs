@@ -6,9 +6,10 @@ mod timeline;
 
 use std::fmt::Write;
 
-use super::{printable, text};
-use crate::verdict::guidance::Round;
-use crate::verdict::{BehaviourChange, Finding, Report, Verdict};
+use super::text;
+use crate::model::guidance::Round;
+use crate::model::words::printable;
+use crate::model::{BehaviourChange, Finding, Report, Verdict};
 
 const STYLE: &str = include_str!("page.css");
 const CONTENT_POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'";
@@ -80,7 +81,7 @@ fn standing(finding: &Finding) -> &'static str {
 }
 
 fn heading(finding: &Finding) -> String {
-    let (standing, rule) = (standing(finding), escape(&finding.rule));
+    let (standing, rule) = (standing(finding), finding.rule);
     format!(r#"<b class="tag">{standing}</b> {} <span class="dim">{rule}</span>"#, with_code(&finding.message))
 }
 

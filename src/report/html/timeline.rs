@@ -1,8 +1,8 @@
 //! Every command that the gate ran, with what it takes to run it again.
 
 use super::{definitions, escape};
-use crate::verdict::Report;
-use crate::verdict::run::CommandRecord;
+use crate::model::Report;
+use crate::model::run::CommandRecord;
 
 pub fn render(report: &Report) -> String {
     let commands = &report.run.commands;

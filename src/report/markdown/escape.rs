@@ -1,6 +1,6 @@
 //! Text from a pull request, made inert for GitHub's Markdown.
 
-use crate::report::printable;
+use crate::model::words::printable;
 
 const MAX_PROSE_CHARS: usize = 600;
 const MAX_LINE_CHARS: usize = 200;

@@ -4,7 +4,7 @@ pub mod escape;
 mod sections;
 pub mod words;
 
-use crate::verdict::{Report, Severity, Verdict};
+use crate::model::{Report, Severity, Verdict};
 use escape::{code, prose};
 use words::Words;
 

@@ -3,8 +3,8 @@
 use super::escape::{clip, code, diff, excerpt, fenced, prose};
 use super::words::Words;
 use crate::change::Role;
-use crate::verdict::review::Override;
-use crate::verdict::{BehaviourChange, CheckResult, FileSummary, Finding, Report, Severity, Status};
+use crate::model::review::Override;
+use crate::model::{BehaviourChange, CheckResult, FileSummary, Finding, Report, Severity, Status};
 
 const MAX_LISTED_FILES: usize = 25;
 const MAX_COMMAND_CHARS: usize = 1000;
@@ -64,7 +64,7 @@ pub fn in_order(report: &Report, words: Words) -> Vec<Section> {
 
 fn blocking(finding: &Finding, report: &Report, words: Words) -> String {
     let title: Vec<String> =
-        [&finding.rule, &finding.location()].into_iter().filter(|it| !it.is_empty()).map(|it| code(it)).collect();
+        [finding.rule.name(), &finding.location()].into_iter().filter(|it| !it.is_empty()).map(|it| code(it)).collect();
     let mut parts = vec![format!("#### {}\n", title.join(" · ")), format!("{}\n", prose(&finding.message))];
     parts.push(diff(finding.before.as_deref().unwrap_or_default(), finding.after.as_deref().unwrap_or_default()));
     if let Some(evidence) = &finding.evidence {
@@ -109,7 +109,7 @@ fn disputes<'a>(finding: &'a Finding, report: &'a Report, words: Words) -> impl 
 
 fn in_one_line(finding: &Finding, report: &Report, words: Words) -> String {
     let disputes: String = disputes(finding, report, words).map(|dispute| format!("  - {dispute}\n")).collect();
-    format!("- {} {} ({})\n{disputes}", code(&finding.location()), prose(&finding.message), code(&finding.rule))
+    format!("- {} {} ({})\n{disputes}", code(&finding.location()), prose(&finding.message), code(finding.rule.name()))
 }
 
 /// Checks that stopped for the same reason share an entry.
@@ -135,7 +135,7 @@ fn overridden(report: &Report, words: Words) -> impl Iterator<Item = String> {
         format!("- {what}{who}{}\n", prose(&given.reason))
     };
     let findings = report.findings.iter().filter_map(move |finding| {
-        let what = format!("{} {} ({})", code(&finding.rule), code(&finding.location()), code(&finding.id));
+        let what = format!("{} {} ({})", code(finding.rule.name()), code(&finding.location()), code(&finding.id));
         Some(entry(what, finding.overridden.as_ref()?))
     });
     findings.chain(report.checks.iter().filter_map(move |result| {

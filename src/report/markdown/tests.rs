@@ -2,20 +2,18 @@ use pulldown_cmark::{Event, Options, Parser, Tag};
 
 use super::*;
 use crate::config::HumanLanguage;
-use crate::verdict::review::{Dispute, Override};
-use crate::verdict::{BehaviourChange, Check, Finding};
+use crate::judge::amend::with_progress;
+use crate::model::review::{Dispute, Override};
+use crate::model::{BehaviourChange, Check, Finding, Progress, Rule};
 
 fn report_of(findings: Vec<Finding>) -> Report {
-    let mut report = Report { findings, head: "0123456789abcdef".into(), ..Report::new() };
-    report.completed(Check::Tamper, "read 2 tests");
-    report.skipped(Check::Holdout, "no hidden tests");
-    report.seal();
-    report
+    let report = crate::judge::report_of("0123456789abcdef", findings);
+    with_progress(report, Check::Holdout, &Progress::Idle("no hidden tests".into()))
 }
 
 fn finding(severity: Severity, text: &str) -> Finding {
-    let finding = Finding::new(Check::Tamper, "test-skipped", severity, text, text);
-    finding.before(text).after(text).evidence(text).remedy(text)
+    let suspicion = Rule::TestSkipped.suspicion(text, text).before(text).after(text).evidence(text).remedy(text);
+    Finding { severity, ..crate::judge::finding(suspicion) }
 }
 
 fn report_full_of(text: &str) -> Report {
@@ -34,7 +32,7 @@ fn report_full_of(text: &str) -> Report {
         because: text(),
         confirmed_by: Vec::new(),
     });
-    report.undecided(Check::Tests, text());
+    report = with_progress(report, Check::Tests, &Progress::Stuck(text()));
     report
 }
 

@@ -1,9 +1,9 @@
 //! The report's own sentences, in each language. Identifiers, commands and findings stay as they are.
 
 use crate::config::HumanLanguage;
-use crate::report::count;
-use crate::verdict::review::Advisory;
-use crate::verdict::{Report, Severity, Status, Verdict};
+use crate::model::review::Advisory;
+use crate::model::words::count;
+use crate::model::{Report, Severity, Status, Verdict};
 
 #[derive(Clone, Copy)]
 pub struct Words(pub HumanLanguage);

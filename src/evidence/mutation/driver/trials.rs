@@ -11,7 +11,7 @@ use super::process::{Setting, Slot};
 use super::trace::Section;
 use super::{Plan, Results, Tests, native, node, pytest};
 use crate::evidence::mutation::mutant::Outcome;
-use crate::verdict::mutation::Fate;
+use crate::model::mutation::Fate;
 
 /// A number that no switch has: the original code, under a mutant's limits.
 pub const NO_MUTANT: usize = 1 << 30;

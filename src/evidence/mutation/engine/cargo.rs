@@ -12,11 +12,11 @@ use crate::evidence::mutation::driver::trace::Trace;
 use crate::evidence::mutation::driver::{Harness, Tests};
 use crate::evidence::mutation::mutant::{Mutant, Outcome, Switch};
 use crate::evidence::mutation::switch::Weave;
-use crate::evidence::project::Project;
+use crate::evidence::plan::project::Project;
 use crate::evidence::runner;
 use crate::evidence::sandbox::Job;
-use crate::verdict::Check;
-use crate::verdict::mutation::Fate;
+use crate::model::Check;
+use crate::model::mutation::Fate;
 
 const BUILD_TRACE: &str = "build-trace";
 const TARGET_OPTIONS: &[&str] =

@@ -7,7 +7,7 @@ use super::Lab;
 use crate::error::Result;
 use crate::evidence::mutation::mutant::{Mutant, Outcome};
 use crate::evidence::mutation::switch::{Weave, WovenFile};
-use crate::verdict::mutation::Fate;
+use crate::model::mutation::Fate;
 
 /// Compilers report type, borrow and lint errors in waves.
 const MAX_ROUNDS: usize = 16;

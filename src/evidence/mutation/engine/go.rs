@@ -10,7 +10,7 @@ use crate::evidence::mutation::mutant::Mutant;
 use crate::evidence::mutation::switch::Weave;
 use crate::evidence::runner;
 use crate::evidence::sandbox::Job;
-use crate::verdict::Check;
+use crate::model::Check;
 
 const BINARIES: &str = "binaries";
 /// Errors that a copy of a body has only if the body itself would.
@@ -32,7 +32,7 @@ fn record(lab: &Lab<'_, '_>, job: &Job, weave: &Weave) -> Result<Option<Vec<Comp
         return Ok(Some(Vec::new()));
     }
     // Packages that did build in a failed round have been recorded with other numbers.
-    crate::evidence::files::remove(&lab.workspace.exchange().join(BINARIES));
+    crate::evidence::trees::files::remove(&lab.workspace.exchange().join(BINARIES));
     let (job, recorder) =
         lab.with_driver(Job { label: "build with switches".to_owned(), ..job.clone() }, "record", BINARIES)?;
     let recorder: Vec<String> = recorder.iter().map(|word| format!("'{word}'")).collect();

@@ -7,7 +7,7 @@ use crate::evidence::mutation::driver::{NodeTests, Tests};
 use crate::evidence::mutation::switch::Weave;
 use crate::evidence::runner::{self, javascript};
 use crate::evidence::sandbox::Job;
-use crate::verdict::Check;
+use crate::model::Check;
 
 pub fn test(lab: &mut Lab<'_, '_>, chosen: &[usize]) -> Result<()> {
     let weave = lab.weave(chosen)?;

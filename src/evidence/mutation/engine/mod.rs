@@ -14,14 +14,14 @@ use super::mutant::{Mutant, Outcome, Switch};
 use super::switch::{self, Weave};
 use crate::config::run::RunnerKind;
 use crate::error::{Explain, Result};
-use crate::evidence::layout::Layout;
-use crate::evidence::project::Project;
+use crate::evidence::plan::project::Project;
 use crate::evidence::sandbox::Job;
 use crate::evidence::session::Session;
-use crate::evidence::workspace::Workspace;
-use crate::report::count;
-use crate::verdict::Check;
-use crate::verdict::mutation::Fate;
+use crate::evidence::trees::layout::Layout;
+use crate::evidence::trees::workspace::Workspace;
+use crate::model::Check;
+use crate::model::mutation::Fate;
+use crate::model::words::count;
 
 /// The share of a time limit in which trials may start, so that the last ones can end.
 const STARTING_SHARE: f64 = 0.7;

@@ -9,11 +9,11 @@ use crate::change::path::{folder, join, stem};
 use crate::config::run::RunnerKind;
 use crate::error::Result;
 use crate::evidence::mutation::mutant::{Outcome, SourceFile};
-use crate::evidence::results::{Ending, SuiteRun, TestResult};
 use crate::evidence::runner::{self, Order, Selection};
 use crate::facts::Language;
-use crate::verdict::Check;
-use crate::verdict::mutation::{Fate, Method};
+use crate::model::Check;
+use crate::model::mutation::{Fate, Method};
+use crate::model::results::{Ending, SuiteRun, TestResult};
 
 const SLOWDOWN: u32 = 5;
 const SPARE_TIME: Duration = Duration::from_secs(10);

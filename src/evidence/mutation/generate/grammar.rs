@@ -1,7 +1,7 @@
 //! What the tree-sitter grammars of Python, JavaScript, Go and Java call things, and what replaces what.
 
 use crate::facts::Language;
-use crate::verdict::mutation::Operator;
+use crate::model::mutation::Operator;
 
 pub const FUNCTIONS: &[&str] = &[
     "function_definition",

@@ -10,7 +10,7 @@ use syn::{Attribute, BinOp, Block, Expr, Pat, Signature, UnOp};
 
 use super::{Arid, rust_values};
 use crate::evidence::mutation::mutant::{Mutant, SourceFile, Switch};
-use crate::verdict::mutation::Operator;
+use crate::model::mutation::Operator;
 
 pub fn mutants(file: &Rc<SourceFile>, arid: &Arid<'_>) -> Result<Vec<Mutant>, String> {
     // syn drops a shebang, which would shift every offset.

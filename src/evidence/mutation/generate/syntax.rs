@@ -9,7 +9,7 @@ use super::arid::{self, Arid};
 use super::grammar::{self, BINARY, BRANCHES, CALLS, CLASSES, FUNCTIONS, INTEGERS, OPAQUE, UNARY, UPDATES};
 use crate::evidence::mutation::mutant::{GoFunction, Mutant, SourceFile, Switch};
 use crate::facts::Language;
-use crate::verdict::mutation::Operator;
+use crate::model::mutation::Operator;
 
 pub fn mutants(file: &Rc<SourceFile>, tree: &Tree, arid: &Arid<'_>) -> Vec<Mutant> {
     let mut walker = Walker { file, arid, found: Vec::new(), ancestors: Vec::new(), names: Vec::new(), go: None };

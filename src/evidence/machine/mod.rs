@@ -1,0 +1,7 @@
+//! What this machine lends to a run, and what it keeps between runs.
+
+pub mod builds;
+pub mod cache;
+pub mod host;
+pub mod mirrors;
+pub mod toolchain;

@@ -1,0 +1,180 @@
+//! The `tests` check: runs the head's suite, and whatever else it takes to read the result.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::path::Path;
+
+use super::{Bench, Suite, silenced};
+use crate::change::path::{is_within, stem};
+use crate::change::{Role, Side};
+use crate::config::run::RunnerKind;
+use crate::error::{Error, Explain, Result};
+use crate::evidence::runner::{Order, Selection, junit};
+use crate::evidence::trees::splice;
+use crate::model::Check;
+use crate::model::observation::SuiteEvidence;
+use crate::model::results::{Canary, Ending, SuiteRun, TestResult};
+
+/// How many failing tests of one file are traced to the change.
+const MAX_TRACED: usize = 20;
+
+pub fn gather(suite: &Suite<'_, '_>) -> Result<SuiteEvidence> {
+    let session = suite.session;
+    if let Some(file) = &session.context.request.run.results {
+        return supplied(suite, file);
+    }
+    suite.check_dependencies()?;
+    let bench = suite.bench("head", session.head()?)?;
+    let order = Order::new(Check::Tests, Selection::All).with_canary(suite.changed);
+    let head = bench.run(&order)?;
+    session.remember_head_run(suite.project, &head);
+    let mut evidence = compare(suite, head)?;
+    let is_green = evidence.head.is_whole() && evidence.new_failures().is_empty();
+    if evidence.head.canary == Canary::Survived || (evidence.head.canary == Canary::Missing && is_green) {
+        evidence.base_canary = suite.bench("base", session.base()?)?.run(&order)?.canary;
+    }
+    evidence.flaky = find_flaky(&bench, evidence.new_failures().into_iter().cloned().collect())?;
+    Ok(evidence)
+}
+
+fn compare(suite: &Suite<'_, '_>, head: SuiteRun) -> Result<SuiteEvidence> {
+    let context = suite.session.context;
+    let base = match head.ending {
+        Ending::Unable(_) => None,
+        _ if needs_base(suite, &head)? => Some(suite.base(Check::Tests)?),
+        _ => suite.known_base()?,
+    };
+    let is_manifest = |path: &String| matches!(context.change.role_of(path), Role::Config | Role::Dependencies);
+    let (project, caps) = (suite.project, suite.session.host()?.caps);
+    let reproduce = |test: Option<&TestResult>| {
+        project.at_root(&crate::evidence::runner::of(project.runner).reproduce(project, test))
+    };
+    let mut evidence = SuiteEvidence {
+        root: suite.project.root.clone(),
+        runner: suite.project.runner,
+        command: reproduce(None),
+        commands: head.failed().map(|test| (test.id.clone(), reproduce(Some(test)))).collect(),
+        excess: if let Ending::Stopped(cap) = head.ending { cap.describe(&caps) } else { String::new() },
+        command_seconds: caps.command_seconds,
+        related_files: related_files(suite, &head),
+        has_one_environment: suite.has_one_environment()?,
+        changes_manifests: suite.changed.iter().any(is_manifest),
+        is_witnessed: true,
+        base: base.cloned(),
+        head,
+        base_canary: Canary::NotPlanted,
+        flaky: HashSet::new(),
+        silenced: Vec::new(),
+    };
+    // A panic ends a Go package's run, and the tests after it are not silenced but unreached.
+    let is_cut_short = suite.project.runner == RunnerKind::Go && evidence.head.failed().next().is_some();
+    if let Some(base) = base.filter(|_| evidence.head.ending == Ending::Complete && !is_cut_short) {
+        evidence.silenced = silenced::find(suite, base, &evidence.head)?;
+    }
+    if !evidence.silenced.is_empty() {
+        let mut layout = splice::splice(context.change, suite.session.head()?, suite.session.base()?)?;
+        splice::unskip(context.change, &mut layout, &suite.project.root)?;
+        let tests = evidence.silenced.iter().map(|it| it.test.clone()).collect();
+        let order = Order { overrides_skips: true, ..Order::new(Check::Tests, Selection::Tests(tests)) };
+        let forced =
+            suite.bench("silenced tests on new code", &layout)?.run_steadily(&order, &|it| suite.is_test_file(it))?;
+        for silenced in &mut evidence.silenced {
+            silenced.forced = forced.get(&silenced.test.id).filter(|it| it.ran()).map(|it| it.outcome.clone());
+        }
+    }
+    Ok(evidence)
+}
+
+/// The base has nothing to add when the settings are the same, and every test in the source ran and passed.
+fn needs_base(suite: &Suite<'_, '_>, head: &SuiteRun) -> Result<bool> {
+    let context = suite.session.context;
+    let is_clean = head.is_whole() && !head.tests.is_empty() && head.tests.iter().all(TestResult::passed);
+    let changes_settings = suite.changed.iter().any(|path| context.change.role_of(path) == Role::Config);
+    // Rust's tests can be in any file, and a command's results cannot always be traced to the source.
+    if !is_clean || changes_settings || matches!(suite.project.runner, RunnerKind::Cargo | RunnerKind::Junit) {
+        return Ok(true);
+    }
+    let mut by_file = HashMap::<&str, Vec<&TestResult>>::new();
+    head.tests.iter().for_each(|test| by_file.entry(&test.path).or_default().push(test));
+    let projects = suite.session.projects()?;
+    let is_ours = |path: &&str| {
+        context.change.role_of(path) == Role::Test
+            && crate::facts::Language::of(path) == suite.project.language()
+            && crate::evidence::plan::project::owner(projects, path)
+                .is_some_and(|owner| owner.root == suite.project.root)
+    };
+    Ok(suite.session.head()?.paths_in(&suite.project.root).filter(is_ours).any(|path| {
+        let results = by_file.get(path).map_or(&[][..], Vec::as_slice);
+        let written = context.comparison.tests_in(Side::New, path);
+        // Tests that reading does not know were made by a wrapper or a loop, which could have left some out.
+        written.iter().any(|test| !results.iter().any(|it| it.is(test)))
+            || results.iter().any(|it| !written.iter().any(|test| it.is(test)))
+    }))
+}
+
+/// A test is flaky if it both passes and fails under the same conditions. One that passes alone and fails among the
+/// others is not.
+fn find_flaky(bench: &Bench, failed: Vec<TestResult>) -> Result<HashSet<String>> {
+    let passed_alone = bench.passing_again(Check::Tests, &failed)?;
+    let (suspects, failed_twice): (Vec<_>, Vec<_>) = failed.into_iter().partition(|it| passed_alone.contains(&it.id));
+    let mut flaky = bench.passing_again(Check::Tests, &failed_twice)?;
+    if !suspects.is_empty() {
+        let whole = bench.run(&Order::new(Check::Tests, Selection::All))?;
+        let (passed, failed): (Vec<_>, Vec<_>) =
+            suspects.into_iter().partition(|it| whole.get(&it.id).is_some_and(TestResult::passed));
+        let steady = bench.passing_again(Check::Tests, &failed)?;
+        flaky
+            .extend(passed.into_iter().chain(failed.into_iter().filter(|it| !steady.contains(&it.id))).map(|it| it.id));
+    }
+    Ok(flaky)
+}
+
+/// The files with failures that are changed, are named after changed code, or reach it.
+fn related_files(suite: &Suite<'_, '_>, head: &SuiteRun) -> BTreeSet<String> {
+    let comparison = suite.session.context.comparison;
+    let is_changed = |(path, symbol): &(String, crate::facts::Symbol)| {
+        let changes = comparison.symbol_changes().iter();
+        changes.filter(|it| it.path == *path).filter_map(|it| it.new.as_ref()).any(|it| it.name == symbol.name)
+    };
+    let is_related = |file: &&str| {
+        let subject = stem(file).trim_start_matches("test_").trim_end_matches("_test").trim_end_matches("Test");
+        suite.changed.iter().any(|path| path == file || stem(path) == subject)
+            || (comparison.tests_in(Side::New, file).iter().take(MAX_TRACED))
+                .any(|test| comparison.reached_by(Side::New, test).iter().any(is_changed))
+    };
+    let troubled = head.failed().map(|test| test.path.as_str()).chain(head.broken.iter().map(|it| it.path.as_str()));
+    troubled.collect::<BTreeSet<_>>().into_iter().filter(is_related).map(str::to_owned).collect()
+}
+
+/// The head's results from the user's own job. The base is still run where a comparison needs it.
+fn supplied(suite: &Suite<'_, '_>, file: &Path) -> Result<SuiteEvidence> {
+    let remedy = "Pass the JUnit XML that the head's test job wrote.";
+    let xml = std::fs::read_to_string(file).explain(format!("read {}", file.display()), remedy)?;
+    let sources: Vec<String> = suite.session.head()?.paths().map(str::to_owned).collect();
+    let mut tests = junit::parse(&xml, &sources).explain(format!("read {}", file.display()), remedy)?;
+    tests.retain(|test| test.path.is_empty() || is_within(&test.path, &suite.project.root));
+    if tests.is_empty() {
+        return Err(Error::new(format!("{} holds no test of {}", file.display(), suite.project.name()), remedy));
+    }
+    let mut head = SuiteRun { tests, ..SuiteRun::default() };
+    if needs_base(suite, &head)? || suite.known_base()?.is_some() {
+        adopt_ids(&mut head, suite.base(Check::Tests)?);
+    }
+    head.make_ids_unique();
+    Ok(SuiteEvidence { is_witnessed: false, ..compare(suite, head)? })
+}
+
+/// JUnit XML spells a test's name otherwise than its runner does, so they are paired by their letters and digits.
+fn adopt_ids(head: &mut SuiteRun, base: &SuiteRun) {
+    let letters = |text: &str| text.chars().filter(|it| it.is_alphanumeric()).collect::<String>();
+    let mut unpaired: Vec<(String, &TestResult)> = base.tests.iter().map(|test| (letters(&test.id), test)).collect();
+    for test in &mut head.tests {
+        let title = letters(test.id.split_once(' ').map_or(&test.id, |(_, title)| title));
+        let is_pair = |(id, old): &(String, &TestResult)| {
+            let is_named = id.ends_with(&title) || title.ends_with(&letters(&(old.suite.concat() + &old.name)));
+            is_named && (test.path.is_empty() || test.path == old.path)
+        };
+        if let Some(index) = unpaired.iter().position(is_pair) {
+            *test = TestResult { outcome: test.outcome.clone(), ..unpaired.remove(index).1.clone() };
+        }
+    }
+}

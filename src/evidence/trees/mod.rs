@@ -1,0 +1,8 @@
+//! Temporary trees: which files they hold, and running commands in them.
+
+pub mod files;
+pub mod installed;
+pub mod layout;
+pub mod scratch;
+pub mod splice;
+pub mod workspace;
