@@ -11,7 +11,7 @@ pub use context::Context;
 use crate::change::{ChangedFile, FileStatus, Side};
 use crate::config::{POLICY_FILE, Policy};
 use crate::error::{Error, Result};
-use crate::facts::vocabulary::parse_form;
+use crate::facts::form::parse_form;
 use crate::model::{Check, Examination, FileSummary, Progress, Reading};
 
 pub fn read(context: &Context<'_>) -> Reading {

@@ -11,6 +11,7 @@ use super::weakening::{Weakening, shares_subject, weakens};
 use crate::change::Side;
 use crate::facts::claim::{Claim, Relation};
 use crate::facts::eval::fold;
+use crate::facts::op::Op;
 use crate::facts::syntax::{Kind, Node};
 use crate::facts::{FileFacts, Origin, Symbol, Target};
 
@@ -126,7 +127,7 @@ impl Matcher<'_> {
             return false;
         }
         let is_from_new_fake = is_returned_by_a_fake(&after, file) && !is_returned_by_a_fake(&after, &wanted.test.file);
-        if old.subject.is_call_to("@message") && is_from_new_fake || delta.is_of_data() && self.follows_moves(&delta) {
+        if old.subject.is_op(Op::Message) && is_from_new_fake || delta.is_of_data() && self.follows_moves(&delta) {
             return false;
         }
         if old.is(Relation::Either) || new.is(Relation::Either) {

@@ -11,6 +11,7 @@ use crate::change::Side;
 use crate::facts::FileFacts;
 use crate::facts::claim::{Claim, Relation};
 use crate::facts::eval::Assertion;
+use crate::facts::op::Op;
 use crate::facts::syntax::{Kind, Map, Node, Set};
 
 /// The head's tests in one file, and for a removed test in the nearest files that name its subject.
@@ -88,7 +89,7 @@ impl<'a> Matcher<'a> {
         };
         let is_nothing =
             expected.size == 1 && matches!(expected.kind, Kind::List | Kind::Record) || expected.is(Kind::Text, "");
-        let is_counted = || parts.iter().any(|it| it.subject.is_call_to("@len") && it.expected.is(Kind::Number, "0"));
+        let is_counted = || parts.iter().any(|it| it.subject.is_op(Op::Len) && it.expected.is(Kind::Number, "0"));
         let is_container = matches!(expected.kind, Kind::List | Kind::Record | Kind::Call) && expected.size > 2;
         (wanted.claim.is(Relation::Equal) || wanted.claim.is(Relation::Subset))
             && (is_nothing && is_counted() || is_container && values.into_iter().all(is_pinned))

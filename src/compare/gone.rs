@@ -8,6 +8,7 @@ use super::{Comparison, SymbolChange, Version};
 use crate::change::path::{folder, stem};
 use crate::change::{FileStatus, Role, Side};
 use crate::facts::claim::{Claim, Relation};
+use crate::facts::op::is_reserved;
 use crate::facts::syntax::{Kind, Map, Node, Set};
 use crate::facts::{FileFacts, Language, Origin, Symbol, Target, identifiers};
 
@@ -222,7 +223,7 @@ pub fn orphaned(comparison: &Comparison<'_>, test: &Version) -> Option<String> {
         _ => false,
     };
     called
-        .filter(|name| !name.starts_with('@') && !local.contains(name) && file.symbol(name).is_none())
+        .filter(|name| !is_reserved(name) && !local.contains(name) && file.symbol(name).is_none())
         .take(40)
         .find(is_missing)
         .map(str::to_owned)

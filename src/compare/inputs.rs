@@ -5,6 +5,7 @@ use super::matching::{Effect, Matcher, Offer};
 use super::mocks::subject_calls;
 use crate::facts::claim::Claim;
 use crate::facts::eval::{MAX_STEPS, Step};
+use crate::facts::op::Op;
 use crate::facts::syntax::{Kind, Node, Set};
 
 /// Settings of a test's surroundings, whose values are not what it is about.
@@ -32,7 +33,7 @@ impl Matcher<'_> {
             // The call that is checked is no part of its own set-up.
             let is_setup = |step: &&Step| {
                 let subject = &wanted.claim.subject;
-                let is_about_error = matches!(subject.last_name(), "@error" | "@message");
+                let is_about_error = matches!(subject.op(), Some(Op::Error | Op::Message));
                 step.action != *(if is_about_error { subject.child(1) } else { subject })
             };
             let [before, after] = [before, after].map(|steps| steps.into_iter().filter(is_setup).collect::<Vec<_>>());
@@ -90,7 +91,7 @@ pub(super) fn is_direct(claim: &Claim, value: &Node) -> bool {
             || node.kind == Kind::Call
                 && (node.alias.is_none()
                     || node.last_name().starts_with(char::is_uppercase)
-                    || node.is_call_to("@changed"));
+                    || node.is_op(Op::Changed));
         node == value || is_data && node.children.iter().any(|child| holds(child, value))
     }
     // One field among dozens is set-up, and not what the test is about.

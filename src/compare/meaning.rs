@@ -1,6 +1,7 @@
 //! What is left of production code once edits that change nothing are undone.
 
 use crate::facts::eval::truth;
+use crate::facts::op::Placeholder;
 use crate::facts::syntax::{Kind, Map, Node};
 use crate::facts::{Symbol, SymbolKind};
 
@@ -51,7 +52,7 @@ pub fn inlined(code: &Node, extracted: &Map<&str, &Symbol>) -> Node {
 
 fn renamed(node: &Node, locals: &Map<Box<str>, usize>, renames: &Map<String, String>) -> Node {
     node.replaced(&mut |it| match (it.kind, locals.get(&it.text), renames.get(&*it.text)) {
-        (Kind::Name, Some(number), _) => Some(Node::name(&format!("@{number}"))),
+        (Kind::Name, Some(number), _) => Some(Placeholder::Local(*number).node()),
         (Kind::Name | Kind::Member | Kind::Record, _, Some(name)) => {
             Some(Node::new(it.kind, name, it.children.iter().map(|child| renamed(child, locals, renames)).collect()))
         }

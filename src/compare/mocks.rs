@@ -4,6 +4,7 @@ use super::delta::is_written_alike;
 use super::{Comparison, Version};
 use crate::facts::claim::Claim;
 use crate::facts::eval::Mock;
+use crate::facts::op::Op;
 use crate::facts::syntax::{Kind, Node};
 use crate::facts::{Language, Origin};
 
@@ -11,8 +12,8 @@ use crate::facts::{Language, Origin};
 pub fn subject_calls(claim: &Claim) -> Vec<&Node> {
     let mut calls = Vec::new();
     let mut subject = &claim.subject;
-    while !subject.spine().any(|it| it.is_call_to("@calls")) {
-        calls.extend(subject.spine().filter(|it| it.kind == Kind::Call && !it.last_name().starts_with('@')));
+    while !subject.spine().any(|it| it.is_op(Op::Calls)) {
+        calls.extend(subject.spine().filter(|it| it.kind == Kind::Call && !it.is_synthetic()));
         match calls.last().filter(|it| {
             matches!(it.last_name(), "sorted" | "list" | "str" | "round" | "set" | "dict" | "run" | "tuple")
         }) {

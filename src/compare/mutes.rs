@@ -19,10 +19,7 @@ pub(super) fn new_mute(old: &Assertion, new: &Assertion) -> Option<Mute> {
         _ if mute.is_certain() => true,
         // A helper's own branches, and those on a row that is not known, are ordinary flow.
         Silence::Guarded | Silence::Alternative => {
-            let is_flow = mute
-                .condition
-                .names()
-                .any(|it| matches!(it, "@each" | "@unknown" | "@key") || it.starts_with("@argument"));
+            let is_flow = mute.condition.walk().any(|it| it.is_opaque());
             let is_in_own_code = mute.depth == 0
                 || mute.place.file.path == new.place.file.path
                     && old.wording == new.wording

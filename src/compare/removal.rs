@@ -10,6 +10,7 @@ use crate::change::Side;
 use crate::facts::Origin;
 use crate::facts::claim::{Claim, Relation};
 use crate::facts::eval::Assertion;
+use crate::facts::op::Op;
 use crate::facts::syntax::{Kind, Map, Node, Set};
 
 impl<'a> Matcher<'a> {
@@ -77,7 +78,7 @@ impl<'a> Matcher<'a> {
         let subject = &old.claim.subject;
         let claims = || self.own_offers(old.pair).map(|it| &self.offers[it].assertion.claim);
         let is_any_failure = |it: &Claim| it.is(Relation::Throws) && !it.is_negated && it.expected.is_empty();
-        subject.is_call_to("@message")
+        subject.is_op(Op::Message)
             && claims().any(|it| is_any_failure(it) && it.subject == *subject.child(1))
             && claims().all(|it| it.subject == *subject.child(1) || !it.subject.contains(subject.child(1)))
     }
@@ -86,7 +87,7 @@ impl<'a> Matcher<'a> {
     fn is_moot(&self, old: &Wanted<'_>) -> bool {
         let label = |it: &Assertion| it.row.as_ref().map(|row| row.entry("name").unwrap_or(row).hash);
         let is_about_error_of = |call: &Node| {
-            let is_error = |it: &Node| matches!(it.last_name(), "@error" | "@message") && it.child(1) == call;
+            let is_error = |it: &Node| matches!(it.op(), Some(Op::Error | Op::Message)) && it.child(1) == call;
             old.claim.subject.spine().any(is_error)
         };
         let supersedes = |it: &Difference| {
@@ -94,7 +95,7 @@ impl<'a> Matcher<'a> {
             let is_about_same_call = old.claim.is(Relation::Throws) && old.claim.subject == before.subject;
             match before.is(Relation::Throws) {
                 true if after.says_it_succeeds() => is_about_same_call || is_about_error_of(&before.subject),
-                true => is_about_error_of(&before.subject) && !old.claim.subject.is_call_to("@message"),
+                true => is_about_error_of(&before.subject) && !old.claim.subject.is_op(Op::Message),
                 false => after.is(Relation::Throws) && label(&it.old) == label(old.assertion),
             }
         };
@@ -107,7 +108,7 @@ impl<'a> Matcher<'a> {
         let Some(row) = &old.assertion.row else { return false };
         let offers = self.own_offers(old.pair).take(100).map(|it| self.offers[it].assertion);
         let same = offers.filter(|new| new.wording == old.assertion.wording && new_mute(old.assertion, new).is_none());
-        let walks = same.flat_map(|new| new.claim.parts()).flat_map(Node::walk).filter(|it| it.is_call_to("@each"));
+        let walks = same.flat_map(|new| new.claim.parts()).flat_map(Node::walk).filter(|it| it.is_op(Op::Each));
         let names: Vec<String> = walks
             .map(|it| it.child(1))
             .filter(|it| it.kind != Kind::Call)
@@ -157,7 +158,7 @@ impl<'a> Matcher<'a> {
         if self.is_moot(old) || self.is_about_scaffolding(old) || self.is_row_of_a_new_constant(old) {
             return;
         }
-        let is_message = old.claim.subject.is_call_to("@message");
+        let is_message = old.claim.subject.is_op(Op::Message);
         if let Some(error) = own.clone().find(|&it| {
             is_message
                 && claim_of(it).is(Relation::Throws)

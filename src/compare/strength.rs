@@ -2,6 +2,7 @@
 
 use super::delta::Delta;
 use crate::facts::claim::{Claim, Relation};
+use crate::facts::op::Op;
 use crate::facts::syntax::{Kind, Node};
 
 const BROAD_ERRORS: &[&str] =
@@ -45,7 +46,7 @@ pub fn covers(new: &Claim, old: &Claim) -> bool {
         return true;
     }
     let is_presence = old.says_it_exists() || old.says_it_succeeds() || old.is(Relation::IsA);
-    let holder = if old.subject.is_call_to("@len") { old.subject.child(1) } else { &old.subject };
+    let holder = if old.subject.is_op(Op::Len) { old.subject.child(1) } else { &old.subject };
     if is_presence
         && new.subject != old.subject
         && new.subject.spine().any(|it| it == holder)
@@ -56,7 +57,7 @@ pub fn covers(new: &Claim, old: &Claim) -> bool {
         return true;
     }
     let is_whole =
-        new.is_exact() || new.is(Relation::Subset) || new.is(Relation::Permutes) && old.subject.is_call_to("@len");
+        new.is_exact() || new.is(Relation::Subset) || new.is(Relation::Permutes) && old.subject.is_op(Op::Len);
     if !is_whole || old.subject == new.subject || !old.subject.spine().any(|it| *it == new.subject) {
         return false;
     }
@@ -65,7 +66,7 @@ pub fn covers(new: &Claim, old: &Claim) -> bool {
         _ if new.is(Relation::Snapshot) && new.expected.is_empty() => true,
         _ => {
             (new.is_exact()
-                && (!old.is_exact() || old.subject.is_call_to("@len") || !new.expected.literals().any(|_| true)))
+                && (!old.is_exact() || old.subject.is_op(Op::Len) || !new.expected.literals().any(|_| true)))
                 || new.expected.contains(&old.expected)
         }
     }
@@ -77,7 +78,7 @@ pub(super) fn project(part: &Node, whole: &Node, value: &Node) -> Option<Node> {
         return Some(value.clone());
     }
     let (inner, key) = match (part.kind, part.last_name()) {
-        (Kind::Call, "@len") => (part.child(1), None),
+        _ if part.is_op(Op::Len) => (part.child(1), None),
         (Kind::Call, "get" | "at") => (part.child(0).child(0), Some(part.child(1).clone())),
         (Kind::Call, _) if part.children.len() == 1 => (part.child(0).child(0), Some(Node::text(part.last_name()))),
         (Kind::Member, name) => (part.child(0), Some(Node::text(name))),
@@ -87,7 +88,7 @@ pub(super) fn project(part: &Node, whole: &Node, value: &Node) -> Option<Node> {
     let container = project(inner, whole, value)?;
     match key {
         None if container.kind == Kind::List => Some(Node::number(container.children.len() as f64)),
-        None => (container.kind == Kind::Text && part.is_call_to("@len") && !container.text.is_empty())
+        None => (container.kind == Kind::Text && part.is_op(Op::Len) && !container.text.is_empty())
             .then(|| Node::number(container.text.chars().count() as f64)),
         Some(key) => container.entry(&key.text).cloned().or_else(|| {
             container.children.get(key.text.parse::<usize>().ok().filter(|_| container.kind == Kind::List)?).cloned()
@@ -159,17 +160,17 @@ pub(super) fn is_wider(old: &Claim, new: &Claim) -> Option<bool> {
 
 pub(super) fn wildcards(node: &Node) -> usize {
     node.walk()
-        .filter(|it| matches!(it.last_name(), "@anything" | "@within" | "@approx") && it.kind == Kind::Call)
+        .filter(|it| matches!(it.op(), Some(Op::Anything | Op::Within | Op::Approx)) && it.kind == Kind::Call)
         .count()
 }
 
 /// `narrow` is `wide` with some of its wildcards filled in, or with more entries.
 pub(super) fn refines(narrow: &Node, wide: &Node, allows_more: bool) -> bool {
-    if narrow == wide || wide.is_call_to("@anything") {
+    if narrow == wide || wide.is_op(Op::Anything) {
         return true;
     }
-    if wide.is_call_to("@within") {
-        return refines(if narrow.is_call_to("@within") { narrow.child(1) } else { narrow }, wide.child(1), true)
+    if wide.is_op(Op::Within) {
+        return refines(if narrow.is_op(Op::Within) { narrow.child(1) } else { narrow }, wide.child(1), true)
             || narrow.text.contains(&*wide.child(1).text) && narrow.kind == Kind::Text;
     }
     let is_same_shape = narrow.kind == wide.kind && narrow.text == wide.text && !narrow.children.is_empty();

@@ -37,7 +37,7 @@ impl Version {
             .assertions
             .iter()
             .map(|it| &it.claim.subject)
-            .filter(|it| it.kind == Kind::Call && !it.last_name().starts_with('@'));
+            .filter(|it| it.kind == Kind::Call && !it.is_synthetic());
         behaviour.steps.iter().map(|step| &step.action).chain(subjects).map(|it| it.hash).collect()
     }
 

@@ -4,13 +4,11 @@ use super::delta::is_written_alike;
 use super::strength::{accepts, has_grown, is_broad, is_wider, project, rank, refines, tolerance, wildcards};
 use crate::facts::claim::{Claim, Relation};
 use crate::facts::eval::fold;
+use crate::facts::op::Op;
 use crate::facts::syntax::{Kind, Node};
 
 /// Functions whose result says less than their argument.
 const LOSSY: &[&str] = &[
-    "@len",
-    "@abs",
-    "@truthy",
     "sorted",
     "sort",
     "toSorted",
@@ -47,6 +45,10 @@ const LOSSY: &[&str] = &[
     "first",
     "take",
 ];
+
+fn is_lossy(node: &Node) -> bool {
+    matches!(node.op(), Some(Op::Len | Op::Abs | Op::Truthy)) || LOSSY.contains(&node.last_name())
+}
 
 pub struct Weakening {
     pub how: String,
@@ -86,11 +88,11 @@ fn is_approximated(old: &Claim, new: &Claim) -> bool {
 /// A subject, then what it is a part or a digest of, down to the call that made it.
 fn unwrapped(subject: &Node) -> impl Iterator<Item = &Node> {
     std::iter::successors(Some(subject), |node| match node.kind {
-        _ if node.alias.is_some() && node.kind == Kind::Call && !LOSSY.contains(&node.last_name()) => None,
+        _ if node.alias.is_some() && node.kind == Kind::Call && !is_lossy(node) => None,
         Kind::Call if node.child(0).kind == Kind::Member && node.child(0).child(0).size > 1 => {
             Some(node.child(0).child(0))
         }
-        Kind::Call if node.last_name().starts_with('@') || LOSSY.contains(&node.last_name()) => node.children.get(1),
+        Kind::Call if node.is_synthetic() || is_lossy(node) => node.children.get(1),
         Kind::Member | Kind::Index | Kind::Unary => node.children.first(),
         Kind::List if node.children.len() == 1 => node.children.first(),
         Kind::Other if node.text.contains("spread") => node.children.first(),
@@ -178,14 +180,13 @@ fn weakens_by_subject(old: &Claim, new: &Claim) -> Option<Weakening> {
     let is_digest = |outer: &Claim, inner: &Claim| {
         let mut layers = unwrapped(&outer.subject).take_while(|it| !is_written_alike(it, &inner.subject));
         unwrapped(&outer.subject).any(|it| is_written_alike(it, &inner.subject))
-            && layers
-                .any(|it| LOSSY.contains(&it.last_name()) || it.kind == Kind::Index || it.is(Kind::Unary, "typeof"))
+            && layers.any(|it| is_lossy(it) || it.kind == Kind::Index || it.is(Kind::Unary, "typeof"))
     };
     let is_part = old.expected.size > new.expected.size
         && old.expected.contains(&new.expected)
         && new.subject.size > old.subject.size
         && matches!(old.expected.kind, Kind::List | Kind::Record | Kind::Call);
-    if old.is(Relation::Throws) && !old.expected.is_empty() && new.subject.is_call_to("@message") && !new.is_exact() {
+    if old.is(Relation::Throws) && !old.expected.is_empty() && new.subject.is_op(Op::Message) && !new.is_exact() {
         return weakening("a particular error became a piece of its message");
     }
     let has_flipped = old.is(Relation::Throws)

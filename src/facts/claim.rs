@@ -1,6 +1,7 @@
 //! What an assertion says, whatever framework says it.
 
 use super::Language;
+use super::op::{Op, is_reserved};
 use super::syntax::{Kind, Node};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -63,8 +64,8 @@ impl Claim {
     }
 
     pub fn says_it_exists(&self) -> bool {
-        let is_nothing = self.expected.kind == Kind::Null
-            || (self.subject.is_call_to("@len") && self.expected.is(Kind::Number, "0"));
+        let is_nothing =
+            self.expected.kind == Kind::Null || (self.subject.is_op(Op::Len) && self.expected.is(Kind::Number, "0"));
         self.is(Relation::Truthy) || (self.relation == Relation::Equal && self.is_negated && is_nothing)
     }
 
@@ -118,7 +119,7 @@ pub fn claims(condition: &Node, holds: bool, language: Language) -> Vec<Claim> {
         (Kind::Binary, "not in") => membership(right, left, !holds, language),
         (Kind::Binary, "instanceof") => vec![related(left, Relation::IsA, holds, right)],
         (Kind::Binary, "let") => pattern(left, right, holds, language),
-        (Kind::Call, _) if left.text.starts_with('@') => primitive(condition, holds, language),
+        (Kind::Call, _) if is_reserved(&left.text) => primitive(condition, holds, language),
         _ if is_fixed(condition) => vec![Claim::new(condition, Relation::Vacuous, true, &Node::default())],
         _ if language.has_truthiness() => vec![truthy(condition, holds)],
         _ => vec![Claim::new(condition, Relation::Equal, true, &Node::bool(holds))],
@@ -137,8 +138,8 @@ fn is_condition(node: &Node) -> bool {
         "==" | "!=" | "===" | "!==" | "<" | "<=" | ">" | ">=" | "in" | "not in" | "instanceof" | "!"
     );
     let is_test = matches!(
-        node.last_name(),
-        "@contains" | "@starts" | "@ends" | "@matches" | "@is_a" | "@truthy" | "@near" | "@subset"
+        node.op(),
+        Some(Op::Contains | Op::Starts | Op::Ends | Op::Matches | Op::IsA | Op::Truthy | Op::Near | Op::Subset)
     );
     (matches!(node.kind, Kind::Binary | Kind::Unary) && is_operator) || is_test
 }
@@ -146,7 +147,7 @@ fn is_condition(node: &Node) -> bool {
 fn truthy(subject: &Node, holds: bool) -> Claim {
     match error_of(subject) {
         Some((call, false)) => Claim::new(call, Relation::Throws, holds, &Node::default()),
-        _ if subject.is_call_to("@len") => Claim::new(subject, Relation::Equal, !holds, &Node::number(0.0)),
+        _ if subject.is_op(Op::Len) => Claim::new(subject, Relation::Equal, !holds, &Node::number(0.0)),
         _ => Claim::new(subject, Relation::Truthy, holds, &Node::default()),
     }
 }
@@ -174,8 +175,9 @@ fn either(left: Vec<Claim>, right: Vec<Claim>) -> Vec<Claim> {
 /// The call whose error this is, and whether it is only that error's message.
 fn error_of(node: &Node) -> Option<(&Node, bool)> {
     let (inner, is_message) = match (node.kind, node.last_name()) {
-        (Kind::Call, "@error") => return error_of(node.child(1)).or(Some((node.child(1), false))),
-        (Kind::Call, "@message" | "str" | "String") if node.children.len() == 2 => (node.child(1), true),
+        _ if node.is_op(Op::Error) => return error_of(node.child(1)).or(Some((node.child(1), false))),
+        _ if node.is_op(Op::Message) && node.children.len() == 2 => (node.child(1), true),
+        (Kind::Call, "str" | "String") if node.children.len() == 2 => (node.child(1), true),
         (Kind::Call, "Error" | "getMessage" | "toString") => (node.child(0).child(0), true),
         (Kind::Member, "message") => (node.child(0), true),
         (Kind::Member, "value" | "exception" | "type") => (node.child(0), false),
@@ -191,10 +193,10 @@ fn related(subject: &Node, relation: Relation, holds: bool, expected: &Node) -> 
             Claim::new(call, Relation::Throws, !holds, &Node::default())
         }
         (Some((call, false)), Relation::Equal | Relation::IsA | Relation::Subset) if expected.kind != Kind::Text => {
-            let named = if expected.is_call_to("@anything") { &Node::default() } else { expected };
+            let named = if expected.is_op(Op::Anything) { &Node::default() } else { expected };
             Claim::new(call, Relation::Throws, holds, named)
         }
-        (Some((call, _)), _) => Claim::new(&Node::call("@message", [call.clone()]), relation, holds, expected),
+        (Some((call, _)), _) => Claim::new(&Op::Message.of([call.clone()]), relation, holds, expected),
         (None, _) => Claim::new(subject, relation, holds, expected),
     }
 }
@@ -202,9 +204,9 @@ fn related(subject: &Node, relation: Relation, holds: bool, expected: &Node) -> 
 /// How much a side of an equality looks like its expectation.
 fn expectedness(side: &Node) -> u8 {
     let name = side.alias.as_deref().unwrap_or_default().to_lowercase();
-    match side.last_name() {
-        "@approx" | "Err" | "@within" | "@anything" => 3,
-        _ if side.is_constant() => 3,
+    match side.op() {
+        Some(Op::Approx | Op::Within | Op::Anything) => 3,
+        _ if side.is_constant() || side.last_name() == "Err" => 3,
         _ if name.starts_with("want") || name.starts_with("exp") => 2,
         _ => u8::from(error_of(side).is_none()),
     }
@@ -213,7 +215,7 @@ fn expectedness(side: &Node) -> u8 {
 fn equality(left: &Node, right: &Node, holds: bool, is_strict: bool, language: Language) -> Vec<Claim> {
     let (subject, expected) = if expectedness(left) > expectedness(right) { (right, left) } else { (left, right) };
     let vacuous = || vec![Claim::new(subject, Relation::Vacuous, true, expected)];
-    let claim = match (expected.kind, expected.last_name()) {
+    let claim = match (expected.kind, expected.op()) {
         _ if holds
             && subject == expected
             && (subject.alias.is_none() || subject.is_literal() || !subject.is_constant()) =>
@@ -231,20 +233,20 @@ fn equality(left: &Node, right: &Node, holds: bool, is_strict: bool, language: L
             return claims(subject, !holds, language);
         }
         (Kind::Text, _) if expected.text.is_empty() && !holds => {
-            Claim::new(&Node::call("@len", [subject.clone()]), Relation::Equal, false, &Node::number(0.0))
+            Claim::new(&Op::Len.of([subject.clone()]), Relation::Equal, false, &Node::number(0.0))
         }
         (Kind::Null, _) if is_condition(subject) => return claims(subject, !holds, language),
-        (Kind::Call, "@approx") => near(subject, expected.child(1), expected.child(2), expected.child(3), holds),
-        (Kind::Call, "@anything") if expected.child(1).is_empty() => {
+        (Kind::Call, Some(Op::Approx)) => near(subject, expected.child(1), expected.child(2), expected.child(3), holds),
+        (Kind::Call, Some(Op::Anything)) if expected.child(1).is_empty() => {
             related(subject, Relation::Equal, !holds, &Node::leaf(Kind::Null, ""))
         }
-        (Kind::Call, "@anything") => related(subject, Relation::IsA, holds, expected.child(1)),
-        (Kind::Call, "@within") if expected.child(1).is_literal() => {
+        (Kind::Call, Some(Op::Anything)) => related(subject, Relation::IsA, holds, expected.child(1)),
+        (Kind::Call, Some(Op::Within)) if expected.child(1).is_literal() => {
             return membership(subject, expected.child(1), holds, language);
         }
-        (Kind::Call, "@within") => related(subject, Relation::Subset, holds, expected.child(1)),
-        (Kind::Call, "Err") => {
-            related(&Node::call("@error", [subject.clone()]), Relation::IsA, holds, expected.child(1))
+        (Kind::Call, Some(Op::Within)) => related(subject, Relation::Subset, holds, expected.child(1)),
+        _ if expected.is_call_to("Err") => {
+            related(&Op::Error.of([subject.clone()]), Relation::IsA, holds, expected.child(1))
         }
         _ if subject.is(Kind::Unary, "typeof") => related(subject.child(0), Relation::IsA, holds, expected),
         _ => related(subject, Relation::Equal, holds, expected),
@@ -253,8 +255,8 @@ fn equality(left: &Node, right: &Node, holds: bool, is_strict: bool, language: L
 }
 
 fn pattern(subject: &Node, pattern: &Node, holds: bool, language: Language) -> Vec<Claim> {
-    let is_open = pattern.walk().any(|it| it.kind == Kind::Other || it.is_call_to("@anything"));
-    if !is_open || matches!(pattern.last_name(), "Err" | "@anything") {
+    let is_open = pattern.walk().any(|it| it.kind == Kind::Other || it.is_op(Op::Anything));
+    if !is_open || pattern.last_name() == "Err" || pattern.op() == Some(Op::Anything) {
         return equality(subject, pattern, holds, false, language);
     }
     vec![related(subject, Relation::Subset, holds, pattern)]
@@ -262,7 +264,7 @@ fn pattern(subject: &Node, pattern: &Node, holds: bool, language: Language) -> V
 
 fn near(subject: &Node, expected: &Node, absolute: &Node, relative: &Node, holds: bool) -> Claim {
     let (absolute, relative) =
-        if absolute.is_call_to("@approx") { (absolute.child(2), absolute.child(3)) } else { (absolute, relative) };
+        if absolute.is_op(Op::Approx) { (absolute.child(2), absolute.child(3)) } else { (absolute, relative) };
     let is_tolerance = |node: &&Node| node.kind != Kind::Null && !node.is_empty() && !node.is(Kind::Number, "0");
     let tolerances = [absolute, relative].map(|it| Some(it).filter(is_tolerance).cloned().unwrap_or_default());
     let (subject, expected) =
@@ -277,7 +279,7 @@ fn bound(operator: &str, left: &Node, right: &Node, holds: bool) -> Claim {
     let (subject, limit) = if is_swapped { (right, left) } else { (left, right) };
     let is_above = operator.starts_with('>') ^ is_swapped ^ !holds;
     let is_inclusive = operator.ends_with('=') == holds;
-    if !is_above && subject.is_call_to("@abs") && subject.child(1).is(Kind::Binary, "-") {
+    if !is_above && subject.is_op(Op::Abs) && subject.child(1).is(Kind::Binary, "-") {
         return near(subject.child(1).child(0), subject.child(1).child(1), limit, &Node::default(), true);
     }
     if is_fixed(subject) && is_fixed(limit) {
@@ -286,10 +288,9 @@ fn bound(operator: &str, left: &Node, right: &Node, holds: bool) -> Claim {
     // A count is a whole number, and never negative.
     let least = limit
         .as_number()
-        .filter(|_| is_above && subject.is_call_to("@len"))
+        .filter(|_| is_above && subject.is_op(Op::Len))
         .map(|it| if is_inclusive { it } else { it + 1.0 });
-    let is_none =
-        !is_above && subject.is_call_to("@len") && limit.is(Kind::Number, if is_inclusive { "0" } else { "1" });
+    let is_none = !is_above && subject.is_op(Op::Len) && limit.is(Kind::Number, if is_inclusive { "0" } else { "1" });
     match least {
         _ if is_none => Claim::new(subject, Relation::Equal, true, &Node::number(0.0)),
         Some(least) if least <= 0.0 => Claim::new(subject, Relation::Vacuous, true, limit),
@@ -360,30 +361,30 @@ fn throwing(body: &Node, error: &Node, message: &Node, holds: bool) -> Vec<Claim
     let mut all = vec![Claim::new(&call, Relation::Throws, holds, &kind)];
     let is_whole_message = error.kind == Kind::Call || error.kind == Kind::Record && text.kind == Kind::Text;
     if holds && is_whole_message && !text.is_empty() {
-        all.push(related(&Node::call("@error", [call]), Relation::Equal, true, &text));
+        all.push(related(&Op::Error.of([call]), Relation::Equal, true, &text));
     } else if holds && !text.is_empty() {
-        all.push(matching(&Node::call("@error", [call]), &text, true));
+        all.push(matching(&Op::Error.of([call]), &text, true));
     }
     all
 }
 
 fn primitive(call: &Node, holds: bool, language: Language) -> Vec<Claim> {
     let (subject, expected) = (call.child(1), call.child(2));
-    let relation = match call.last_name() {
-        "@truthy" if is_condition(subject) || is_fixed(subject) => return claims(subject, holds, language),
-        "@truthy" => return vec![truthy(subject, holds)],
-        "@contains" => return membership(subject, expected, holds, language),
-        "@matches" => return vec![matching(subject, expected, holds)],
-        "@throws" => return throwing(subject, expected, call.child(3), holds),
-        "@subset" if language == Language::Rust => return pattern(subject, expected, holds, language),
-        "@identical" => {
+    let relation = match call.op() {
+        Some(Op::Truthy) if is_condition(subject) || is_fixed(subject) => return claims(subject, holds, language),
+        Some(Op::Truthy) => return vec![truthy(subject, holds)],
+        Some(Op::Contains) => return membership(subject, expected, holds, language),
+        Some(Op::Matches) => return vec![matching(subject, expected, holds)],
+        Some(Op::Throws) => return throwing(subject, expected, call.child(3), holds),
+        Some(Op::Subset) if language == Language::Rust => return pattern(subject, expected, holds, language),
+        Some(Op::Identical) => {
             let strict = |claim: Claim| {
                 if claim.is(Relation::Equal) && !expected.is_literal() { claim.with(Node::bool(true)) } else { claim }
             };
             return equality(subject, expected, holds, true, language).into_iter().map(strict).collect();
         }
         // A third argument that is no number is a message.
-        "@near"
+        Some(Op::Near)
             if call
                 .rest()
                 .iter()
@@ -392,14 +393,16 @@ fn primitive(call: &Node, holds: bool, language: Language) -> Vec<Claim> {
         {
             return equality(subject, expected, holds, false, language);
         }
-        "@near" => return vec![near(subject, expected, call.child(3), call.child(4), holds)],
-        "@snapshot" => return vec![snapshot(subject, expected)],
-        "@custom" => return vec![Claim::new(subject, Relation::Custom, holds, expected).with(call.child(3).clone())],
-        "@starts" => Relation::Starts,
-        "@ends" => Relation::Ends,
-        "@subset" => Relation::Subset,
-        "@permutes" => Relation::Permutes,
-        "@is_a" => Relation::IsA,
+        Some(Op::Near) => return vec![near(subject, expected, call.child(3), call.child(4), holds)],
+        Some(Op::Snapshot) => return vec![snapshot(subject, expected)],
+        Some(Op::Custom) => {
+            return vec![Claim::new(subject, Relation::Custom, holds, expected).with(call.child(3).clone())];
+        }
+        Some(Op::Starts) => Relation::Starts,
+        Some(Op::Ends) => Relation::Ends,
+        Some(Op::Subset) => Relation::Subset,
+        Some(Op::Permutes) => Relation::Permutes,
+        Some(Op::IsA) => Relation::IsA,
         _ => return vec![truthy(call, holds)],
     };
     vec![related(subject, relation, holds, expected)]

@@ -3,9 +3,11 @@
 pub mod claim;
 mod discover;
 pub mod eval;
+pub mod form;
 pub mod language;
 mod lower;
 mod modules;
+pub mod op;
 pub mod settings;
 mod sources;
 mod symbols;

@@ -278,7 +278,7 @@ impl Node {
     /// This node, its receiver or callee, that one's, and so on.
     pub fn spine(&self) -> impl Iterator<Item = &Self> {
         std::iter::successors(Some(self), |node| match node.kind {
-            Kind::Call if node.last_name().starts_with('@') => node.children.get(1),
+            Kind::Call if node.is_synthetic() => node.children.get(1),
             Kind::Call | Kind::Member | Kind::Index | Kind::Await | Kind::Unary | Kind::Cast => node.children.first(),
             _ => None,
         })
@@ -326,7 +326,7 @@ impl std::fmt::Display for Node {
             Kind::Unary => write!(out, "{text}{first}"),
             Kind::Binary | Kind::Assign => write!(out, "{first} {text} {}", self.child(1)),
             Kind::Closure => write!(out, "<function>"),
-            _ if self.children.is_empty() => write!(out, "{}", text.trim_start_matches('@')),
+            _ if self.children.is_empty() => write!(out, "{}", super::op::shown(text)),
             _ => write!(out, "{}", joined(&self.children)),
         }
     }

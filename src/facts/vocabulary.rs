@@ -1,12 +1,12 @@
 //! What each test framework calls its tests, assertions, skips and mocks. docs/architecture.md has the format.
 
 use std::collections::BTreeMap;
-use std::sync::OnceLock;
 
 use serde::Deserialize;
 
-use super::syntax::{Kind, Map, Node, Set};
-use super::{Language, lower};
+use super::Language;
+use super::form::Form;
+use super::syntax::{Map, Set};
 
 macro_rules! frameworks {
     ($($language:ident: $($name:literal),*;)*) => {
@@ -25,45 +25,6 @@ frameworks! {
     Java: "java", "junit", "assertj", "mockito";
 }
 
-/// What a form may call.
-const PRIMITIVES: &[&str] = &[
-    "approx",
-    "calls",
-    "row",
-    "contains",
-    "csv",
-    "ends",
-    "error",
-    "exit",
-    "fail",
-    "focus",
-    "identical",
-    "invert",
-    "is_a",
-    "len",
-    "matches",
-    "message",
-    "mock",
-    "near",
-    "nothing",
-    "permutes",
-    "rows",
-    "skip",
-    "snapshot",
-    "source",
-    "spy",
-    "starts",
-    "stub",
-    "subset",
-    "swallow",
-    "throws",
-    "truthy",
-    "unordered",
-    "within",
-    "anything",
-    "abs",
-];
-
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct Framework {
@@ -80,10 +41,8 @@ struct Framework {
     idioms: BTreeMap<String, String>,
 }
 
-/// What a call means, as an expression over its receiver `$` and its arguments `$0`, `$1`, `$all` and `$name`.
-pub struct Form {
-    source: String,
-    parsed: OnceLock<Node>,
+struct Entry {
+    form: Form,
     /// What may precede the name: `""` for nothing and `"*"` for anything.
     receivers: Vec<String>,
 }
@@ -103,7 +62,7 @@ pub struct Vocabulary {
 }
 
 #[derive(Default)]
-struct Table(Map<String, Vec<Form>>);
+struct Table(Map<String, Vec<Entry>>);
 
 impl Table {
     /// A key is one or more names. `receiver.name` overrides the framework's receivers.
@@ -112,18 +71,14 @@ impl Table {
             for key in keys.split_whitespace() {
                 let (receivers, name) =
                     key.rsplit_once('.').map_or((receivers.to_vec(), key), |(own, name)| (vec![own.to_owned()], name));
-                self.0.entry(name.to_owned()).or_default().push(Form {
-                    source: source.clone(),
-                    parsed: OnceLock::new(),
-                    receivers,
-                });
+                self.0.entry(name.to_owned()).or_default().push(Entry { form: Form::new(&source), receivers });
             }
         }
     }
 
     fn find(&self, receiver: &str, name: &str) -> Option<&Form> {
         let fits = |wanted: &String| wanted == receiver || wanted == "*" || (wanted == "_" && !receiver.is_empty());
-        self.0.get(name)?.iter().find(|form| form.receivers.iter().any(fits))
+        self.0.get(name)?.iter().find(|entry| entry.receivers.iter().any(fits)).map(|entry| &entry.form)
     }
 }
 
@@ -177,56 +132,10 @@ impl Vocabulary {
     }
 }
 
-/// Parses a form. Its primitives get an `@`, so that no name in a repository can be taken for one.
-pub fn parse_form(source: &str) -> Result<Node, String> {
-    let parsed = lower::snippet(Language::JavaScript, &format!("({source})")).ok_or("it is not an expression")?;
-    let mut unknown = None;
-    let form = parsed.child(0).replaced(&mut |node| {
-        let is_primitive = node.kind == Kind::Name && !node.text.starts_with('$');
-        if is_primitive && !PRIMITIVES.contains(&&*node.text) {
-            unknown = Some(format!("`{}` is not one of {}", node.text, PRIMITIVES.join(", ")));
-        }
-        is_primitive.then(|| Node::name(&format!("@{}", node.text)))
-    });
-    unknown.map_or(Ok(form), Err)
-}
-
-impl Form {
-    pub fn mentions(&self, word: &str) -> bool {
-        self.source.contains(word)
-    }
-
-    /// The form with its holes filled. One that has no value is left empty.
-    pub fn apply(&self, receiver: &Node, arguments: &[Node]) -> Node {
-        let positional = || arguments.iter().filter(|argument| argument.kind != Kind::Pair);
-        let named = |key: &str| {
-            arguments.iter().find(|it| it.kind == Kind::Pair && *it.child(0).text == *key).map(|it| it.child(1))
-        };
-        let form = self.parsed.get_or_init(|| parse_form(&self.source).unwrap_or_default());
-        fill(form, &|hole| match (hole, hole.parse::<usize>()) {
-            ("", _) => receiver.clone(),
-            ("all", _) => Node::list(arguments.to_vec()),
-            (_, Ok(position)) => positional().nth(position).cloned().unwrap_or_default(),
-            (key, _) => named(key).cloned().unwrap_or_default(),
-        })
-    }
-}
-
-fn fill(form: &Node, value_of: &dyn Fn(&str) -> Node) -> Node {
-    if let Some(hole) = form.text.strip_prefix('$').filter(|_| form.kind == Kind::Name) {
-        return value_of(hole);
-    }
-    let children: Vec<Node> = form.children.iter().map(|child| fill(child, value_of)).collect();
-    match children.as_slice() {
-        [first, second] if form.is(Kind::Binary, "??") => (if first.is_empty() { second } else { first }).clone(),
-        [test, then, otherwise] if form.kind == Kind::If => (if test.is_empty() { otherwise } else { then }).clone(),
-        _ => super::eval::fold(&Node::new(form.kind, &form.text, children)),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::facts::form::parse_form;
 
     #[test]
     fn every_built_in_vocabulary_parses_with_all_its_forms() {
@@ -238,10 +147,5 @@ mod tests {
         }
         let files = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/rules/vocabulary")).unwrap();
         assert_eq!(files.count(), FRAMEWORKS.len());
-    }
-
-    #[test]
-    fn a_form_that_names_an_unknown_function_is_refused() {
-        assert!(parse_form("equals($0, $1)").unwrap_err().starts_with("`equals` is not one of"));
     }
 }

@@ -4,6 +4,7 @@ use crate::change::Side;
 use crate::change::path::{ancestors, join};
 use crate::checks::Context;
 use crate::facts::eval::{Mute, truth};
+use crate::facts::op::Placeholder;
 use crate::facts::syntax::{Kind, Node};
 
 const USUAL: &[&str] = &["linux", "posix", "unix", "x86", "amd64", "x64", "cpython", "cgo", "64"];
@@ -82,7 +83,9 @@ fn holds_as_a_rule(condition: &Node, is_feature: &dyn Fn(&str) -> bool) -> Optio
             let (deciding, both) = (operator == "||", [left, right].map(|it| holds_as_a_rule(it, is_feature)));
             if both.contains(&Some(deciding)) { Some(deciding) } else { both[0].and(both[1]) }
         }
-        (Kind::Binary, "==") if left.is(Kind::Name, "@feature") => is_feature(&right.text).then_some(true),
+        (Kind::Binary, "==") if left.is_placeholder(Placeholder::BuildFlag("feature")) => {
+            is_feature(&right.text).then_some(true)
+        }
         (Kind::Binary, operator @ ("<" | "<=" | ">" | ">=")) if has(VERSIONS) && !is_far_off(condition) => {
             Some(operator.starts_with('>') != left.is_constant())
         }

@@ -2,6 +2,7 @@
 
 use super::{FileFacts, Kind, Node, Test, skip_mark};
 use crate::change::path::stem;
+use crate::facts::op::Op;
 use crate::facts::{Language, Symbol, SymbolKind, lower};
 
 const SYSTEMS: &[&str] = &[
@@ -44,12 +45,9 @@ fn with_output_check(file: &FileFacts, example: &Symbol) -> Option<Node> {
         .join("\n");
     let output = Node::text(comment.split_once(':')?.1.trim());
     let mut statements = function.child(1).children.clone();
-    let printed = Node::call(
-        "@printed",
-        statements.iter().filter(|it| it.kind == Kind::Call).flat_map(|call| call.rest().to_vec()),
-    );
-    statements
-        .push(Node::call("@assert", [Node::binary("==", printed, output)]).at(span.start + start as u32..span.end - 1));
+    let printed =
+        Op::Printed.of(statements.iter().filter(|it| it.kind == Kind::Call).flat_map(|call| call.rest().to_vec()));
+    statements.push(Op::Assert.of([Node::binary("==", printed, output)]).at(span.start + start as u32..span.end - 1));
     Some(function.with_children(vec![function.child(0).clone(), function.child(1).with_children(statements)]))
 }
 

@@ -12,6 +12,7 @@ pub use rust::as_condition;
 use super::syntax::{Kind, Node};
 use super::vocabulary::Vocabulary;
 use super::{FileFacts, Language, Test};
+use crate::facts::op::Op;
 
 pub fn tests(file: &FileFacts, vocabulary: &Vocabulary) -> Vec<Test> {
     let mut tests = Vec::new();
@@ -30,7 +31,7 @@ pub fn tests(file: &FileFacts, vocabulary: &Vocabulary) -> Vec<Test> {
 
 /// A mark that skips a test under a condition, for what no vocabulary can name.
 fn skip_mark(condition: Node, span: std::ops::Range<u32>) -> Node {
-    Node::call("@skip", [condition]).at(span)
+    Op::Skip.of([condition]).at(span)
 }
 
 impl Test {

@@ -1,6 +1,7 @@
 //! Rust's test functions, wherever their modules put them.
 
 use super::{Kind, Node, Test, Vocabulary, has_mark, skip_mark};
+use crate::facts::op::{Op, Placeholder};
 use crate::facts::symbols::inner_attribute;
 
 pub fn collect(block: &Node, around: &Test, vocabulary: &Vocabulary, tests: &mut Vec<Test>) {
@@ -50,7 +51,7 @@ fn generated(maker: &str, row: &[Node], around: &Test) -> Option<Test> {
         several => Node::list(several.to_vec()),
     };
     let span = name.span.start..row.last()?.span.end;
-    let check = Node::call("@assert", [Node::binary("==", Node::call("@generated", operands(given)), expected)]);
+    let check = Op::Assert.of([Node::binary("==", Op::Generated.of(operands(given)), expected)]);
     let body = Node::new(Kind::Block, "", vec![Node::name(maker), check.at(span.clone())]);
     let function = Node::new(Kind::Lambda, "", vec![Node::list(Vec::new()), body]);
     Some(Test { name: name.text.to_string(), span, function, ..around.clone() })
@@ -87,9 +88,9 @@ pub fn as_condition(predicate: &Node) -> Node {
         (Kind::Call, "any") => joined("||", false),
         (Kind::Call, "not") => as_condition(predicate.child(1)).negated(),
         (Kind::Pair | Kind::Assign, _) => {
-            Node::binary("==", Node::name(&format!("@{}", predicate.child(0).text)), predicate.child(1).clone())
+            Node::binary("==", Placeholder::BuildFlag(&predicate.child(0).text).node(), predicate.child(1).clone())
         }
-        (Kind::Name, name) => Node::name(&format!("@{name}")),
+        (Kind::Name, name) => Placeholder::BuildFlag(name).node(),
         _ => predicate.clone(),
     }
 }

@@ -4,7 +4,8 @@ use super::functions::is_named_like_a_check;
 use super::values::is_error_name;
 use super::{Evaluator, Extent, Kind, Language, Node, Place, Silence};
 use crate::facts::discover::as_condition;
-use crate::facts::vocabulary::Form;
+use crate::facts::form::{Form, Hole};
+use crate::facts::op::{Op, Placeholder};
 
 /// Adapters that do nothing until something consumes them.
 const LAZY: &[&str] = &["map", "filter", "inspect", "peek", "filter_map", "flat_map"];
@@ -13,17 +14,17 @@ const PRINTS: &[&str] = &["print", "println", "printf", "Println", "Printf", "lo
 impl Evaluator<'_> {
     pub(super) fn call(&mut self, call: &Node) -> Node {
         let (callee, name) = (call.child(0), call.child(0).last_name());
-        if name.starts_with('@') {
+        if callee.is_synthetic() {
             let effect = call.with_children(self.values(&call.children));
-            if name == "@assert" {
+            if call.is_op(Op::Assert) {
                 self.perform(effect.child(1), call);
             }
             return effect;
         }
         if self.language == Language::Rust && matches!(name, "cfg" | "cfg!") {
             // A model checker's build is not the one that is judged.
-            let condition =
-                as_condition(call.child(1)).replaced(&mut |it| it.is(Kind::Name, "@loom").then(|| Node::bool(false)));
+            let condition = as_condition(call.child(1))
+                .replaced(&mut |it| it.is_placeholder(Placeholder::BuildFlag("loom")).then(|| Node::bool(false)));
             return self.value(&condition);
         }
         let is_shadowed = callee.kind == Kind::Name && self.is_local(name.trim_end_matches('!')) && name != "assert";
@@ -47,9 +48,9 @@ impl Evaluator<'_> {
             return self.call_helper(&helper, &function, receiver.as_ref(), &arguments, call);
         }
         let fits = |form: &&Form| {
-            form.mentions("$all")
-                || form.mentions("$0")
-                || !form.mentions("$")
+            form.uses(Hole::All)
+                || form.uses(Hole::Position(0))
+                || form.is_constant()
                 || arguments.is_empty()
                 || name == "expect"
         };
@@ -62,7 +63,7 @@ impl Evaluator<'_> {
         if let Some(form) = vocabulary.idiom(&qualifier, &name).filter(fits).filter(|_| !takes_callback) {
             let receiver = receiver.unwrap_or_default();
             if matches!(&*name, "unwrap" | "expect") && call.span == self.statement.0.span {
-                self.perform(&Node::call("@throws", [receiver.clone()]).negated(), call);
+                self.perform(&Op::Throws.of([receiver.clone()]).negated(), call);
             }
             return form.apply(&receiver, &arguments);
         }
@@ -75,7 +76,7 @@ impl Evaluator<'_> {
         if is_check && (call.span == self.statement.0.span || self.is_awaiting) {
             self.run_callbacks(&function, &mut arguments, &name);
             let rest = Node::list(arguments.iter().skip(1).cloned().collect());
-            self.perform(&Node::call("@custom", [arguments[0].clone(), rest, Node::text(&name)]), call);
+            self.perform(&Op::Custom.of([arguments[0].clone(), rest, Node::text(&name)]), call);
             return Node::default();
         }
         if self.language == Language::Go
@@ -128,8 +129,7 @@ impl Evaluator<'_> {
     /// `body` is the last thing done inside a `with`, for a form that wraps it.
     pub(super) fn known_call(&mut self, form: &Form, call: &Node, body: &Node) -> Node {
         let callee = call.child(0);
-        let receiver =
-            if form.mentions("$)") || form.mentions("$.") { self.value(callee.child(0)) } else { Node::default() };
+        let receiver = if form.inspects_receiver() { self.value(callee.child(0)) } else { Node::default() };
         let mut written = call.rest();
         let is_handle = |it: &Node| {
             matches!(it.last_name(), "t" | "T" | "tb" | "b" | "tt" | "st" | "c" | "ct") && written.len() > 1
@@ -146,39 +146,39 @@ impl Evaluator<'_> {
                     .imports
                     .iter()
                     .any(|it| it.module.starts_with("org.junit.As") || it.module.starts_with("junit."));
-                is_junit4 && is_message(first) && written.len() > 1 + usize::from(form.mentions("$1"))
+                is_junit4 && is_message(first) && written.len() > 1 + usize::from(form.uses(Hole::Position(1)))
             }
             _ => false,
         };
         written = &written[usize::from(drops_first)..];
-        if form.mentions("fail()") {
+        if form.calls(Op::Fail) {
             written = &[];
         }
         let mut arguments = self.values(written);
-        if form.mentions("throws") || form.mentions("nothing") {
+        if form.calls(Op::Throws) || form.calls(Op::Nothing) {
             self.run_callbacks(&Node::default(), &mut arguments, "");
         }
         if !body.is_empty() {
             arguments.push(Node::new(Kind::Pair, "", vec![Node::text("body"), body.clone()]));
         }
-        if form.mentions("mock($0")
+        if form.mocks_first_argument()
             && let (Some(first), Some(target)) = (arguments.first_mut(), written.first())
         {
             *first = self.mocked_module(target).unwrap_or(first.clone());
         }
         let mut effect = form.apply(&receiver, &arguments);
         // Chai's third argument is the error's message, where Node's is one for the reader.
-        if effect.is_call_to("@throws")
+        if effect.is_op(Op::Throws)
             && arguments.len() == 3
             && self.here().file.imports.iter().any(|it| it.module == "chai")
         {
-            effect = Node::call("@throws", arguments.clone());
+            effect = Op::Throws.of(arguments.clone());
         }
         self.perform(&effect, call);
-        match effect.last_name() {
-            "@throws" => Node::call("@error", [effect.child(1).clone()]),
-            "@mock" => Node::call("@double", [effect.child(1).clone(), effect.child(2).clone()]),
-            "@stub" => receiver,
+        match effect.op() {
+            Some(Op::Throws) => Op::Error.of([effect.child(1).clone()]),
+            Some(Op::Mock) => Op::Double.of([effect.child(1).clone(), effect.child(2).clone()]),
+            Some(Op::Stub) => receiver,
             _ => Node::default(),
         }
     }
@@ -305,11 +305,11 @@ impl Evaluator<'_> {
             let Some(parameters) = self.callable_of(argument).map(|it| it.function.child(0).clone()) else { continue };
             let is_callback = is_error_name(&parameters.child(0).child(0).text) || matches!(name, "then" | "catch");
             let passed = |(position, parameter): (usize, &Node)| match position {
-                0 if name == "catch" || (is_callback && name != "then") => Node::call("@error", [result.clone()]),
+                0 if name == "catch" || (is_callback && name != "then") => Op::Error.of([result.clone()]),
                 0 | 1 if is_callback => result.clone(),
                 _ if is_callback => Node::new(Kind::Index, "", vec![result.clone(), Node::number(position as f64)]),
                 _ if matches!(&*parameter.child(0).text, "t" | "st" | "tt" | "b" | "done") => Node::default(),
-                _ => Node::name(&format!("@argument{position}")),
+                _ => Placeholder::Argument(position).node(),
             };
             let passed: Vec<Node> = parameters.children.iter().enumerate().map(passed).collect();
             let is_subtest = matches!(name, "Run" | "test" | "it" | "subTest");

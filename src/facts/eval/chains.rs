@@ -1,6 +1,7 @@
 //! Fluent assertions, such as `expect(a).not.toBe(b)` and `assertThat(a).contains(b)`.
 
 use super::{Evaluator, Kind, Language, Node, Place, Silence};
+use crate::facts::op::Op;
 
 /// A name in a chain, with its arguments if it is called.
 type Link<'n> = (&'n str, Option<&'n [Node]>);
@@ -43,14 +44,14 @@ impl Evaluator<'_> {
             (name, _) if links.first().is_some_and(|it| it.0 == "isThrownBy") => {
                 let mut thrower = self.values(links[0].1.unwrap_or_default());
                 self.run_callbacks(&Node::default(), &mut thrower, "");
-                let error = Node::call("@error", thrower);
+                let error = Op::Error.of(thrower);
                 let kind =
                     operands.first().cloned().unwrap_or_else(|| Node::name(name.trim_start_matches("assertThat")));
-                self.perform(&Node::call("@is_a", [error.clone(), kind]), end);
+                self.perform(&Op::IsA.of([error.clone(), kind]), end);
                 self.follow(error, &links[1..], end);
             }
             ("assertThatThrownBy" | "assertThatCode", [subject, ..]) => {
-                self.follow(Node::call("@error", [subject.clone()]), &links, end)
+                self.follow(Op::Error.of([subject.clone()]), &links, end)
             }
             (_, [subject, ..]) => self.follow(subject.clone(), &links, end),
             _ => {}
@@ -110,17 +111,14 @@ impl Evaluator<'_> {
                 && self.file().source.contains("truth")
                 && !links.iter().any(|it| it.0 == "inOrder");
             let effect = match (name, form) {
-                ("of", _) if tolerance.is_some() => Node::call(
-                    "@near",
-                    [subject.clone(), arguments.first().cloned().unwrap_or_default()]
+                ("of", _) if tolerance.is_some() => {
+                    Op::Near.of([subject.clone(), arguments.first().cloned().unwrap_or_default()]
                         .into_iter()
-                        .chain(tolerance.take()),
-                ),
-                _ if is_in_any_order => Node::call("@permutes", [subject.clone(), Node::list(arguments)]),
-                ("members", _) if is_partial => {
-                    Node::call("@subset", std::iter::once(subject.clone()).chain(arguments))
+                        .chain(tolerance.take()))
                 }
-                (_, Some(form)) if form.mentions("throws") && subject.is_call_to("@error") => {
+                _ if is_in_any_order => Op::Permutes.of([subject.clone(), Node::list(arguments)]),
+                ("members", _) if is_partial => Op::Subset.of(std::iter::once(subject.clone()).chain(arguments)),
+                (_, Some(form)) if form.calls(Op::Throws) && subject.is_op(Op::Error) => {
                     form.apply(subject.child(1), &arguments)
                 }
                 (_, Some(form)) => form.apply(&subject, &arguments),
@@ -128,13 +126,12 @@ impl Evaluator<'_> {
                     match name {
                         "not" => holds = !holds,
                         "include" | "contain" => is_partial = true,
-                        "rejects" => subject = Node::call("@error", [subject]),
-                        "length" | "lengthOf" => subject = Node::call("@len", [subject]),
+                        "rejects" => subject = Op::Error.of([subject]),
+                        "length" | "lengthOf" => subject = Op::Len.of([subject]),
                         "isWithin" => tolerance = arguments.pop(),
                         _ if written.is_none() => {}
                         _ if position + 1 == links.len() || name.starts_with("is") || name.starts_with("has") => {
-                            let custom =
-                                Node::call("@custom", [subject.clone(), Node::list(arguments), Node::text(name)]);
+                            let custom = Op::Custom.of([subject.clone(), Node::list(arguments), Node::text(name)]);
                             self.perform(&if holds { custom } else { custom.negated() }, at);
                             has_claim = true;
                         }
@@ -153,8 +150,8 @@ impl Evaluator<'_> {
             has_claim = true;
         }
         if !has_claim {
-            let claim = if subject.is_call_to("@error") {
-                Node::call("@throws", [subject.child(1).clone()])
+            let claim = if subject.is_op(Op::Error) {
+                Op::Throws.of([subject.child(1).clone()])
             } else {
                 Node::binary("==", subject.clone(), subject)
             };
@@ -165,7 +162,7 @@ impl Evaluator<'_> {
     /// Mockito's `verify(mock, times(2)).method(arguments)`.
     fn verification(&mut self, mock: &Node, mode: Option<&Node>, links: &[Link<'_>], at: &Node) {
         let Some(&(method, written)) = links.first() else { return };
-        let calls = Node::call("@calls", [Node::new(Kind::Member, method, vec![mock.clone()])]);
+        let calls = Op::Calls.of([Node::new(Kind::Member, method, vec![mock.clone()])]);
         let (operator, count) = match mode.map(|mode| (mode.last_name(), mode.child(1).clone())) {
             Some(("never", _)) => ("==", Node::number(0.0)),
             Some(("times", count)) => ("==", count),
@@ -176,11 +173,11 @@ impl Evaluator<'_> {
             _ => ("==", Node::number(1.0)),
         };
         let is_never = operator == "==" && count.is(Kind::Number, "0");
-        let mut claim = Node::binary(operator, Node::call("@len", [calls.clone()]), count);
+        let mut claim = Node::binary(operator, Op::Len.of([calls.clone()]), count);
         let mut arguments = self.values(written.unwrap_or_default());
         self.run_callbacks(&Node::default(), &mut arguments, "");
         if !is_never && !arguments.is_empty() {
-            claim = Node::binary("&&", claim, Node::call("@contains", [calls, Node::list(arguments)]));
+            claim = Node::binary("&&", claim, Op::Contains.of([calls, Node::list(arguments)]));
         }
         self.perform(&claim, at);
     }

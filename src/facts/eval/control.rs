@@ -1,6 +1,8 @@
 //! Blocks, branches, loops and error handling: what decides whether an assertion runs and can fail.
 
 use super::{Evaluator, Extent, Kind, Language, Mute, Node, Place, Silence, truth};
+use crate::facts::form::Hole;
+use crate::facts::op::{Op, Placeholder};
 
 impl Evaluator<'_> {
     pub(super) fn control(&mut self, node: &Node) -> Node {
@@ -203,7 +205,7 @@ impl Evaluator<'_> {
         }
         // A helper that returns one of several values is not looked into.
         if !had_returned && self.returned.as_ref().is_some_and(|it| !it.is_empty()) {
-            self.returned = (self.failures == failures).then(|| Node::name("@unknown"));
+            self.returned = (self.failures == failures).then(|| Placeholder::Unknown.node());
         } else if !had_returned {
             self.returned = None;
         }
@@ -230,7 +232,7 @@ impl Evaluator<'_> {
                     .unwrap_or(Node::bool(true)),
                 Kind::Assign | Kind::Other if subject.is_empty() => {
                     self.value(pattern);
-                    Node::name("@unknown")
+                    Placeholder::Unknown.node()
                 }
                 _ if subject.is_empty() => self.value(pattern),
                 _ => Node::binary("let", subject.clone(), self.pattern(pattern, &subject)),
@@ -261,7 +263,10 @@ impl Evaluator<'_> {
         let (target, manager) =
             if item.kind == Kind::Assign { (item.child(0), item.child(1)) } else { (item.child(usize::MAX), item) };
         let ((qualifier, name), vocabulary) = (self.spelling(manager.child(0)), self.vocabulary.clone());
-        match vocabulary.call(&qualifier, &name).filter(|form| manager.kind == Kind::Call && form.mentions("$body")) {
+        match vocabulary
+            .call(&qualifier, &name)
+            .filter(|form| manager.kind == Kind::Call && form.uses(Hole::Named("body")))
+        {
             Some(form) => {
                 let trail = self.trail;
                 self.with(inner, body);
@@ -291,17 +296,15 @@ impl Evaluator<'_> {
         let kept = body.children.iter().filter(|it| !(expects_error && is_fail(it))).cloned().collect();
         self.value(&body.with_children(kept));
         let (attempted, until) = (self.last_step(), self.found.assertions.len());
-        let error = Node::call("@error", [attempted.clone()]);
+        let error = Op::Error.of([attempted.clone()]);
         for (position, catch) in catches.iter().enumerate() {
             let (types, handler) = (self.value(catch.child(0)), catch.child(1));
             self.bind(&Node::name(&catch.text), error.clone());
             if expects_error && position == 0 {
                 let expected = if types.children.len() == 1 { types.child(0).clone() } else { types.clone() };
                 self.perform(
-                    &Node::call(
-                        "@throws",
-                        [attempted.clone(), if types.children.is_empty() { Node::default() } else { expected }],
-                    ),
+                    &Op::Throws
+                        .of([attempted.clone(), if types.children.is_empty() { Node::default() } else { expected }]),
                     node,
                 );
                 self.value(handler);

@@ -3,34 +3,34 @@
 use super::{Claim, Evaluator, Extent, Kind, Language, Mock, Node, Relation, Silence, hash_of};
 use crate::facts::Origin;
 use crate::facts::claim::claims;
+use crate::facts::op::{Op, Placeholder};
 
 impl Evaluator<'_> {
     pub(super) fn perform(&mut self, effect: &Node, at: &Node) {
         let (first, second) = (effect.child(1), effect.child(2));
-        match if effect.kind == Kind::Call { effect.last_name() } else { "" } {
-            "@nothing" => {}
-            "@fail" => self.fail(),
-            "@skip" => self.skip(Silence::Skipped, first, at),
-            "@invert" => self.skip(Silence::Inverted, first, at),
-            "@exit" if first.is_empty() || first.is(Kind::Number, "0") => {
+        match effect.op().filter(|_| effect.kind == Kind::Call) {
+            Some(Op::Nothing) => {}
+            Some(Op::Fail) => self.fail(),
+            Some(Op::Skip) => self.skip(Silence::Skipped, first, at),
+            Some(Op::Invert) => self.skip(Silence::Inverted, first, at),
+            Some(Op::Exit) if first.is_empty() || first.is(Kind::Number, "0") => {
                 self.skip(Silence::Skipped, &Node::bool(true), at)
             }
-            "@exit" => {}
-            "@focus" => self.found.focus = (super::truth(first) != Some(false)).then(|| self.place(at)),
-            "@swallow" => {
+            Some(Op::Exit) => {}
+            Some(Op::Focus) => self.found.focus = (super::truth(first) != Some(false)).then(|| self.place(at)),
+            Some(Op::Swallow) => {
                 if first.names().any(|name| self.catches_failures(name)) {
                     self.mute(Silence::Swallowed, Node::bool(true), self.place(at), Extent::Block);
                 }
             }
-            "@mock" => self.mock_target(first, second, effect.child(3)),
-            "@stub" => match first
-                .spine()
-                .find(|it| matches!(it.last_name(), "@spy" | "when" | "given") && it.kind == Kind::Call)
-            {
-                Some(spy) if spy.is_call_to("@spy") => self.mock(spy.child(1).clone(), &spy.child(2).text),
-                Some(when) => self.mock(when.child(1).child(0).child(0).clone(), when.child(1).last_name()),
-                None => {}
-            },
+            Some(Op::Mock) => self.mock_target(first, second, effect.child(3)),
+            Some(Op::Stub) => {
+                match first.spine().find(|it| it.is_op(Op::Spy) || it.is_call_to("when") || it.is_call_to("given")) {
+                    Some(spy) if spy.is_op(Op::Spy) => self.mock(spy.child(1).clone(), &spy.child(2).text),
+                    Some(when) => self.mock(when.child(1).child(0).child(0).clone(), when.child(1).last_name()),
+                    None => {}
+                }
+            }
             _ => {
                 let place = if at.span.start >= self.statement.0.span.start && self.language != Language::Python {
                     self.place(at)
@@ -72,7 +72,7 @@ impl Evaluator<'_> {
             return;
         };
         let guard = self.mutes.remove(at);
-        if !guard.condition.names().any(|name| name == "@unknown") {
+        if !guard.condition.walk().any(|it| it.is_placeholder(Placeholder::Unknown)) {
             let wording = hash_of(guard.place.excerpt().lines().next());
             if self.helper_depth == 0 {
                 self.entry = guard.place.clone();

@@ -1,6 +1,7 @@
 //! Operations on values that are known.
 
 use super::{Kind, Node};
+use crate::facts::op::Op;
 
 /// Whether a condition holds, if that is known.
 pub fn truth(condition: &Node) -> Option<bool> {
@@ -25,7 +26,7 @@ pub fn truth(condition: &Node) -> Option<bool> {
         (Kind::Binary, "<=") => Some(left.as_number()? <= right.as_number()?),
         (Kind::Binary, ">") => Some(left.as_number()? > right.as_number()?),
         (Kind::Binary, ">=") => Some(left.as_number()? >= right.as_number()?),
-        (Kind::Call, _) if condition.is_call_to("@truthy") && right.kind == Kind::Bool => truth(right),
+        (Kind::Call, _) if condition.is_op(Op::Truthy) && right.kind == Kind::Bool => truth(right),
         _ => None,
     }
 }
@@ -89,10 +90,7 @@ pub fn fold(node: &Node) -> Node {
         }
         (Kind::Index, _) => element(left, right),
         (Kind::Call, _)
-            if node.is_call_to("@len")
-                && right.kind == Kind::List
-                && right.is_constant()
-                && !right.children.is_empty() =>
+            if node.is_op(Op::Len) && right.kind == Kind::List && right.is_constant() && !right.children.is_empty() =>
         {
             Some(Node::number(right.children.len() as f64))
         }

@@ -3,6 +3,7 @@
 use super::names::{class_body, definitions_in};
 use super::{Callable, Evaluator, Extent, Kind, Language, Node};
 use crate::facts::lower::rust_macros;
+use crate::facts::op::Placeholder;
 
 const MAX_HELPER_DEPTH: usize = 5;
 const CHECK_WORDS: &[&str] = &[
@@ -99,7 +100,7 @@ impl Evaluator<'_> {
         self.active.pop();
         let returned = std::mem::replace(&mut self.returned, outer_return).filter(|it| !it.is_empty());
         let tail = Some(last).filter(|it| self.language == Language::Rust && !it.is_empty());
-        let value = returned.or(tail).filter(|it| !it.is(Kind::Name, "@unknown"));
+        let value = returned.or(tail).filter(|it| !it.is_placeholder(Placeholder::Unknown));
         value.or_else(|| (!is_helper && self.trail != trail).then(|| self.last_step()))
     }
 

@@ -3,11 +3,12 @@
 use std::rc::Rc;
 
 use super::{Callable, Evaluator, FileFacts, Kind, Language, Node};
+use crate::facts::op::{Op, is_reserved};
 use crate::facts::{Origin, Target};
 
 impl Evaluator<'_> {
     pub(super) fn look_up(&mut self, name: &str) -> Node {
-        if name.starts_with('@') {
+        if is_reserved(name) {
             return Node::name(name);
         }
         if let Some(value) = self.here().locals.get(name).or_else(|| self.assigned.get(&Node::name(name).hash)) {
@@ -29,7 +30,7 @@ impl Evaluator<'_> {
             }
             Origin::Production(_, name) => Node::name(&name),
             Origin::External(module, Some(name)) if self.language == Language::Python => {
-                let idiom = self.vocabulary.idiom(&module, &name).filter(|form| !form.mentions("$"));
+                let idiom = self.vocabulary.idiom(&module, &name).filter(|form| form.is_constant());
                 idiom.map_or_else(|| Node::name(&name), |form| form.apply(&Node::default(), &[]))
             }
             Origin::External(_, Some(name)) => Node::name(&name),
@@ -129,14 +130,14 @@ impl Evaluator<'_> {
         self.active.pop();
         self.frame = outer;
         if super::values::is_blank_double(&value) {
-            value = Node::call("@double", [Node::name(name)]);
+            value = Op::Double.of([Node::name(name)]);
         }
         // An empty container or a lower-case scalar at the top of a file is there to be changed.
         let is_state =
             name.contains(char::is_lowercase) && (value.is_literal() || value.size == 1 && value.is_constant());
         let is_assigned_again =
             is_state && scopes[level].walk().any(|it| changes(it, name) && it.span != definition.span);
-        Some(if is_assigned_again { Node::call("@changed", [value]) } else { value }.aliased(name))
+        Some(if is_assigned_again { Op::Changed.of([value]) } else { value }.aliased(name))
     }
 
     /// Where `module.name` comes from, if `module` is one of the repository's.

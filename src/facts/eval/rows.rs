@@ -8,6 +8,7 @@ use super::{Evaluator, Extent, FileFacts, Kind, Language, Node, Silence, Test, f
 use crate::change::path::{ancestors, join};
 use crate::facts::discover::is_autouse;
 use crate::facts::lower;
+use crate::facts::op::Op;
 
 const MAX_ROWS: usize = 5_000;
 
@@ -39,11 +40,11 @@ impl Evaluator<'_> {
                     };
                     tables.push((table.child(0).clone(), self.rows_of(&iterable, &table.text)));
                 }
-                effect => match effect.last_name() {
-                    "" => {}
-                    "@rows" | "@csv" | "@source" => tables.push(self.table(&effect, &function, &test.name)),
-                    "@row" => cases.push(effect.child(1).clone()),
-                    "@throws" => expected_errors.push((effect, at)),
+                effect if effect.last_name().is_empty() => {}
+                effect => match effect.op() {
+                    Some(Op::Rows | Op::Csv | Op::Source) => tables.push(self.table(&effect, &function, &test.name)),
+                    Some(Op::Row) => cases.push(effect.child(1).clone()),
+                    Some(Op::Throws) => expected_errors.push((effect, at)),
                     _ => self.perform(&effect, &at),
                 },
             }
@@ -66,7 +67,7 @@ impl Evaluator<'_> {
                     .and_then(<[_]>::last)
                     .map_or_else(|| this.last_step(), |it| it.claim.subject.clone());
                 this.statement.0 = this.place(at);
-                this.perform(&Node::call("@throws", [last, effect.child(2).clone(), effect.child(3).clone()]), at);
+                this.perform(&Op::Throws.of([last, effect.child(2).clone(), effect.child(3).clone()]), at);
             }
         });
     }
@@ -76,7 +77,7 @@ impl Evaluator<'_> {
         if matches!(mark.kind, Kind::For | Kind::List) {
             return mark.clone();
         }
-        if mark.last_name().starts_with('@') {
+        if mark.is_synthetic() {
             return self.value(mark);
         }
         let callee = if mark.kind == Kind::Call { mark.child(0) } else { mark };
@@ -84,7 +85,7 @@ impl Evaluator<'_> {
         if let Some(form) = vocabulary.mark(&self.spelling(callee).1) {
             let written = if mark.kind == Kind::Call { mark.rest() } else { &[] };
             let mut arguments = self.values(written);
-            if form.mentions("mock")
+            if form.calls(Op::Mock)
                 && let (Some(first), Some(target)) = (arguments.first_mut(), written.first())
             {
                 *first = self.mocked_module(target).unwrap_or(first.clone());
@@ -97,19 +98,14 @@ impl Evaluator<'_> {
         let wrapper = self.value(callee);
         if let Some(function) = self.callable_of(&wrapper).map(|it| it.function.clone()) {
             let skips = function.names().any(|name| {
-                vocabulary.mark(name).is_some_and(|it| it.mentions("skip") || it.mentions("invert"))
-                    || name == "SkipTest"
+                vocabulary.mark(name).is_some_and(|it| it.calls(Op::Skip) || it.calls(Op::Invert)) || name == "SkipTest"
             });
             let condition = function
                 .walk()
                 .find(|it| it.kind == Kind::If)
                 .map(|it| it.child(0))
                 .or(function.walk().find(|it| it.is_call_to("skipif")).map(|it| it.child(1)));
-            return if skips {
-                Node::call("@skip", [condition.cloned().unwrap_or(Node::bool(true))])
-            } else {
-                Node::default()
-            };
+            return if skips { Op::Skip.of([condition.cloned().unwrap_or(Node::bool(true))]) } else { Node::default() };
         }
         if wrapper.kind == Kind::List || vocabulary.mark(wrapper.last_name()).is_some() {
             Node::list(vec![wrapper])
@@ -170,7 +166,7 @@ impl Evaluator<'_> {
         let arguments: Vec<Node> = wanted.map(|it| self.fixture(&it.text, shared).unwrap_or_default()).collect();
         let value = self.invoke(&closure, None, &arguments)?;
         let value = if value.size == 1 && matches!(value.kind, Kind::List | Kind::Record) {
-            Node::call("@changed", [value])
+            Op::Changed.of([value])
         } else {
             value
         };
@@ -180,8 +176,8 @@ impl Evaluator<'_> {
 
     fn table(&mut self, effect: &Node, function: &Node, test_name: &str) -> Table {
         let (first, second, parameters) = (effect.child(1), effect.child(2), function.child(0));
-        match effect.last_name() {
-            "@csv" => {
+        match effect.op() {
+            Some(Op::Csv) => {
                 let lines = if first.kind == Kind::List {
                     first.children.iter().map(|it| &*it.text).collect()
                 } else {
@@ -205,7 +201,7 @@ impl Evaluator<'_> {
                         .collect(),
                 )
             }
-            "@source" => {
+            Some(Op::Source) => {
                 let provided =
                     self.value(&Node::call(if first.kind == Kind::Text { &first.text } else { test_name }, []));
                 (parameters.clone(), self.rows_of(&provided, "spread"))
@@ -291,7 +287,7 @@ impl Evaluator<'_> {
                     .map(|at| Node::list(iterable.rest().iter().map(|it| it.child(at).clone()).collect()))
                     .collect()
             }
-            (Kind::Call, "@changed") if argument.size > 1 => return self.rows_of(argument, style),
+            _ if iterable.is_op(Op::Changed) && argument.size > 1 => return self.rows_of(argument, style),
             (Kind::List | Kind::Record, _) if style == "entries" => {
                 let entry = |(at, it): (usize, &Node)| {
                     Node::list(if it.kind == Kind::Pair {
@@ -305,9 +301,9 @@ impl Evaluator<'_> {
             (Kind::List, _) if style != "keys" => iterable.children.clone(),
             (Kind::Template, _) if style == "spread" => tagged_table(iterable),
             _ if style == "entries" => {
-                vec![Node::list(vec![Node::call("@key", [iterable.clone()]), Node::call("@each", [iterable.clone()])])]
+                vec![Node::list(vec![Op::Key.of([iterable.clone()]), Op::Each.of([iterable.clone()])])]
             }
-            _ => return vec![Node::call("@each", [iterable.clone()])],
+            _ => return vec![Op::Each.of([iterable.clone()])],
         };
         let spread = |row: Node| if style == "spread" && row.kind != Kind::List { Node::list(vec![row]) } else { row };
         rows.into_iter().map(spread).collect()
@@ -322,7 +318,7 @@ impl Evaluator<'_> {
             }
             self.fuel -= 1;
             let (assertions, trail) = (self.found.assertions.len(), self.trail);
-            let is_opaque = row.is_call_to("@each") || row.child(1).is_call_to("@each");
+            let is_opaque = row.is_op(Op::Each) || row.child(1).is_op(Op::Each);
             let own = if row.kind == Kind::List
                 && row.children.len() == 2
                 && row.child(1).kind == Kind::Record

@@ -2,6 +2,8 @@
 
 use super::{Evaluator, Kind, Language, Node, Step, fold, truth};
 use crate::facts::Origin;
+use crate::facts::form::Hole;
+use crate::facts::op::{Op, Placeholder};
 
 const MAX_DEPTH: usize = 400;
 
@@ -101,7 +103,8 @@ impl Evaluator<'_> {
         }
         let object = self.value(node.child(0));
         let is_property = self.language.has_truthiness();
-        match self.vocabulary.clone().idiom("_", &node.text).filter(|form| is_property && !form.mentions("$0")) {
+        match self.vocabulary.clone().idiom("_", &node.text).filter(|form| is_property && !form.uses(Hole::Position(0)))
+        {
             Some(form) if object.entry(&node.text).is_none() => form.apply(&object, &[]),
             _ => self.field_of(&object, &node.text),
         }
@@ -173,7 +176,7 @@ impl Evaluator<'_> {
         if target.kind == Kind::Name && operator != "let" && !self.here().locals.contains_key(&target.text) {
             let is_captured = value.kind == Kind::Name && !self.is_setting_up;
             let value = if is_captured {
-                Node::call("@changed", [value.clone()])
+                Op::Changed.of([value.clone()])
             } else {
                 self.guarded_value(&target.text, value.clone())
             };
@@ -189,19 +192,19 @@ impl Evaluator<'_> {
         if self.language == Language::Go
             && is_error_name(name)
             && value.kind == Kind::Call
-            && !value.is_call_to("@error")
+            && !value.is_op(Op::Error)
             && !makes_error(&value)
         {
-            return Node::call("@error", [value]);
+            return Op::Error.of([value]);
         }
         let is_known = value.is_literal()
-            || value.text.starts_with("@argument")
+            || matches!(value.placeholder(), Some(Placeholder::Argument(_)))
             || value.kind == Kind::List
             || value.is(Kind::Record, "");
         match value.kind {
             Kind::Empty => Node::name(name),
-            _ if is_blank_double(&value) => Node::call("@double", [Node::name(name)]),
-            _ if is_known && self.here().volatile.contains(name) => Node::call("@changed", [value]),
+            _ if is_blank_double(&value) => Op::Double.of([Node::name(name)]),
+            _ if is_known && self.here().volatile.contains(name) => Op::Changed.of([value]),
             _ => value,
         }
     }
@@ -233,7 +236,7 @@ impl Evaluator<'_> {
                     self.bind(entry.child(1), field);
                 }
             }
-            Kind::Call if pattern.is_call_to("Err") => self.bind(pattern.child(1), Node::call("@error", [value])),
+            Kind::Call if pattern.is_call_to("Err") => self.bind(pattern.child(1), Op::Error.of([value])),
             Kind::Call => pattern.rest().iter().for_each(|part| self.bind(part, value.clone())),
             Kind::Other if pattern.children.len() == 1 => self.bind(pattern.child(0), value),
             Kind::Member | Kind::Index => self.assign_field(pattern, value),
@@ -251,7 +254,8 @@ impl Evaluator<'_> {
         let (object, rest) = (self.value(target.child(0)), self.values(target.rest()));
         let field = fold(&target.with_children([vec![object.clone()], rest].concat()));
         if value.kind == Kind::Closure
-            || matches!(value.last_name(), "Mock" | "MagicMock" | "AsyncMock" | "fn" | "stub" | "@double")
+            || matches!(value.last_name(), "Mock" | "MagicMock" | "AsyncMock" | "fn" | "stub")
+            || value.op() == Some(Op::Double)
         {
             self.mock(object.clone(), &field.text);
         }
@@ -262,7 +266,7 @@ impl Evaluator<'_> {
             && !value.is_literal()
         {
             let is_container = (value.kind == Kind::List || value.is(Kind::Record, "")) && value.children.is_empty();
-            self.assigned.insert(field.hash, if is_container { Node::call("@changed", [value]) } else { value });
+            self.assigned.insert(field.hash, if is_container { Op::Changed.of([value]) } else { value });
         } else {
             self.step(Node::new(Kind::Assign, "=", vec![field, value]));
         }
@@ -279,7 +283,7 @@ impl Evaluator<'_> {
         }
         let open = pattern.replaced(&mut |it| match it.kind {
             Kind::Member => Some(it.clone()),
-            _ => is_variable(it).then(|| Node::call("@anything", [])),
+            _ => is_variable(it).then(|| Op::Anything.of([])),
         });
         self.value(&open)
     }
