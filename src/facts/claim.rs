@@ -224,7 +224,9 @@ fn equality(left: &Node, right: &Node, holds: bool, is_strict: bool, language: L
         }
         _ if is_fixed(subject) && is_fixed(expected) && (subject == expected) == holds => return vacuous(),
         (Kind::Bool, _)
-            if is_condition(subject) || !language.has_truthiness() || (language == Language::Python && !is_strict) =>
+            if is_condition(subject)
+                || !language.has_truthiness()
+                || (language.features().booleans_are_numbers && !is_strict) =>
         {
             return claims(subject, holds == (*expected.text == *"true"), language);
         }
@@ -376,7 +378,7 @@ fn primitive(call: &Node, holds: bool, language: Language) -> Vec<Claim> {
         Some(Op::Contains) => return membership(subject, expected, holds, language),
         Some(Op::Matches) => return vec![matching(subject, expected, holds)],
         Some(Op::Throws) => return throwing(subject, expected, call.child(3), holds),
-        Some(Op::Subset) if language == Language::Rust => return pattern(subject, expected, holds, language),
+        Some(Op::Subset) if language.features().has_patterns => return pattern(subject, expected, holds, language),
         Some(Op::Identical) => {
             let strict = |claim: Claim| {
                 if claim.is(Relation::Equal) && !expected.is_literal() { claim.with(Node::bool(true)) } else { claim }

@@ -2,6 +2,7 @@
 
 use tree_sitter::{InputEdit, Point};
 
+use super::languages::{self, Conventions, Features};
 use crate::change::hunks;
 use crate::change::path::extension;
 
@@ -17,45 +18,35 @@ pub enum Language {
 }
 
 impl Language {
+    pub const ALL: [Self; 5] = [Self::Python, Self::JavaScript, Self::Rust, Self::Go, Self::Java];
+
     pub fn of(path: &str) -> Option<Self> {
-        match extension(path) {
-            "py" => Some(Self::Python),
-            "js" | "jsx" | "mjs" | "cjs" | "ts" | "tsx" | "mts" | "cts" => Some(Self::JavaScript),
-            "rs" => Some(Self::Rust),
-            "go" => Some(Self::Go),
-            "java" => Some(Self::Java),
-            _ => None,
+        let extension = extension(path);
+        Self::ALL.into_iter().find(|language| language.conventions().extensions().contains(&extension))
+    }
+
+    pub(super) fn conventions(self) -> &'static dyn Conventions {
+        match self {
+            Self::Python => &languages::Python,
+            Self::JavaScript => &languages::JavaScript,
+            Self::Rust => &languages::Rust,
+            Self::Go => &languages::Go,
+            Self::Java => &languages::Java,
         }
     }
 
-    /// A path whose grammar is this language's.
-    pub fn sample_path(self) -> &'static str {
-        match self {
-            Self::Python => "sample.py",
-            Self::JavaScript => "sample.js",
-            Self::Rust => "sample.rs",
-            Self::Go => "sample.go",
-            Self::Java => "Sample.java",
-        }
+    pub fn features(self) -> &'static Features {
+        self.conventions().features()
     }
 
     /// Whether any value can stand for a condition, so that "truthy" says less than "true".
     pub fn has_truthiness(self) -> bool {
-        matches!(self, Self::Python | Self::JavaScript)
+        self.features().has_truthiness
     }
 }
 
 pub fn grammar(path: &str) -> Option<tree_sitter::Language> {
-    let grammar = match (Language::of(path)?, extension(path)) {
-        (Language::Python, _) => tree_sitter_python::LANGUAGE,
-        (Language::JavaScript, "ts" | "mts" | "cts") => tree_sitter_typescript::LANGUAGE_TYPESCRIPT,
-        (Language::JavaScript, "tsx") => tree_sitter_typescript::LANGUAGE_TSX,
-        (Language::JavaScript, _) => tree_sitter_javascript::LANGUAGE,
-        (Language::Rust, _) => tree_sitter_rust::LANGUAGE,
-        (Language::Go, _) => tree_sitter_go::LANGUAGE,
-        (Language::Java, _) => tree_sitter_java::LANGUAGE,
-    };
-    Some(grammar.into())
+    Some(Language::of(path)?.conventions().grammar(extension(path)))
 }
 
 /// The syntax tree of `text`, in the grammar that `path` calls for.

@@ -5,9 +5,11 @@ mod discover;
 pub mod eval;
 pub mod form;
 pub mod language;
+mod languages;
 mod lower;
 mod modules;
 pub mod op;
+mod origin;
 pub mod settings;
 mod sources;
 mod symbols;
@@ -20,7 +22,8 @@ use std::ops::{Range, RangeInclusive};
 pub use language::Language;
 pub use lower::identifiers;
 pub use modules::Target;
-pub use sources::{Origin, Sources};
+pub use origin::Origin;
+pub use sources::Sources;
 use syntax::Node;
 use vocabulary::Vocabulary;
 
@@ -102,7 +105,7 @@ pub struct FileFacts {
     pub loose_statements: Vec<Node>,
     pub tests: Vec<Test>,
     pub is_test_file: bool,
-    /// Byte ranges of the decoded text that hold Rust's inline tests, with their attributes.
+    /// Byte ranges of the decoded text that hold tests which live beside production code, with their attributes.
     pub test_regions: Vec<Range<usize>>,
     /// Byte ranges that the grammar rejected.
     pub unread: Vec<Range<u32>>,
@@ -128,7 +131,7 @@ impl FileFacts {
             line_starts: std::iter::once(0).chain(breaks).collect(),
         };
         symbols::collect(&mut facts, vocabulary);
-        facts.tests = discover::tests(&facts, vocabulary);
+        facts.tests = facts.language.conventions().tests(&facts, vocabulary);
         facts
     }
 

@@ -1,4 +1,4 @@
-//! Both trees' files, parsed on demand, and where the names in them come from.
+//! Both trees' files, parsed on demand.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -10,23 +10,11 @@ use rayon::prelude::*;
 use super::modules::Target;
 use super::syntax::{Map, Node, Set};
 use super::vocabulary::Vocabulary;
-use super::{FileFacts, Language, identifiers, language};
-use crate::change::path::folder;
+use super::{FileFacts, Language, language};
+
 use crate::change::{Change, ChangedFile, Entry, Role, Side};
 
-pub enum Origin {
-    /// Test code that can be read: the file, and the name there.
-    Support(Rc<FileFacts>, String),
-    /// A module of the repository, as a whole.
-    Module(Target),
-    /// A name from a production module.
-    Production(Target, String),
-    /// A name from outside the repository: its module, and the name there unless it is the module.
-    External(String, Option<String>),
-    Unknown,
-}
-
-/// The files of a Go package that declare each name.
+/// The files of a package that declare each name.
 type Package = Map<String, Vec<String>>;
 type Cache<K, V> = RefCell<Map<K, V>>;
 
@@ -147,127 +135,23 @@ impl<'a> Sources<'a> {
     fn package(&self, side: Side, folder: &str, tests: bool) -> Rc<Package> {
         let index = || {
             let mut index = Package::default();
-            for entry in self
-                .list(side, folder)
-                .iter()
-                .filter(|it| it.path.ends_with(".go") && self.is_test_file(&it.path) == tests)
-            {
-                self.declared_in(side, entry)
-                    .iter()
-                    .for_each(|name| index.entry(name.clone()).or_default().push(entry.path.clone()));
+            for entry in self.list(side, folder).iter() {
+                let language = Language::of(&entry.path).filter(|it| it.features().folders_are_packages);
+                let Some(language) = language.filter(|_| self.is_test_file(&entry.path) == tests) else { continue };
+                for name in self.declared_in(side, entry, language).iter() {
+                    index.entry(name.clone()).or_default().push(entry.path.clone());
+                }
             }
             Rc::new(index)
         };
         self.packages.borrow_mut().entry((side, folder.to_owned(), tests)).or_insert_with(index).clone()
     }
 
-    /// The names that a Go file declares, found without parsing it: gofmt starts each at the margin.
-    fn declared_in(&self, side: Side, entry: &Entry) -> Rc<Set<String>> {
+    fn declared_in(&self, side: Side, entry: &Entry, language: Language) -> Rc<Set<String>> {
         let scan = || {
-            let (content, mut names, mut in_group) = (self.change.tree(side).content_of(entry), Set::default(), false);
-            for line in content.text().unwrap_or_default().lines() {
-                let declared = match line.split_once(' ').filter(|_| !line.starts_with('\t')) {
-                    Some(("func", rest)) if rest.starts_with('(') => rest.split_once(')').map(|(_, method)| method),
-                    Some(("func" | "var" | "const" | "type", rest)) => Some(rest),
-                    _ => in_group.then_some(line),
-                };
-                in_group = declared == Some("(") || (in_group && line != ")");
-                names.extend(declared.and_then(|it| identifiers(it).next()).map(str::to_owned));
-            }
-            Rc::new(names)
+            let content = self.change.tree(side).content_of(entry);
+            Rc::new(language.conventions().declared_names(content.text().unwrap_or_default()))
         };
         self.declared.borrow_mut().entry(entry.id).or_insert_with(scan).clone()
-    }
-
-    /// Where a name comes from that `file` uses and does not define.
-    pub fn origin(&self, side: Side, file: &FileFacts, name: &str) -> Origin {
-        if let Some(import) = file.import(name) {
-            return self.imported(side, file, &import.module, import.name.as_deref(), name, 0);
-        }
-        let globs = file.imports.iter().filter(|import| import.local == "*");
-        let mut modules: Vec<Target> = globs.filter_map(|import| self.resolve(side, file, &import.module)).collect();
-        match file.language {
-            Language::Go => modules.push(Target::Package(folder(&file.path).to_owned())),
-            Language::Java if name.starts_with(char::is_uppercase) => {
-                modules.splice(0..0, self.resolve(side, file, name)).for_each(drop)
-            }
-            Language::Rust
-                if file.root.children.iter().any(|item| *item.text == *name && *item.child(1).text == *"mod") =>
-            {
-                return self.resolve(side, file, name).map_or(Origin::Unknown, Origin::Module);
-            }
-            _ => {}
-        }
-        let found = modules
-            .iter()
-            .map(|module| self.member(side, module, name, 0))
-            .find(|it| matches!(it, Origin::Support(..)));
-        found.unwrap_or(Origin::Unknown)
-    }
-
-    fn imported(
-        &self,
-        side: Side,
-        file: &FileFacts,
-        module: &str,
-        name: Option<&str>,
-        local: &str,
-        hops: u8,
-    ) -> Origin {
-        let separator = if file.language == Language::Rust {
-            "::"
-        } else if module.ends_with('.') {
-            ""
-        } else {
-            "."
-        };
-        let may_be_module = matches!(file.language, Language::Python | Language::Rust);
-        let submodule = name
-            .filter(|_| may_be_module)
-            .and_then(|name| self.resolve(side, file, &format!("{module}{separator}{name}")));
-        match (self.resolve(side, file, module), name) {
-            (parent, _) if submodule.is_some() && submodule != parent => {
-                submodule.map_or(Origin::Unknown, Origin::Module)
-            }
-            (None, _) => Origin::External(module.to_owned(), name.map(str::to_owned)),
-            (Some(target), Some(name)) => self.member(side, &target, name, hops),
-            (Some(target), None) if file.language == Language::JavaScript => {
-                match self.member(side, &target, local, hops) {
-                    support @ Origin::Support(..) => support,
-                    _ => Origin::Module(target),
-                }
-            }
-            (Some(target), None) => Origin::Module(target),
-        }
-    }
-
-    /// Where `module.name` comes from.
-    pub fn member(&self, side: Side, module: &Target, name: &str, hops: u8) -> Origin {
-        let paths = self.files_defining(side, module, name, true);
-        for file in paths.iter().filter(|path| self.is_test_file(path)).filter_map(|path| self.facts(side, path)) {
-            if file
-                .symbols
-                .iter()
-                .any(|symbol| symbol.name == name && (symbol.owner.is_none() || file.language == Language::Java))
-            {
-                return Origin::Support(file, name.to_owned());
-            }
-            match file.import(name) {
-                _ if hops > 3 => {}
-                Some(import) => {
-                    return self.imported(side, &file, &import.module, import.name.as_deref(), name, hops + 1);
-                }
-                None => {
-                    let globs = file.imports.iter().filter(|import| import.local == "*");
-                    let mut found = globs
-                        .filter_map(|it| self.resolve(side, &file, &it.module))
-                        .map(|it| self.member(side, &it, name, hops + 1));
-                    if let Some(support) = found.find(|it| matches!(it, Origin::Support(..))) {
-                        return support;
-                    }
-                }
-            }
-        }
-        Origin::Production(module.clone(), name.to_owned())
     }
 }

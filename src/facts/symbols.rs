@@ -2,7 +2,7 @@
 
 use super::syntax::{Kind, Node};
 use super::vocabulary::Vocabulary;
-use super::{FileFacts, Language, Symbol, SymbolKind};
+use super::{FileFacts, Symbol, SymbolKind};
 
 const MODIFIERS: &[&str] = &[
     "staticmethod",
@@ -65,21 +65,9 @@ struct Surroundings<'a> {
 
 pub fn collect(facts: &mut FileFacts, vocabulary: &Vocabulary) {
     let root = facts.root.clone();
-    let is_test_code = facts.is_test_file || root.children.iter().any(|it| is_test_only(inner_attribute(it)));
+    let is_test_code = facts.is_test_file || facts.language.conventions().is_only_for_tests(&root);
     let outermost = Surroundings { owner: None, is_test_code, implements_trait: false, is_public: true };
     collect_block(facts, vocabulary, &root, outermost);
-}
-
-pub fn inner_attribute(statement: &Node) -> &Node {
-    if statement.is(Kind::Other, "inner attribute") { statement.child(0) } else { statement.child(usize::MAX) }
-}
-
-/// `#[cfg(test)]`, alone or with further conditions.
-fn is_test_only(mark: &Node) -> bool {
-    fn needs_test(condition: &Node) -> bool {
-        condition.is(Kind::Name, "test") || (condition.is_call_to("all") && condition.rest().iter().any(needs_test))
-    }
-    mark.is_call_to("cfg") && needs_test(mark.child(1))
 }
 
 fn collect_block(facts: &mut FileFacts, vocabulary: &Vocabulary, block: &Node, around: Surroundings<'_>) {
@@ -89,7 +77,9 @@ fn collect_block(facts: &mut FileFacts, vocabulary: &Vocabulary, block: &Node, a
                 add(facts, vocabulary, &definition, around);
             }
             _ if around.owner.is_some() || around.is_test_code && !facts.is_test_file => {}
-            None if facts.language == Language::Python && statement.walk().any(|it| it.kind == Kind::Define) => {
+            None if facts.language.features().defines_in_branches
+                && statement.walk().any(|it| it.kind == Kind::Define) =>
+            {
                 // Definitions under `if` or `try`, as for an optional import.
                 statement
                     .children
@@ -131,14 +121,15 @@ fn definition_in(statement: &Node) -> Option<Node> {
 
 fn add(facts: &mut FileFacts, vocabulary: &Vocabulary, definition: &Node, around: Surroundings<'_>) {
     let (name, marks, value) = (&*definition.text, &definition.child(0).children, definition.child(1));
-    let is_inline_test = facts.language == Language::Rust
-        && !around.is_test_code
-        && marks.iter().any(|mark| is_test_only(mark) || vocabulary.tests.contains(mark.last_name()));
+    let conventions = facts.language.conventions();
+    let is_inline_test =
+        !around.is_test_code && marks.iter().any(|mark| conventions.marks_inline_test(mark, vocabulary));
     if is_inline_test {
         facts.test_regions.push(definition.span.start as usize..definition.span.end as usize);
     }
     let is_test_code = around.is_test_code || is_inline_test;
-    let is_public = around.is_public && (around.implements_trait || is_public(facts.language, name, marks, around));
+    let is_public =
+        around.is_public && (around.implements_trait || conventions.is_public(definition, around.owner.is_some()));
     let mut own = definition.clone();
     if value.kind == Kind::Class {
         let is_module = *value.text == *"mod";
@@ -167,7 +158,7 @@ fn add(facts: &mut FileFacts, vocabulary: &Vocabulary, definition: &Node, around
     let is_implicit = around.implements_trait
         || (name.starts_with("__") && name.ends_with("__") && kind == SymbolKind::Function)
         || owner.is_some_and(|owner| owner == name || IMPLICIT_NAMES.contains(&name) || name.contains("arshal"))
-        || (facts.language == Language::Go && name == "init")
+        || conventions.runs_when_loaded(name)
         || (kind == SymbolKind::Function && marks.iter().any(|mark| !MODIFIERS.contains(&mark.last_name())));
     let mentions: std::collections::BTreeSet<&str> = own.names().collect();
     facts.symbols.push(Symbol {
@@ -182,18 +173,6 @@ fn add(facts: &mut FileFacts, vocabulary: &Vocabulary, definition: &Node, around
         mentions: mentions.into_iter().map(str::to_owned).collect(),
         definition: own,
     });
-}
-
-fn is_public(language: Language, name: &str, marks: &[Node], around: Surroundings<'_>) -> bool {
-    let has = |modifier: &str| marks.iter().any(|mark| mark.is(Kind::Name, modifier));
-    match language {
-        Language::Python => !name.starts_with('_'),
-        Language::JavaScript if around.owner.is_some() => !has("private") && !name.starts_with(['#', '_']),
-        Language::JavaScript => has("export"),
-        Language::Rust => has("pub"),
-        Language::Go => name.starts_with(char::is_uppercase),
-        Language::Java => has("public"),
-    }
 }
 
 fn signature(facts: &FileFacts, definition: &Node) -> String {

@@ -8,23 +8,6 @@ use super::Language;
 use super::form::Form;
 use super::syntax::{Map, Set};
 
-macro_rules! frameworks {
-    ($($language:ident: $($name:literal),*;)*) => {
-        const FRAMEWORKS: &[(Language, &str)] = &[$($((
-            Language::$language,
-            include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/rules/vocabulary/", $name, ".toml")),
-        )),*),*];
-    };
-}
-
-frameworks! {
-    Python: "python", "pytest", "unittest";
-    JavaScript: "javascript", "jest", "chai", "node-assert", "ava", "playwright";
-    Rust: "rust";
-    Go: "go", "testify";
-    Java: "java", "junit", "assertj", "mockito";
-}
-
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct Framework {
@@ -90,7 +73,7 @@ impl Vocabulary {
             Self { language, tests, suites, before, after, openers, calls, matchers, properties, marks, idioms };
         let anything = ["*".to_owned()];
         all.calls.add(own.clone(), &anything);
-        for (_, text) in FRAMEWORKS.iter().filter(|framework| framework.0 == language) {
+        for text in language.conventions().vocabularies() {
             // A test parses every built-in vocabulary.
             let framework: Framework = toml::from_str(text).unwrap_or_default();
             all.tests.extend(framework.tests);
@@ -139,13 +122,14 @@ mod tests {
 
     #[test]
     fn every_built_in_vocabulary_parses_with_all_its_forms() {
-        for (_, text) in FRAMEWORKS {
+        let all: Vec<_> = Language::ALL.iter().flat_map(|it| it.conventions().vocabularies()).collect();
+        for text in &all {
             let it: Framework = toml::from_str(text).unwrap();
             for (name, form) in [it.calls, it.matchers, it.properties, it.marks, it.idioms].iter().flatten() {
                 assert_eq!(parse_form(form).err(), None, "{name}");
             }
         }
         let files = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/rules/vocabulary")).unwrap();
-        assert_eq!(files.count(), FRAMEWORKS.len());
+        assert_eq!(files.count(), all.len());
     }
 }

@@ -1,6 +1,6 @@
 //! Fluent assertions, such as `expect(a).not.toBe(b)` and `assertThat(a).contains(b)`.
 
-use super::{Evaluator, Kind, Language, Node, Place, Silence};
+use super::{Evaluator, Kind, Node, Place, Silence};
 use crate::facts::op::Op;
 
 /// A name in a chain, with its arguments if it is called.
@@ -92,7 +92,7 @@ impl Evaluator<'_> {
     /// Chai's `expect(a).to.be.true`, or a matcher that is never called.
     pub(super) fn assert_property(&mut self, member: &Node) -> bool {
         let is_whole = member.span.end + 1 >= self.statement.0.span.end;
-        is_whole && self.language == Language::JavaScript && self.assert_chain(member)
+        is_whole && self.language.features().asserts_with_properties && self.assert_chain(member)
     }
 
     fn follow(&mut self, mut subject: Node, links: &[Link<'_>], at: &Node) {

@@ -1,6 +1,6 @@
 //! Blocks, branches, loops and error handling: what decides whether an assertion runs and can fail.
 
-use super::{Evaluator, Extent, Kind, Language, Mute, Node, Place, Silence, truth};
+use super::{Evaluator, Extent, Kind, Mute, Node, Place, Silence, truth};
 use crate::facts::form::Hole;
 use crate::facts::op::{Op, Placeholder};
 
@@ -110,7 +110,7 @@ impl Evaluator<'_> {
             && !self.here().locals.contains_key("done")
             && !self.here().file.source.contains(".plan(");
         let silence = match handler {
-            _ if self.language != Language::JavaScript => return,
+            _ if !self.language.features().has_promises => return,
             Some(handler) if !passes_on(handler) => Silence::Swallowed,
             _ if is_floating => Silence::Unawaited,
             _ => return,

@@ -1,6 +1,6 @@
 //! What a vocabulary's form does: assert, fail, skip or mock.
 
-use super::{Claim, Evaluator, Extent, Kind, Language, Mock, Node, Relation, Silence, hash_of};
+use super::{Claim, Evaluator, Extent, Kind, Mock, Node, Relation, Silence, hash_of};
 use crate::facts::Origin;
 use crate::facts::claim::claims;
 use crate::facts::op::{Op, Placeholder};
@@ -32,7 +32,9 @@ impl Evaluator<'_> {
                 }
             }
             _ => {
-                let place = if at.span.start >= self.statement.0.span.start && self.language != Language::Python {
+                let place = if at.span.start >= self.statement.0.span.start
+                    && !self.language.features().assertions_are_statements
+                {
                     self.place(at)
                 } else {
                     self.statement.0.clone()
@@ -48,7 +50,7 @@ impl Evaluator<'_> {
 
     pub(super) fn catches_failures(&self, error: &str) -> bool {
         matches!(error, "AssertionError" | "BaseException" | "Throwable" | "Error" | "AssertionFailedError")
-            || (matches!(error, "Exception" | "failureException") && self.language == Language::Python)
+            || self.language.conventions().is_base_of_failures(error)
     }
 
     /// The conditions of the branches that this code is in, all together.
@@ -91,7 +93,7 @@ impl Evaluator<'_> {
         let file = &self.here().file;
         let written = if written.is_call_to("import") { written.child(1) } else { written };
         let module = match written.kind {
-            Kind::Text if self.language == Language::JavaScript => {
+            Kind::Text if self.language.features().mocks_modules_by_path => {
                 self.sources.resolve(self.side, file, &written.text)?
             }
             Kind::Name if !self.is_local(&written.text) => match self.sources.origin(self.side, file, &written.text) {

@@ -1,8 +1,8 @@
 //! Functions as values, and entering a test's helpers.
 
 use super::names::{class_body, definitions_in};
-use super::{Callable, Evaluator, Extent, Kind, Language, Node};
-use crate::facts::lower::rust_macros;
+use super::{Callable, Evaluator, Extent, Kind, Node};
+
 use crate::facts::op::Placeholder;
 
 const MAX_HELPER_DEPTH: usize = 5;
@@ -72,7 +72,10 @@ impl Evaluator<'_> {
         if function.kind != Kind::Lambda {
             let source = file.source.get(function.span.start as usize..function.span.end as usize).unwrap_or_default();
             let span = function.span.clone();
-            function = rust_macros::rule_as_function(source, arguments.len())
+            function = self
+                .language
+                .conventions()
+                .macro_as_function(source, arguments.len())
                 .map(|it| respanned(&it, &span))
                 .unwrap_or_default();
         }
@@ -99,14 +102,14 @@ impl Evaluator<'_> {
         (self.frame, self.statement) = (outer, statement);
         self.active.pop();
         let returned = std::mem::replace(&mut self.returned, outer_return).filter(|it| !it.is_empty());
-        let tail = Some(last).filter(|it| self.language == Language::Rust && !it.is_empty());
+        let tail = Some(last).filter(|it| self.language.features().returns_last_expression && !it.is_empty());
         let value = returned.or(tail).filter(|it| !it.is_placeholder(Placeholder::Unknown));
         value.or_else(|| (!is_helper && self.trail != trail).then(|| self.last_step()))
     }
 
     fn bind_arguments(&mut self, function: &Node, receiver: Option<&Node>, arguments: &[Node]) {
         let mut positional = arguments.iter().filter(|argument| argument.kind != Kind::Pair);
-        if let Some(receiver) = receiver.filter(|_| matches!(self.language, Language::JavaScript | Language::Java)) {
+        if let Some(receiver) = receiver.filter(|_| self.language.features().has_implicit_this) {
             self.bind(&Node::name("this"), receiver.clone());
         }
         for parameter in &function.child(0).children {
@@ -129,46 +132,6 @@ impl Evaluator<'_> {
         }
     }
 
-    pub(super) fn find_volatile_variables(&mut self, body: &Node) {
-        let mut found = Vec::new();
-        let mut declared = crate::facts::syntax::Set::default();
-        for node in body.walk() {
-            let target = node.child(0);
-            match node.kind {
-                Kind::Assign if *node.text == *"let" && target.kind == Kind::Name => {
-                    // Python has no declarations: only an assignment in a nested block may or may not happen.
-                    let is_nested = !body.children.iter().any(|statement| statement.span == node.span);
-                    let is_repeated = !declared.insert(&*target.text) && is_nested && self.language == Language::Python;
-                    let is_empty =
-                        matches!(node.child(1).kind, Kind::List | Kind::Record) && node.child(1).children.is_empty();
-                    let is_filled = || {
-                        body.walk().any(|it| {
-                            it.kind == Kind::Call
-                                && !self.vocabulary.knows(it.last_name())
-                                && it.rest().contains(target)
-                        })
-                    };
-                    found.extend((is_repeated || (is_empty && is_filled())).then_some(target));
-                }
-                Kind::Assign if target.kind == Kind::List => {
-                    found.extend(target.children.iter().filter(|_| *node.text != *"let"))
-                }
-                Kind::Assign
-                    if *node.text == *"="
-                        && target.kind == Kind::Name
-                        && body.children.iter().any(|it| it.span == node.span) => {}
-                Kind::Assign => found.extend(target.spine().last()),
-                Kind::Unary if *node.text == *"&" => found.push(target),
-                Kind::Call if target.kind == Kind::Member && is_mutator(&target.text) => {
-                    found.extend(target.spine().last())
-                }
-                _ => {}
-            }
-        }
-        let names: Vec<_> = found.into_iter().filter(|it| it.kind == Kind::Name).map(|it| it.text.clone()).collect();
-        self.frames[self.frame].volatile.extend(names);
-    }
-
     /// A method of a class that the tests define, such as a page object.
     pub(super) fn helper_method(&mut self, receiver: &Node, name: &str) -> Option<Node> {
         let file = self.file();
@@ -182,11 +145,7 @@ impl Evaluator<'_> {
         });
         let checks = |function: &Node| function.names().any(|it| self.vocabulary.knows(it) || it.starts_with("assert"));
         let (file, scopes, definition) = match holder {
-            Some((file, body))
-                if receiver.spine().count() <= 3
-                    && self.language != Language::Go
-                    && self.language != Language::Rust =>
-            {
+            Some((file, body)) if receiver.spine().count() <= 3 && self.language.features().has_classes => {
                 let definition = definitions_in(&body, name).next()?.clone();
                 (file.clone(), vec![file.root.clone(), body], definition)
             }
@@ -205,20 +164,11 @@ impl Evaluator<'_> {
     pub(super) fn macro_call(&mut self, node: &Node) -> Node {
         let file = self.file();
         let source = file.source.get(node.span.start as usize..node.span.end as usize).unwrap_or_default();
-        let is_noise = matches!(&*node.text, "println!" | "eprintln!" | "print!");
-        match rust_macros::expand_call(source).filter(|_| !is_noise) {
+        match self.language.conventions().expand_macro(&node.text, source) {
             Some(call) => self.value(&respanned(&call, &node.span)),
             None => node.clone(),
         }
     }
-}
-
-fn is_mutator(method: &str) -> bool {
-    const PREFIXES: &[&str] = &[
-        "push", "append", "add", "insert", "extend", "set", "put", "remove", "pop", "sort", "clear", "update",
-        "delete", "write", "shift", "splice", "reverse",
-    ];
-    PREFIXES.iter().any(|prefix| method.to_lowercase().starts_with(prefix))
 }
 
 fn index_of(value: &Node) -> Option<usize> {

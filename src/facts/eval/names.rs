@@ -2,9 +2,10 @@
 
 use std::rc::Rc;
 
-use super::{Callable, Evaluator, FileFacts, Kind, Language, Node};
+use super::{Callable, Evaluator, FileFacts, Kind, Node};
+use crate::facts::Origin;
+use crate::facts::modules::Lookup;
 use crate::facts::op::{Op, is_reserved};
-use crate::facts::{Origin, Target};
 
 impl Evaluator<'_> {
     pub(super) fn look_up(&mut self, name: &str) -> Node {
@@ -29,12 +30,12 @@ impl Evaluator<'_> {
                 self.defined_in(&file, &scopes, &name, None).unwrap_or_else(|| Node::name(&name))
             }
             Origin::Production(_, name) => Node::name(&name),
-            Origin::External(module, Some(name)) if self.language == Language::Python => {
+            Origin::External(module, Some(name)) if self.language.features().imports_are_qualified => {
                 let idiom = self.vocabulary.idiom(&module, &name).filter(|form| form.is_constant());
                 idiom.map_or_else(|| Node::name(&name), |form| form.apply(&Node::default(), &[]))
             }
             Origin::External(_, Some(name)) => Node::name(&name),
-            Origin::External(module, None) if self.language == Language::Python => Node::name(&module),
+            Origin::External(module, None) if self.language.features().imports_are_qualified => Node::name(&module),
             _ => Node::name(name),
         }
     }
@@ -44,7 +45,11 @@ impl Evaluator<'_> {
         let classes = file.root.children.iter().filter(|it| it.kind == Kind::Define && it.child(1).kind == Kind::Class);
         let holder =
             classes.map(|class| class.child(1).child(1)).find(|body| definitions_in(body, name).next().is_some());
-        [&file.root].into_iter().chain(holder.filter(|_| file.language == Language::Java)).cloned().collect()
+        [&file.root]
+            .into_iter()
+            .chain(holder.filter(|_| file.language.features().functions_live_in_classes))
+            .cloned()
+            .collect()
     }
 
     pub(super) fn is_local(&self, name: &str) -> bool {
@@ -70,9 +75,10 @@ impl Evaluator<'_> {
     fn base_classes(&self, file: &FileFacts) -> Vec<(Rc<FileFacts>, Node)> {
         let (mut found, mut visited) = (Vec::<(Rc<FileFacts>, Node)>::new(), 0);
         let bases_of = |file: &FileFacts| -> Vec<_> {
-            let classes = file.symbols.iter().filter(|it| {
-                it.value().kind == Kind::Class && matches!(file.language, Language::Java | Language::Python)
-            });
+            let classes = file
+                .symbols
+                .iter()
+                .filter(|it| it.value().kind == Kind::Class && file.language.features().tests_inherit_helpers);
             let origins = classes
                 .flat_map(|class| class.value().child(0).names())
                 .take(8)
@@ -152,23 +158,8 @@ impl Evaluator<'_> {
         if self.here().locals.contains_key(root) || matches!(root, "self" | "this" | "t") {
             return None;
         }
-        let is_rust_path =
-            self.language == Language::Rust && segments.iter().all(|it| it.starts_with(char::is_lowercase));
-        let module = match self.language {
-            Language::Python if segments.len() > 1 => {
-                self.sources.resolve(self.side, file, &file.import(&segments.join("."))?.module)?
-            }
-            Language::Rust if is_rust_path && file.import(root).is_none() => {
-                self.sources.resolve(self.side, file, &segments.join("::"))?
-            }
-            _ if segments.len() > 1 || (self.language == Language::Go && file.import(root).is_none()) => return None,
-            _ => match self.sources.origin(self.side, file, root) {
-                // A default import with a capital is a class.
-                Origin::Module(module) if !root.starts_with(char::is_uppercase) => module,
-                Origin::Support(class, _) if self.language == Language::Java => Target::File(class.path.clone()),
-                _ => return None,
-            },
-        };
+        let lookup = Lookup { sources: self.sources, side: self.side, file };
+        let module = self.language.conventions().module_of_qualifier(lookup, &segments)?;
         Some(self.sources.member(self.side, &module, &member.text, 0))
     }
 }

@@ -1,180 +1,16 @@
-//! Running a whole test: its marks, its set-up, and each row of its tables.
+//! Tables, and running something once for each of their rows.
 
-use std::rc::Rc;
-
-use super::functions::respanned;
-use super::names::definitions_in;
-use super::{Evaluator, Extent, FileFacts, Kind, Language, Node, Silence, Test, fold};
-use crate::change::path::{ancestors, join};
-use crate::facts::discover::is_autouse;
+use super::{Evaluator, Extent, Kind, Language, Node, fold};
 use crate::facts::lower;
 use crate::facts::op::Op;
 
-const MAX_ROWS: usize = 5_000;
+pub(super) const MAX_ROWS: usize = 5_000;
 
 /// A pattern, and the values that it takes in turn.
-type Table = (Node, Vec<Node>);
+pub(super) type Table = (Node, Vec<Node>);
 
 impl Evaluator<'_> {
-    pub(super) fn run_test(&mut self, file: &Rc<FileFacts>, test: &Test) {
-        self.enter(file, test.scopes.clone());
-        let function =
-            if test.is_doctest() { as_function(self.language, &test.function) } else { test.function.clone() };
-        self.find_volatile_variables(function.child(1));
-        let (mut tables, mut cases, mut expected_errors) = (Vec::new(), Vec::new(), Vec::new());
-        let mut marks: Vec<(Node, Node)> = test.marks.iter().map(|mark| (mark.clone(), mark.clone())).collect();
-        let mut position = 0;
-        while let Some((mark, at)) = marks.get(position).filter(|_| position < MAX_ROWS).cloned() {
-            position += 1;
-            self.statement.0 = self.place(&at);
-            match self.meaning_of(&mark) {
-                several if several.kind == Kind::List => {
-                    marks.extend(several.children.iter().map(|it| (it.clone(), at.clone())))
-                }
-                table if table.kind == Kind::For => {
-                    let written = table.child(1);
-                    let iterable = if written.kind == Kind::Template {
-                        written.with_children(self.values(&written.children))
-                    } else {
-                        self.value(written)
-                    };
-                    tables.push((table.child(0).clone(), self.rows_of(&iterable, &table.text)));
-                }
-                effect if effect.last_name().is_empty() => {}
-                effect => match effect.op() {
-                    Some(Op::Rows | Op::Csv | Op::Source) => tables.push(self.table(&effect, &function, &test.name)),
-                    Some(Op::Row) => cases.push(effect.child(1).clone()),
-                    Some(Op::Throws) => expected_errors.push((effect, at)),
-                    _ => self.perform(&effect, &at),
-                },
-            }
-        }
-        tables.extend(self.parameter_tables(&function, cases));
-        self.statement.0 = self.entry.clone();
-        self.set_up(file, test, &function, &tables);
-        self.run_rows(&tables, &mut |this| {
-            let before = this.found.assertions.len();
-            let returned = this.within(Extent::Function, |this| this.value(function.child(1)));
-            if let Some(expected) = this.row.as_ref().and_then(|row| row.entry("returns")).cloned() {
-                this.perform(&Node::binary("==", returned, expected), &Node::default());
-            }
-            for (effect, at) in &expected_errors {
-                this.mute_since(before, Silence::Inverted, &Node::bool(true), &this.place(at));
-                let last = this
-                    .found
-                    .assertions
-                    .get(before..)
-                    .and_then(<[_]>::last)
-                    .map_or_else(|| this.last_step(), |it| it.claim.subject.clone());
-                this.statement.0 = this.place(at);
-                this.perform(&Op::Throws.of([last, effect.child(2).clone(), effect.child(3).clone()]), at);
-            }
-        });
-    }
-
-    /// What a decorator, attribute or annotation does, through aliases and home-made wrappers.
-    fn meaning_of(&mut self, mark: &Node) -> Node {
-        if matches!(mark.kind, Kind::For | Kind::List) {
-            return mark.clone();
-        }
-        if mark.is_synthetic() {
-            return self.value(mark);
-        }
-        let callee = if mark.kind == Kind::Call { mark.child(0) } else { mark };
-        let vocabulary = self.vocabulary.clone();
-        if let Some(form) = vocabulary.mark(&self.spelling(callee).1) {
-            let written = if mark.kind == Kind::Call { mark.rest() } else { &[] };
-            let mut arguments = self.values(written);
-            if form.calls(Op::Mock)
-                && let (Some(first), Some(target)) = (arguments.first_mut(), written.first())
-            {
-                *first = self.mocked_module(target).unwrap_or(first.clone());
-            }
-            return form.apply(&Node::default(), &arguments);
-        }
-        if self.language != Language::Python {
-            return Node::default();
-        }
-        let wrapper = self.value(callee);
-        if let Some(function) = self.callable_of(&wrapper).map(|it| it.function.clone()) {
-            let skips = function.names().any(|name| {
-                vocabulary.mark(name).is_some_and(|it| it.calls(Op::Skip) || it.calls(Op::Invert)) || name == "SkipTest"
-            });
-            let condition = function
-                .walk()
-                .find(|it| it.kind == Kind::If)
-                .map(|it| it.child(0))
-                .or(function.walk().find(|it| it.is_call_to("skipif")).map(|it| it.child(1)));
-            return if skips { Op::Skip.of([condition.cloned().unwrap_or(Node::bool(true))]) } else { Node::default() };
-        }
-        if wrapper.kind == Kind::List || vocabulary.mark(wrapper.last_name()).is_some() {
-            Node::list(vec![wrapper])
-        } else {
-            Node::default()
-        }
-    }
-
-    fn set_up(&mut self, file: &Rc<FileFacts>, test: &Test, function: &Node, tables: &[Table]) {
-        self.is_setting_up = true;
-        let shared: Vec<Rc<FileFacts>> = match self.language {
-            Language::Python => {
-                ancestors(&file.path).filter_map(|it| self.sources.facts(self.side, &join(it, "conftest.py"))).collect()
-            }
-            _ => Vec::new(),
-        };
-        for holder in &shared {
-            for fixture in holder.root.children.iter().filter(|it| is_autouse(it)) {
-                self.fixture(&fixture.text, &shared);
-            }
-        }
-        for hook in &test.before {
-            let body = match hook.kind {
-                Kind::Define if is_autouse(hook) => {
-                    self.fixture(&hook.text, &shared);
-                    continue;
-                }
-                Kind::Define => hook.child(1).child(1).clone(),
-                Kind::Lambda => hook.child(1).clone(),
-                _ => Node::new(Kind::Block, "", vec![hook.clone()]),
-            };
-            let entry = self.entry.clone();
-            self.within(Extent::Function, |this| this.value(&body));
-            (self.returned, self.entry) = (None, entry);
-        }
-        let used = test.marks.iter().filter(|mark| mark.is_call_to("usefixtures")).flat_map(Node::rest);
-        for parameter in function.child(0).children.iter().map(|it| it.child(0)).chain(used) {
-            let is_column = tables.iter().any(|(pattern, _)| pattern.contains(parameter));
-            let has_fixtures = matches!(self.language, Language::Python | Language::Rust) && !is_column;
-            let value = has_fixtures.then(|| self.fixture(&parameter.text, &shared)).flatten();
-            self.bind(parameter, value.unwrap_or_default());
-        }
-        self.is_setting_up = false;
-    }
-
-    fn fixture(&mut self, name: &str, shared: &[Rc<FileFacts>]) -> Option<Node> {
-        let key = Node::leaf(Kind::Parameter, name).hash;
-        if let Some(known) = self.assigned.get(&key) {
-            return Some(known.clone());
-        }
-        self.assigned.insert(key, Node::name(name));
-        let closure = self.in_scopes(name).or_else(|| {
-            let holder = shared.iter().find(|it| definitions_in(&it.root, name).next().is_some())?;
-            self.defined_in(holder, std::slice::from_ref(&holder.root), name, None)
-        })?;
-        let parameters = self.callable_of(&closure)?.function.child(0).clone();
-        let wanted = parameters.children.iter().map(|it| it.child(0)).filter(|it| *it.text != *"self");
-        let arguments: Vec<Node> = wanted.map(|it| self.fixture(&it.text, shared).unwrap_or_default()).collect();
-        let value = self.invoke(&closure, None, &arguments)?;
-        let value = if value.size == 1 && matches!(value.kind, Kind::List | Kind::Record) {
-            Op::Changed.of([value])
-        } else {
-            value
-        };
-        self.assigned.insert(key, value.clone());
-        Some(value)
-    }
-
-    fn table(&mut self, effect: &Node, function: &Node, test_name: &str) -> Table {
+    pub(super) fn table(&mut self, effect: &Node, function: &Node, test_name: &str) -> Table {
         let (first, second, parameters) = (effect.child(1), effect.child(2), function.child(0));
         match effect.op() {
             Some(Op::Csv) => {
@@ -222,7 +58,7 @@ impl Evaluator<'_> {
     }
 
     /// Rust's cases and value lists, which attach to the parameters.
-    fn parameter_tables(&mut self, function: &Node, cases: Vec<Node>) -> Vec<Table> {
+    pub(super) fn parameter_tables(&mut self, function: &Node, cases: Vec<Node>) -> Vec<Table> {
         let parameters = &function.child(0).children;
         let marked = |name: &'static str| {
             parameters
@@ -241,7 +77,7 @@ impl Evaluator<'_> {
         tables
     }
 
-    fn run_rows(&mut self, tables: &[Table], body: &mut dyn FnMut(&mut Self)) {
+    pub(super) fn run_rows(&mut self, tables: &[Table], body: &mut dyn FnMut(&mut Self)) {
         let Some(((pattern, rows), inner)) = tables.split_first().filter(|_| tables.len() < 16) else {
             return self.within(Extent::Test, |this| this.run_or_note(|this| body(this)));
         };
@@ -360,19 +196,4 @@ fn with_result(case: &Node) -> Node {
     let Some(arrow) = tokens.children.iter().position(|it| *it.text == *"=>") else { return case.clone() };
     let result = Node::new(Kind::Pair, "", vec![Node::text("returns"), tokens.child(arrow + 1).clone()]);
     Node::list([first, &tokens.children[..arrow], &[result]].concat())
-}
-
-fn as_function(language: Language, snippet: &Node) -> Node {
-    let source = if language == Language::Rust {
-        format!("fn doctest() {{\n{}\n}}", snippet.text)
-    } else {
-        snippet.text.to_string()
-    };
-    let parsed = lower::snippet(language, &source).unwrap_or_default();
-    let mut body = if language == Language::Rust { parsed.child(0).child(1).child(1).clone() } else { parsed };
-    let main = definitions_in(&body, "main").next().cloned();
-    if let Some(main) = main {
-        body = body.with_children([body.children.clone(), main.child(1).child(1).children.clone()].concat());
-    }
-    respanned(&Node::new(Kind::Lambda, "", vec![Node::list(Vec::new()), body]), &snippet.span)
 }

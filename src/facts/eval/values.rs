@@ -1,6 +1,6 @@
 //! Evaluating expressions and assignments.
 
-use super::{Evaluator, Kind, Language, Node, Step, fold, truth};
+use super::{Evaluator, Kind, Node, Step, fold, truth};
 use crate::facts::Origin;
 use crate::facts::form::Hole;
 use crate::facts::op::{Op, Placeholder};
@@ -102,7 +102,7 @@ impl Evaluator<'_> {
             return value;
         }
         let object = self.value(node.child(0));
-        let is_property = self.language.has_truthiness();
+        let is_property = self.language.features().has_computed_properties;
         match self.vocabulary.clone().idiom("_", &node.text).filter(|form| is_property && !form.uses(Hole::Position(0)))
         {
             Some(form) if object.entry(&node.text).is_none() => form.apply(&object, &[]),
@@ -123,18 +123,17 @@ impl Evaluator<'_> {
         }
         match (object.kind, object.entry(name)) {
             (Kind::Record, Some(entry))
-                if self.row.is_some() || self.language.has_truthiness() || entry.kind == Kind::Closure =>
+                if self.row.is_some()
+                    || self.language.features().records_are_plain_data
+                    || entry.kind == Kind::Closure =>
             {
                 entry.clone().aliased(name)
             }
-            (Kind::Record, None)
-                if self.language == Language::Go && self.row.as_ref().is_some_and(|row| row.contains(object)) =>
-            {
-                Node::leaf(Kind::Null, "")
-            }
-            (Kind::Record, None) if self.language == Language::JavaScript && self.row.as_ref() == Some(object) => {
-                Node::leaf(Kind::Null, "undefined")
-            }
+            (Kind::Record, None) => self
+                .row
+                .as_ref()
+                .and_then(|row| self.language.conventions().omitted_field(row, object))
+                .unwrap_or(field),
             (Kind::List, _) if name == "length" => Node::number(object.children.len() as f64),
             (Kind::List, _) => {
                 name.parse().ok().and_then(|at: usize| object.children.get(at).cloned()).unwrap_or(field)
@@ -161,7 +160,7 @@ impl Evaluator<'_> {
         }
         if value.kind == Kind::Call {
             let names = || target.children.iter().chain([target]);
-            let drops_error = self.language != Language::Python
+            let drops_error = self.language.features().underscore_discards_errors
                 && names().rfind(|it| it.kind == Kind::Name).is_some_and(|it| *it.text == *"_");
             if drops_error {
                 self.found.discarded.push(Step {
@@ -184,12 +183,12 @@ impl Evaluator<'_> {
         } else {
             self.bind(target, value.clone());
         }
-        if self.language == Language::Python { value } else { Node::default() }
+        if self.language.features().assignment_has_value { value } else { Node::default() }
     }
 
-    /// A variable that changes out of sight has no known value, and Go's `err` is its call's error.
+    /// A variable that changes out of sight has no known value, and an `err` is its call's error.
     fn guarded_value(&self, name: &str, value: Node) -> Node {
-        if self.language == Language::Go
+        if self.language.features().returns_errors
             && is_error_name(name)
             && value.kind == Kind::Call
             && !value.is_op(Op::Error)
@@ -222,7 +221,7 @@ impl Evaluator<'_> {
                 self.bind(pattern.child(0), value);
             }
             Kind::List => {
-                let is_result = self.language == Language::Go && value.kind == Kind::Call;
+                let is_result = self.language.features().returns_errors && value.kind == Kind::Call;
                 for (position, part) in pattern.children.iter().enumerate() {
                     let is_whole = value.is_empty() || (is_result && (position == 0 || is_error_name(&part.text)));
                     let item = Node::new(Kind::Index, "", vec![value.clone(), Node::number(position as f64)]);
@@ -272,9 +271,9 @@ impl Evaluator<'_> {
         }
     }
 
-    /// Binds a Rust pattern's variables, and gives it as a value in which they match anything.
+    /// Binds a pattern's variables, and gives it as a value in which they match anything.
     pub(super) fn pattern(&mut self, pattern: &Node, subject: &Node) -> Node {
-        if self.language != Language::Rust {
+        if !self.language.features().has_patterns {
             return self.value(pattern);
         }
         let is_variable = |it: &Node| it.kind == Kind::Name && !it.text.starts_with(char::is_uppercase);

@@ -1,21 +1,17 @@
 //! From a grammar's tree to the common one. Each language has a walker; this is what they share.
 
-mod go;
-mod java;
-mod javascript;
-mod python;
-mod rust;
-pub mod rust_macros;
+mod literals;
 
 use std::ops::Range;
 
-use tree_sitter::Node as Syntax;
+pub use literals::unescaped;
+pub use tree_sitter::Node as Syntax;
 
 use super::syntax::{Kind, Map, Node};
 use super::{Import, Language, language};
 
 /// Anything nested deeper is compared as text, and reported as unread.
-const MAX_DEPTH: usize = 160;
+pub const MAX_DEPTH: usize = 160;
 
 #[derive(Default)]
 pub struct Lowered {
@@ -33,7 +29,7 @@ pub fn file(language: Language, tree: &tree_sitter::Tree, source: &str) -> Lower
 
 /// The statements in a piece of code, or nothing if it does not parse.
 pub fn snippet(language: Language, source: &str) -> Option<Node> {
-    let tree = language::parse(language.sample_path(), source)?;
+    let tree = language::parse(&format!("snippet.{}", language.conventions().extensions()[0]), source)?;
     let mut lowerer = Lowerer { expands_macros: true, ..Lowerer::new(language, source, 0) };
     (!tree.root_node().has_error()).then(|| lowerer.block(tree.root_node()))
 }
@@ -57,108 +53,103 @@ fn errors(root: Syntax<'_>) -> Vec<Range<u32>> {
     found
 }
 
-struct Lowerer<'s> {
+/// The state of one walk. Each language's `walker.rs` adds the methods that know its grammar.
+pub struct Lowerer<'s> {
     language: Language,
-    source: &'s str,
+    pub source: &'s str,
     /// Added to each position, when `source` is a part of a file.
-    offset: i64,
-    depth: usize,
-    expands_macros: bool,
-    imports: Vec<Import>,
+    pub offset: i64,
+    pub depth: usize,
+    pub expands_macros: bool,
+    pub imports: Vec<Import>,
     unread: Vec<Range<u32>>,
-    /// The fields of Go's structs, which name the values of a positional literal.
-    structs: Map<String, Vec<String>>,
+    /// The fields of each struct, which name the values of a positional literal.
+    pub structs: Map<String, Vec<String>>,
 }
 
-fn parts(node: Syntax<'_>) -> Vec<Syntax<'_>> {
+pub fn parts(node: Syntax<'_>) -> Vec<Syntax<'_>> {
     node.named_children(&mut node.walk()).filter(|child| !child.is_extra() || child.is_error()).collect()
 }
 
-fn part_of_kind<'t>(node: Syntax<'t>, kind: &str) -> Option<Syntax<'t>> {
+pub fn part_of_kind<'t>(node: Syntax<'t>, kind: &str) -> Option<Syntax<'t>> {
     node.children(&mut node.walk()).find(|child| child.kind() == kind)
 }
 
 impl<'s> Lowerer<'s> {
-    fn new(language: Language, source: &'s str, offset: i64) -> Self {
+    pub fn new(language: Language, source: &'s str, offset: i64) -> Self {
         let (imports, unread, structs) = Default::default();
         Self { language, source, offset, depth: 0, expands_macros: false, imports, unread, structs }
     }
 
-    fn lower(&mut self, node: Syntax<'_>) -> Node {
+    pub fn lower(&mut self, node: Syntax<'_>) -> Node {
         if self.depth >= MAX_DEPTH {
             self.unread.push(self.span(node));
             return self.make(Kind::Other, self.text(node), Vec::new(), node);
         }
         self.depth += 1;
-        let lowered = stacker::maybe_grow(128 << 10, 2 << 20, || match self.language {
-            Language::Python => self.python(node),
-            Language::JavaScript => self.javascript(node),
-            Language::Rust => self.rust(node),
-            Language::Go => self.go(node),
-            Language::Java => self.java(node),
-        });
+        let lowered = stacker::maybe_grow(128 << 10, 2 << 20, || self.language.conventions().lower(self, node));
         self.depth -= 1;
         lowered
     }
 
-    fn text(&self, node: Syntax<'_>) -> &'s str {
+    pub fn text(&self, node: Syntax<'_>) -> &'s str {
         self.source.get(node.byte_range()).unwrap_or_default()
     }
 
-    fn field_text(&self, node: Syntax<'_>, field: &str) -> &'s str {
+    pub fn field_text(&self, node: Syntax<'_>, field: &str) -> &'s str {
         node.child_by_field_name(field).map_or("", |child| self.text(child))
     }
 
-    fn span(&self, node: Syntax<'_>) -> Range<u32> {
+    pub fn span(&self, node: Syntax<'_>) -> Range<u32> {
         let shifted = |position: usize| (position as i64 + self.offset).max(0) as u32;
         shifted(node.start_byte())..shifted(node.end_byte())
     }
 
-    fn make(&self, kind: Kind, text: &str, children: Vec<Node>, at: Syntax<'_>) -> Node {
+    pub fn make(&self, kind: Kind, text: &str, children: Vec<Node>, at: Syntax<'_>) -> Node {
         Node::spanning(kind, text, children, self.span(at))
     }
 
-    fn leaf(&self, kind: Kind, node: Syntax<'_>) -> Node {
+    pub fn leaf(&self, kind: Kind, node: Syntax<'_>) -> Node {
         self.make(kind, self.text(node), Vec::new(), node)
     }
 
-    fn constant(&self, kind: Kind, text: &str, at: Syntax<'_>) -> Node {
+    pub fn constant(&self, kind: Kind, text: &str, at: Syntax<'_>) -> Node {
         self.make(kind, text, Vec::new(), at)
     }
 
-    fn optional(&mut self, node: Option<Syntax<'_>>) -> Node {
+    pub fn optional(&mut self, node: Option<Syntax<'_>>) -> Node {
         node.map(|node| self.lower(node)).unwrap_or_default()
     }
 
-    fn field(&mut self, node: Syntax<'_>, field: &str) -> Node {
+    pub fn field(&mut self, node: Syntax<'_>, field: &str) -> Node {
         self.optional(node.child_by_field_name(field))
     }
 
-    fn first(&mut self, node: Syntax<'_>) -> Node {
+    pub fn first(&mut self, node: Syntax<'_>) -> Node {
         self.optional(parts(node).first().copied())
     }
 
-    fn all(&mut self, node: Syntax<'_>) -> Vec<Node> {
+    pub fn all(&mut self, node: Syntax<'_>) -> Vec<Node> {
         parts(node).into_iter().map(|child| self.lower(child)).filter(|child| !child.is_empty()).collect()
     }
 
-    fn all_in(&mut self, node: Syntax<'_>, field: &str) -> Vec<Node> {
+    pub fn all_in(&mut self, node: Syntax<'_>, field: &str) -> Vec<Node> {
         node.child_by_field_name(field).map(|child| self.all(child)).unwrap_or_default()
     }
 
     /// A node whose children are the given fields.
-    fn shaped(&mut self, kind: Kind, text: &str, node: Syntax<'_>, fields: &[&str]) -> Node {
+    pub fn shaped(&mut self, kind: Kind, text: &str, node: Syntax<'_>, fields: &[&str]) -> Node {
         let children = fields.iter().map(|field| self.field(node, field)).collect();
         self.make(kind, text, children, node)
     }
 
-    fn gathered(&mut self, kind: Kind, text: &str, node: Syntax<'_>) -> Node {
+    pub fn gathered(&mut self, kind: Kind, text: &str, node: Syntax<'_>) -> Node {
         let children = self.all(node);
         self.make(kind, text, children, node)
     }
 
     /// The statements that Java and JavaScript both took from C, and whose nodes have the same names.
-    fn as_in_c(&mut self, node: Syntax<'_>) -> Node {
+    pub fn as_in_c(&mut self, node: Syntax<'_>) -> Node {
         match node.kind() {
             "throw_statement" => self.gathered(Kind::Throw, "", node),
             "if_statement" => {
@@ -170,7 +161,7 @@ impl<'s> Lowerer<'s> {
         }
     }
 
-    fn other(&mut self, node: Syntax<'_>) -> Node {
+    pub fn other(&mut self, node: Syntax<'_>) -> Node {
         if node.named_child_count() == 0 {
             return self.leaf(Kind::Other, node);
         }
@@ -178,29 +169,29 @@ impl<'s> Lowerer<'s> {
     }
 
     /// A statement that declares several things comes as a block marked "flat", and is spliced in.
-    fn block(&mut self, node: Syntax<'_>) -> Node {
-        let statements = if self.language == Language::Rust { self.rust_items(node) } else { self.all(node) };
+    pub fn block(&mut self, node: Syntax<'_>) -> Node {
+        let statements = self.language.conventions().lower_statements(self, node);
         self.make(Kind::Block, "", spliced(statements), node)
     }
 
-    fn body(&mut self, node: Syntax<'_>, field: &str) -> Node {
+    pub fn body(&mut self, node: Syntax<'_>, field: &str) -> Node {
         as_block(self.field(node, field))
     }
 
-    fn call(&self, callee: Node, arguments: Vec<Node>, at: Syntax<'_>) -> Node {
+    pub fn call(&self, callee: Node, arguments: Vec<Node>, at: Syntax<'_>) -> Node {
         self.make(Kind::Call, "", std::iter::once(callee).chain(arguments).collect(), at)
     }
 
-    fn pair(&self, key: &str, value: Node, at: Syntax<'_>) -> Node {
+    pub fn pair(&self, key: &str, value: Node, at: Syntax<'_>) -> Node {
         self.make(Kind::Pair, "", vec![Node::text(key), value], at)
     }
 
-    fn define(&self, name: &str, marks: Vec<Node>, value: Node, at: Syntax<'_>) -> Node {
+    pub fn define(&self, name: &str, marks: Vec<Node>, value: Node, at: Syntax<'_>) -> Node {
         self.make(Kind::Define, name, vec![Node::list(marks), value], at)
     }
 
     /// An expression for a body is what the function returns.
-    fn lambda(&self, parameters: Vec<Node>, body: Node, at: Syntax<'_>) -> Node {
+    pub fn lambda(&self, parameters: Vec<Node>, body: Node, at: Syntax<'_>) -> Node {
         let body = match body.kind {
             Kind::Block | Kind::Empty => body,
             _ => as_block(Node::spanning(Kind::Return, "", vec![body.clone()], body.span.clone())),
@@ -211,7 +202,7 @@ impl<'s> Lowerer<'s> {
         self.make(Kind::Lambda, flavour, vec![Node::list(parameters.into_iter().map(as_parameter).collect()), body], at)
     }
 
-    fn binary(&mut self, node: Syntax<'_>) -> Node {
+    pub fn binary(&mut self, node: Syntax<'_>) -> Node {
         let operator = match self.field_text(node, "operator") {
             "and" => "&&",
             "or" => "||",
@@ -220,55 +211,27 @@ impl<'s> Lowerer<'s> {
         self.shaped(Kind::Binary, operator, node, &["left", "right"])
     }
 
-    fn unary(&self, operator: &str, operand: Node, at: Syntax<'_>) -> Node {
+    pub fn unary(&self, operator: &str, operand: Node, at: Syntax<'_>) -> Node {
         if operator == "-" && operand.kind == Kind::Number && !operand.text.starts_with('-') {
             return self.constant(Kind::Number, &format!("-{}", operand.text), at);
         }
         self.make(Kind::Unary, operator, vec![operand], at)
     }
 
-    fn type_in(&self, node: Syntax<'_>, field: &str) -> Node {
+    pub fn type_in(&self, node: Syntax<'_>, field: &str) -> Node {
         node.child_by_field_name(field).map(|child| self.type_of(child)).unwrap_or_default()
     }
 
-    fn type_of(&self, node: Syntax<'_>) -> Node {
+    pub fn type_of(&self, node: Syntax<'_>) -> Node {
         self.make(Kind::Type, "", identifiers(self.text(node)).map(Node::name).collect(), node)
     }
 
-    /// One spelling for each value. A fraction keeps its point, since `1 / 2` and `1 / 2.0` can differ.
-    fn number(&self, node: Syntax<'_>) -> Node {
-        let digits = self.text(node).replace('_', "").to_lowercase();
-        let radix = [("0x", 16), ("0o", 8), ("0b", 2)].into_iter().find(|(prefix, _)| digits.starts_with(prefix));
-        let suffixes: &[char] = if radix.is_some() { &['u', 'i', 'l', 'n'] } else { &['u', 'i', 'l', 'n', 'f', 'd'] };
-        let bare = digits.split(suffixes).next().unwrap_or_default();
-        let canonical = match radix {
-            Some((_, radix)) => {
-                u128::from_str_radix(bare.get(2..).unwrap_or_default(), radix).ok().map(|it| it.to_string())
-            }
-            None if bare.contains(['.', 'e']) => bare.parse::<f64>().ok().map(|value| format!("{value:?}")),
-            None => bare.parse::<u128>().ok().map(|value| value.to_string()),
-        };
-        self.constant(Kind::Number, canonical.as_deref().unwrap_or(&digits), node)
-    }
-
-    /// A quoted literal with any prefix and any kind of quote.
-    fn string(&self, node: Syntax<'_>, is_raw: bool) -> Node {
-        let quoted = self.text(node).trim_start_matches(char::is_alphabetic).trim_matches('#');
-        let width =
-            if quoted.len() >= 6 && (quoted.starts_with("\"\"\"") || quoted.starts_with("'''")) { 3 } else { 1 };
-        let content = quoted.get(width..quoted.len().saturating_sub(width)).unwrap_or_default();
-        if is_raw || !content.contains('\\') {
-            return self.constant(Kind::Text, content, node);
-        }
-        self.constant(Kind::Text, &unescaped(content), node)
-    }
-
-    fn import(&mut self, local: &str, module: &str, name: Option<&str>) {
+    pub fn import(&mut self, local: &str, module: &str, name: Option<&str>) {
         self.imports.push(Import { local: local.into(), module: module.into(), name: name.map(Into::into) });
     }
 }
 
-fn spliced(statements: Vec<Node>) -> Vec<Node> {
+pub fn spliced(statements: Vec<Node>) -> Vec<Node> {
     let mut all = Vec::with_capacity(statements.len());
     for statement in statements {
         if statement.is(Kind::Block, "flat") {
@@ -280,7 +243,7 @@ fn spliced(statements: Vec<Node>) -> Vec<Node> {
     all
 }
 
-fn as_block(node: Node) -> Node {
+pub fn as_block(node: Node) -> Node {
     match node.kind {
         Kind::Block | Kind::Empty => node,
         _ => Node::spanning(Kind::Block, "", vec![node.clone()], node.span.clone()),
@@ -288,40 +251,11 @@ fn as_block(node: Node) -> Node {
 }
 
 /// `definition` with more marks, and starting where the first of them does.
-fn marked(definition: &Node, marks: Vec<Node>, start: u32) -> Node {
+pub fn marked(definition: &Node, marks: Vec<Node>, start: u32) -> Node {
     let marks = Node::list(marks.into_iter().chain(definition.child(0).children.iter().cloned()).collect());
     definition.with_children(vec![marks, definition.child(1).clone()]).at(start..definition.span.end)
 }
 
 pub fn identifiers(text: &str) -> impl Iterator<Item = &str> {
     text.split(|character: char| !character.is_alphanumeric() && character != '_').filter(|word| !word.is_empty())
-}
-
-fn unescaped(content: &str) -> String {
-    let (mut text, mut characters) = (String::with_capacity(content.len()), content.chars());
-    while let Some(character) = characters.next() {
-        match (character == '\\').then(|| characters.next()).flatten() {
-            None => text.push(character),
-            Some('n') => text.push('\n'),
-            Some('t') => text.push('\t'),
-            Some('\n') => {}
-            Some(quoted @ ('\\' | '\'' | '"' | '`')) => text.push(quoted),
-            Some(letter @ ('x' | 'u')) => {
-                let rest = characters.as_str();
-                let (digits, length) = match rest.strip_prefix('{').and_then(|it| it.split_once('}')) {
-                    Some((digits, _)) => (digits, digits.len() + 2),
-                    None => rest.get(..if letter == 'x' { 2 } else { 4 }).map_or(("", 0), |it| (it, it.len())),
-                };
-                match u32::from_str_radix(digits, 16) {
-                    Ok(code) => {
-                        text.push_str(&char::from_u32(code).map_or_else(|| format!("\\u{code:x}"), String::from));
-                        characters = rest[length..].chars();
-                    }
-                    Err(_) => text.extend(['\\', letter]),
-                }
-            }
-            Some(other) => text.extend(['\\', other]),
-        }
-    }
-    text
 }

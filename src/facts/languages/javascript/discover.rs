@@ -1,6 +1,9 @@
 //! Tests that are calls, such as `it(…)`, inside suites, loops and functions.
 
-use super::{FileFacts, Kind, Node, Test, Vocabulary, skip_mark};
+use crate::facts::discover::skip_mark;
+use crate::facts::syntax::{Kind, Node};
+use crate::facts::vocabulary::Vocabulary;
+use crate::facts::{FileFacts, Test};
 
 struct Collector<'a> {
     file: &'a FileFacts,

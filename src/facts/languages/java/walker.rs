@@ -1,6 +1,7 @@
 //! The walker for Java.
 
-use super::{Kind, Lowerer, Node, Syntax, as_block, identifiers, part_of_kind, parts, spliced};
+use crate::facts::lower::{Lowerer, Syntax, as_block, identifiers, part_of_kind, parts, spliced};
+use crate::facts::syntax::{Kind, Node};
 
 impl Lowerer<'_> {
     pub(super) fn java(&mut self, node: Syntax<'_>) -> Node {

@@ -1,6 +1,7 @@
 //! The walker for Rust. A path such as `a::b` becomes a member, like `a.b`.
 
-use super::{Kind, Lowerer, Node, Syntax, as_block, identifiers, marked, part_of_kind, parts};
+use crate::facts::lower::{Lowerer, Syntax, as_block, identifiers, marked, part_of_kind, parts};
+use crate::facts::syntax::{Kind, Node};
 
 impl Lowerer<'_> {
     pub(super) fn rust(&mut self, node: Syntax<'_>) -> Node {

@@ -1,6 +1,7 @@
 //! The walker for JavaScript, TypeScript and JSX. Types are dropped: they change nothing at run time.
 
-use super::{Kind, Lowerer, Node, Syntax, as_block, marked, part_of_kind, parts, spliced, unescaped};
+use crate::facts::lower::{Lowerer, Syntax, as_block, marked, part_of_kind, parts, spliced, unescaped};
+use crate::facts::syntax::{Kind, Node};
 
 impl Lowerer<'_> {
     pub(super) fn javascript(&mut self, node: Syntax<'_>) -> Node {

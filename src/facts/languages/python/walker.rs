@@ -1,6 +1,7 @@
 //! The walker for Python.
 
-use super::{Kind, Lowerer, Node, Syntax, as_block, marked, part_of_kind, parts, unescaped};
+use crate::facts::lower::{Lowerer, Syntax, as_block, marked, part_of_kind, parts, unescaped};
+use crate::facts::syntax::{Kind, Node};
 
 impl Lowerer<'_> {
     pub(super) fn python(&mut self, node: Syntax<'_>) -> Node {

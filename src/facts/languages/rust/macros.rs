@@ -1,6 +1,8 @@
 //! Rust's macro calls and attributes, which the grammar leaves as flat tokens.
 
-use super::{Kind, Language, Lowerer, Node, Syntax, language, part_of_kind, snippet};
+use crate::facts::lower::{Lowerer, Syntax, part_of_kind, parts, snippet};
+use crate::facts::syntax::{Kind, Node};
+use crate::facts::{Language, language};
 
 /// A macro call's source as a call, with its arguments parsed as far as they are expressions.
 pub fn expand_call(source: &str) -> Option<Node> {
@@ -10,7 +12,7 @@ pub fn expand_call(source: &str) -> Option<Node> {
 /// The body of the first rule of a `macro_rules!` definition that takes this many arguments, as a function.
 pub fn rule_as_function(definition: &str, argument_count: usize) -> Option<Node> {
     let tree = language::parse("macro.rs", definition)?;
-    let rules = super::parts(part_of_kind(tree.root_node(), "macro_definition")?);
+    let rules = parts(part_of_kind(tree.root_node(), "macro_definition")?);
     let text = |rule: Syntax<'_>, field| definition.get(rule.child_by_field_name(field)?.byte_range());
     let functions = rules.into_iter().filter_map(|rule| {
         let is_word = |character: char| character.is_alphanumeric() || character == '_';
@@ -81,8 +83,8 @@ impl Lowerer<'_> {
         let source = format!("{prefix}{text}\n{suffix}");
         let tree = language::parse("part.rs", &source).filter(|tree| !tree.root_node().has_error())?;
         let offset = self.offset + start as i64 - prefix.len() as i64;
-        let (depth, expands_macros) = (self.depth + 4, self.expands_macros);
-        let mut inner = Lowerer { depth, expands_macros, ..Lowerer::new(Language::Rust, &source, offset) };
+        let mut inner = Lowerer::new(Language::Rust, &source, offset);
+        (inner.depth, inner.expands_macros) = (self.depth + 4, self.expands_macros);
         let statements = inner.block(tree.root_node()).children.clone();
         self.imports.append(&mut inner.imports);
         Some(statements)

@@ -1,8 +1,11 @@
 //! Rust's test functions, wherever their modules put them.
 
-use super::{Kind, Node, Test, Vocabulary, has_mark, skip_mark};
-use crate::facts::op::{Op, Placeholder};
-use crate::facts::symbols::inner_attribute;
+use super::attributes::{as_mark, inner_attribute};
+use crate::facts::Test;
+use crate::facts::discover::has_mark;
+use crate::facts::op::Op;
+use crate::facts::syntax::{Kind, Node};
+use crate::facts::vocabulary::Vocabulary;
 
 pub fn collect(block: &Node, around: &Test, vocabulary: &Vocabulary, tests: &mut Vec<Test>) {
     let mut around = around.clone();
@@ -55,42 +58,4 @@ fn generated(maker: &str, row: &[Node], around: &Test) -> Option<Test> {
     let body = Node::new(Kind::Block, "", vec![Node::name(maker), check.at(span.clone())]);
     let function = Node::new(Kind::Lambda, "", vec![Node::list(Vec::new()), body]);
     Some(Test { name: name.text.to_string(), span, function, ..around.clone() })
-}
-
-/// Conditional compilation becomes a skip.
-fn as_mark(attribute: &Node) -> Node {
-    let (condition, applied) = (attribute.child(1), attribute.child(2));
-    match attribute.last_name() {
-        _ if attribute.child(0).child(0).is(Kind::Name, "case") => {
-            Node::call("case", attribute.rest().to_vec()).at(attribute.span.clone())
-        }
-        "cfg" => skip_mark(as_condition(condition).negated(), attribute.span.clone()),
-        "cfg_attr" => {
-            let name = if applied.kind == Kind::Pair { &applied.child(0).text } else { applied.last_name() };
-            match name {
-                "ignore" | "should_panic" => skip_mark(as_condition(condition), attribute.span.clone()),
-                _ if name.ends_with("test") => applied.clone(),
-                _ => attribute.clone(),
-            }
-        }
-        _ => attribute.clone(),
-    }
-}
-
-pub fn as_condition(predicate: &Node) -> Node {
-    let joined = |operator, neutral| {
-        let operands = predicate.rest().iter().take(32).map(as_condition);
-        operands.reduce(|left, right| Node::binary(operator, left, right)).unwrap_or(Node::bool(neutral))
-    };
-    match (predicate.kind, predicate.last_name()) {
-        (Kind::Name, "test" | "debug_assertions") => Node::bool(true),
-        (Kind::Call, "all") => joined("&&", true),
-        (Kind::Call, "any") => joined("||", false),
-        (Kind::Call, "not") => as_condition(predicate.child(1)).negated(),
-        (Kind::Pair | Kind::Assign, _) => {
-            Node::binary("==", Placeholder::BuildFlag(&predicate.child(0).text).node(), predicate.child(1).clone())
-        }
-        (Kind::Name, name) => Placeholder::BuildFlag(name).node(),
-        _ => predicate.clone(),
-    }
 }

@@ -1,0 +1,151 @@
+//! What evaluation finds out about a test.
+
+use std::ops::Range;
+use std::rc::Rc;
+
+use super::truth;
+use crate::facts::FileFacts;
+use crate::facts::claim::{Claim, Relation};
+use crate::facts::syntax::Node;
+
+/// How far back an assertion's set-up is followed.
+pub const MAX_STEPS: usize = 200;
+
+#[derive(Debug, Clone)]
+pub struct Place {
+    pub file: Rc<FileFacts>,
+    pub span: Range<u32>,
+}
+
+impl Place {
+    pub fn line(&self) -> u32 {
+        self.file.line_of(self.span.start)
+    }
+
+    pub fn excerpt(&self) -> String {
+        self.file.excerpt(&self.span)
+    }
+
+    pub fn key(&self) -> (&str, u32) {
+        (&self.file.path, self.span.start)
+    }
+}
+
+/// Why an assertion may not get to fail.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Silence {
+    Skipped,
+    /// The test is expected to fail.
+    Inverted,
+    /// It is in a branch, or after an early exit.
+    Guarded,
+    /// It is in one of two branches that both assert.
+    Alternative,
+    Swallowed,
+    /// It is in a promise that nothing waits for.
+    Unawaited,
+}
+
+#[derive(Debug, Clone)]
+pub struct Mute {
+    pub silence: Silence,
+    /// When it applies.
+    pub condition: Node,
+    pub place: Place,
+    /// How many helpers deep it is.
+    pub depth: usize,
+    pub(super) extent: Extent,
+}
+
+impl Mute {
+    pub fn unawaited(place: &Place) -> Self {
+        Self {
+            silence: Silence::Unawaited,
+            condition: Node::bool(true),
+            place: place.clone(),
+            depth: 0,
+            extent: Extent::Block,
+        }
+    }
+
+    pub fn is_certain(&self) -> bool {
+        truth(&self.condition) == Some(true)
+    }
+}
+
+/// What a mute, or an early exit, lasts to the end of.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Extent {
+    Block,
+    Arm,
+    Loop,
+    Function,
+    Test,
+}
+
+#[derive(Debug, Clone)]
+pub struct Assertion {
+    pub claim: Claim,
+    /// The statement that makes it, which may be in a helper.
+    pub place: Place,
+    /// The test's own statement that leads to it.
+    pub entry: Place,
+    /// Identifies its source text, whatever the names in it stand for.
+    pub wording: u64,
+    pub mutes: Vec<Mute>,
+    /// The table row that it was made for.
+    pub row: Option<Node>,
+    /// The last step before it.
+    pub trail: Option<usize>,
+    /// It guards set-up, and is not what the test is for.
+    pub is_incidental: bool,
+    pub is_awaited: bool,
+}
+
+impl Assertion {
+    pub fn can_fail(&self) -> bool {
+        !self.claim.is(Relation::Vacuous) && !self.mutes.iter().any(Mute::is_certain)
+    }
+}
+
+/// A statement that a test runs for its effect.
+#[derive(Debug, Clone)]
+pub struct Step {
+    pub action: Node,
+    pub place: Place,
+    pub previous: Option<usize>,
+    pub is_conditional: bool,
+}
+
+/// Something that a test replaces with a double.
+#[derive(Debug, Clone)]
+pub struct Mock {
+    /// The object, class or module that holds it.
+    pub owner: Node,
+    /// Empty when all of the owner is replaced.
+    pub name: String,
+    pub place: Place,
+}
+
+#[derive(Debug, Default)]
+pub struct Behaviour {
+    pub assertions: Vec<Assertion>,
+    pub steps: Vec<Step>,
+    pub mocks: Vec<Mock>,
+    /// Calls whose failure the test throws away.
+    pub discarded: Vec<Step>,
+    pub focus: Option<Place>,
+    /// The files of its helpers, its own included.
+    pub files: Vec<Rc<FileFacts>>,
+    pub is_partial: bool,
+    /// The nodes that were evaluated.
+    pub cost: usize,
+}
+
+impl Behaviour {
+    /// The steps that lead to an assertion, latest first.
+    pub fn steps_before(&self, assertion: &Assertion) -> impl Iterator<Item = &Step> {
+        let step = |index: Option<usize>| self.steps.get(index?);
+        std::iter::successors(step(assertion.trail), move |current| step(current.previous)).take(MAX_STEPS)
+    }
+}

@@ -1,0 +1,76 @@
+//! JavaScript, TypeScript and JSX.
+
+mod discover;
+mod modules;
+mod walker;
+
+use super::{Conventions, Features, has_modifier};
+use crate::change::Side;
+use crate::facts::lower::{Lowerer, Syntax};
+use crate::facts::syntax::{Kind, Node};
+use crate::facts::vocabulary::Vocabulary;
+use crate::facts::{FileFacts, Sources, Target, Test};
+
+pub struct JavaScript;
+
+impl Conventions for JavaScript {
+    fn features(&self) -> &'static Features {
+        &Features {
+            has_truthiness: true,
+            has_computed_properties: true,
+            records_are_plain_data: true,
+            has_promises: true,
+            underscore_discards_errors: true,
+            has_classes: true,
+            has_implicit_this: true,
+            has_default_exports: true,
+            asserts_with_properties: true,
+            mocks_modules_by_path: true,
+            ..Features::NONE
+        }
+    }
+
+    fn extensions(&self) -> &'static [&'static str] {
+        &["js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts"]
+    }
+
+    fn grammar(&self, extension: &str) -> tree_sitter::Language {
+        match extension {
+            "ts" | "mts" | "cts" => tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into(),
+            "tsx" => tree_sitter_typescript::LANGUAGE_TSX.into(),
+            _ => tree_sitter_javascript::LANGUAGE.into(),
+        }
+    }
+
+    fn lower(&self, lowerer: &mut Lowerer<'_>, node: Syntax<'_>) -> Node {
+        lowerer.javascript(node)
+    }
+
+    fn is_public(&self, definition: &Node, is_member: bool) -> bool {
+        if is_member {
+            !has_modifier(definition, "private") && !definition.text.starts_with(['#', '_'])
+        } else {
+            has_modifier(definition, "export")
+        }
+    }
+
+    fn resolve(&self, sources: &Sources<'_>, side: Side, from: &str, module: &str) -> Option<Target> {
+        modules::resolve(sources, side, from, module).map(Target::File)
+    }
+
+    fn vocabularies(&self) -> &'static [&'static str] {
+        vocabularies!["javascript", "jest", "chai", "node-assert", "ava", "playwright"]
+    }
+
+    fn tests(&self, file: &FileFacts, vocabulary: &Vocabulary) -> Vec<Test> {
+        let mut tests = Vec::new();
+        if file.is_test_file {
+            discover::collect(file, vocabulary, &mut tests);
+        }
+        tests
+    }
+
+    fn omitted_field(&self, row: &Node, record: &Node) -> Option<Node> {
+        (row == record).then(|| Node::leaf(Kind::Null, "undefined"))
+    }
+}
