@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde_json::Value;
 
 use crate::model::secrets::mask;
-use crate::model::{Finding, Report};
+use crate::model::{BehaviourChange, Finding, Report};
 
 /// Any check may quote the line that holds a credential, and any command may print it.
 pub(super) fn mask_report(report: &mut Report) {
@@ -16,10 +16,14 @@ pub(super) fn mask_report(report: &mut Report) {
         });
     }
     for change in &mut report.behaviour_changes {
-        for text in [&mut change.before, &mut change.after, &mut change.test, &mut change.because] {
+        let BehaviourChange { before, after, test, because, input, old_result, new_result, edit, .. } = change;
+        let code = edit.iter_mut().flat_map(|edit| [&mut edit.before, &mut edit.after]);
+        let values = [input, old_result, new_result].into_iter().flatten();
+        for text in values.chain(code).chain([before, after, test, because]) {
             mask_in_place(text);
         }
     }
+    mask_section(&mut report.breaks);
     for result in &mut report.checks {
         mask_in_place(&mut result.reason);
     }

@@ -146,6 +146,7 @@ pub fn weigh(evidence: &ReplayEvidence, report: &mut Report) -> String {
                             said.lines().next().unwrap_or_default()
                         ),
                         confirmed_by: vec![Check::Replay],
+                        ..BehaviourChange::default()
                     });
                 }
             }

@@ -1,5 +1,7 @@
 //! The types that the stages hand to each other, and the report that they end in. It imports no other folder.
 
+mod behaviour;
+pub mod contrast;
 mod edit;
 mod file;
 mod finding;
@@ -20,6 +22,7 @@ pub mod words;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use behaviour::{BehaviourChange, Break, BreakMeaning, CodeEdit};
 pub use edit::{EditKind, TestEdit, TestId};
 pub use file::{FileStatus, FileSummary, Role};
 pub use finding::{Finding, Severity};
@@ -126,20 +129,6 @@ impl Verdict {
     }
 }
 
-/// A changed expectation that a production change accounts for. It is what a reviewer must read.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct BehaviourChange {
-    pub path: String,
-    pub line: Option<u32>,
-    /// The test's name, or the snapshot's.
-    pub test: String,
-    pub before: String,
-    pub after: String,
-    /// The change that was accepted as its cause.
-    pub because: String,
-    pub confirmed_by: Vec<Check>,
-}
-
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Report {
     pub schema: u32,
@@ -157,6 +146,9 @@ pub struct Report {
     pub checks: Vec<CheckResult>,
     pub findings: Vec<Finding>,
     pub behaviour_changes: Vec<BehaviourChange>,
+    /// Every test of the base, row by row, that was seen to fail on the new code.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub breaks: Vec<Break>,
     #[serde(flatten)]
     pub run: run::RunSection,
     #[serde(flatten)]

@@ -70,7 +70,7 @@ fn sort_out(context: &Context<'_>) -> (Vec<Suspicion>, Vec<BehaviourChange>) {
                     before: suspicion.before.unwrap_or_default(),
                     after: suspicion.after.unwrap_or_default(),
                     because: cause.description.clone(),
-                    confirmed_by: Vec::new(),
+                    ..BehaviourChange::default()
                 })
             }
             (Some(_), _) => {}

@@ -29,7 +29,7 @@ fn sort_out(context: &Context<'_>) -> (Vec<Suspicion>, Vec<BehaviourChange>) {
                 before: before.clone(),
                 after: after.clone(),
                 because: cause.description.clone(),
-                confirmed_by: Vec::new(),
+                ..BehaviourChange::default()
             }),
             None if rewrite.has_only_grown && (*is_input || has_new_input(context, rewrite)) => {}
             None => {

@@ -30,7 +30,7 @@ fn report_full_of(text: &str) -> Report {
         before: text(),
         after: text(),
         because: text(),
-        confirmed_by: Vec::new(),
+        ..BehaviourChange::default()
     });
     report = with_progress(report, Check::Tests, &Progress::Stuck(text()));
     report
