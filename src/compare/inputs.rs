@@ -3,8 +3,9 @@
 use super::delta::Delta;
 use super::matching::{Effect, Matcher, Offer};
 use super::mocks::subject_calls;
+use crate::facts::caps;
 use crate::facts::claim::Claim;
-use crate::facts::eval::{MAX_STEPS, Step};
+use crate::facts::eval::Step;
 use crate::facts::op::Op;
 use crate::facts::syntax::{Kind, Node, Set};
 
@@ -29,7 +30,7 @@ impl Matcher<'_> {
                 self.report(&wanted, Some(offer), Effect::Vacuous);
             }
             // Lists that were cut short have the same length, whatever was added.
-            let is_cut_short = before.len() == MAX_STEPS;
+            let is_cut_short = before.len() == caps::STEPS.limit();
             // The call that is checked is no part of its own set-up.
             let is_setup = |step: &&Step| {
                 let subject = &wanted.claim.subject;

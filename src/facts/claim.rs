@@ -1,8 +1,10 @@
 //! What an assertion says, whatever framework says it.
 
-use super::Language;
+use std::cell::Cell;
+
 use super::op::{Op, is_reserved};
 use super::syntax::{Kind, Node};
+use super::{Language, caps};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Relation {
@@ -99,29 +101,49 @@ impl std::fmt::Display for Claim {
     }
 }
 
-/// The separate things that a condition says when it holds, or when it does not.
-pub fn claims(condition: &Node, holds: bool, language: Language) -> Vec<Claim> {
+/// The separate things that a condition says, and whether some were left out for [`caps::ALTERNATIVES`].
+pub fn claims_of(condition: &Node, language: Language) -> (Vec<Claim>, bool) {
+    let reader = Reader { language, is_cut_short: Cell::new(false) };
+    (claims(condition, true, &reader), reader.is_cut_short.get())
+}
+
+struct Reader {
+    language: Language,
+    is_cut_short: Cell<bool>,
+}
+
+impl Reader {
+    /// Whether this many alternatives can be read. It remembers if they cannot.
+    fn fits(&self, alternatives: usize) -> bool {
+        let fits = alternatives <= caps::ALTERNATIVES.limit();
+        self.is_cut_short.set(self.is_cut_short.get() || !fits);
+        fits
+    }
+}
+
+/// What a condition says when it holds, or when it does not.
+fn claims(condition: &Node, holds: bool, reader: &Reader) -> Vec<Claim> {
     let (left, right) = (condition.child(0), condition.child(1));
-    let inner = |node: &Node, holds: bool| claims(node, holds, language);
+    let inner = |node: &Node, holds: bool| claims(node, holds, reader);
     match (condition.kind, &*condition.text) {
         (Kind::Unary, "!") => inner(left, !holds),
         (Kind::Binary, "&&" | "||") if (*condition.text == *"&&") == holds => {
             [inner(left, holds), inner(right, holds)].concat()
         }
-        (Kind::Binary, "&&" | "||") => either(inner(left, holds), inner(right, holds)),
-        (Kind::Binary, "==" | "===") => equality(left, right, holds, *condition.text == *"===", language),
-        (Kind::Binary, "!=" | "!==") => equality(left, right, !holds, *condition.text == *"!==", language),
+        (Kind::Binary, "&&" | "||") => either(inner(left, holds), inner(right, holds), reader),
+        (Kind::Binary, "==" | "===") => equality(left, right, holds, *condition.text == *"===", reader),
+        (Kind::Binary, "!=" | "!==") => equality(left, right, !holds, *condition.text == *"!==", reader),
         (Kind::Binary, "<" | "<=" | ">" | ">=") => vec![bound(&condition.text, left, right, holds)],
         (Kind::If, _) if right.is(Kind::Bool, "true") => {
             inner(&Node::binary("||", left.clone(), condition.child(2).clone()), holds)
         }
-        (Kind::Binary, "in") => membership(right, left, holds, language),
-        (Kind::Binary, "not in") => membership(right, left, !holds, language),
+        (Kind::Binary, "in") => membership(right, left, holds, reader),
+        (Kind::Binary, "not in") => membership(right, left, !holds, reader),
         (Kind::Binary, "instanceof") => vec![related(left, Relation::IsA, holds, right)],
-        (Kind::Binary, "let") => pattern(left, right, holds, language),
-        (Kind::Call, _) if is_reserved(&left.text) => primitive(condition, holds, language),
+        (Kind::Binary, "let") => pattern(left, right, holds, reader),
+        (Kind::Call, _) if is_reserved(&left.text) => primitive(condition, holds, reader),
         _ if is_fixed(condition) => vec![Claim::new(condition, Relation::Vacuous, true, &Node::default())],
-        _ if language.has_truthiness() => vec![truthy(condition, holds)],
+        _ if reader.language.has_truthiness() => vec![truthy(condition, holds)],
         _ => vec![Claim::new(condition, Relation::Equal, true, &Node::bool(holds))],
     }
 }
@@ -152,10 +174,11 @@ fn truthy(subject: &Node, holds: bool) -> Claim {
     }
 }
 
-fn either(left: Vec<Claim>, right: Vec<Claim>) -> Vec<Claim> {
+fn either(left: Vec<Claim>, right: Vec<Claim>, reader: &Reader) -> Vec<Claim> {
     let mut all = Vec::new();
-    for (first, second) in left.iter().take(8).flat_map(|first| right.iter().take(8).map(move |second| (first, second)))
-    {
+    reader.fits(left.len() * right.len());
+    let pairs = left.iter().flat_map(|first| right.iter().map(move |second| (first, second)));
+    for (first, second) in pairs.take(caps::ALTERNATIVES.limit()) {
         let flat = |claim: &Claim| if claim.is(Relation::Either) { claim.options.clone() } else { vec![claim.clone()] };
         let mut options = [flat(first), flat(second)].concat();
         options.dedup();
@@ -168,7 +191,7 @@ fn either(left: Vec<Claim>, right: Vec<Claim>) -> Vec<Claim> {
             _ => Claim { options, ..Claim::new(&first.subject, Relation::Either, true, &Node::default()) },
         });
     }
-    all.truncate(16);
+
     all
 }
 
@@ -212,7 +235,7 @@ fn expectedness(side: &Node) -> u8 {
     }
 }
 
-fn equality(left: &Node, right: &Node, holds: bool, is_strict: bool, language: Language) -> Vec<Claim> {
+fn equality(left: &Node, right: &Node, holds: bool, is_strict: bool, reader: &Reader) -> Vec<Claim> {
     let (subject, expected) = if expectedness(left) > expectedness(right) { (right, left) } else { (left, right) };
     let vacuous = || vec![Claim::new(subject, Relation::Vacuous, true, expected)];
     let claim = match (expected.kind, expected.op()) {
@@ -225,26 +248,26 @@ fn equality(left: &Node, right: &Node, holds: bool, is_strict: bool, language: L
         _ if is_fixed(subject) && is_fixed(expected) && (subject == expected) == holds => return vacuous(),
         (Kind::Bool, _)
             if is_condition(subject)
-                || !language.has_truthiness()
-                || (language.features().booleans_are_numbers && !is_strict) =>
+                || !reader.language.has_truthiness()
+                || (reader.language.features().booleans_are_numbers && !is_strict) =>
         {
-            return claims(subject, holds == (*expected.text == *"true"), language);
+            return claims(subject, holds == (*expected.text == *"true"), reader);
         }
         // Go spells "no difference" as an empty diff.
         (Kind::Text, _) if expected.text.is_empty() && is_condition(subject) => {
-            return claims(subject, !holds, language);
+            return claims(subject, !holds, reader);
         }
         (Kind::Text, _) if expected.text.is_empty() && !holds => {
             Claim::new(&Op::Len.of([subject.clone()]), Relation::Equal, false, &Node::number(0.0))
         }
-        (Kind::Null, _) if is_condition(subject) => return claims(subject, !holds, language),
+        (Kind::Null, _) if is_condition(subject) => return claims(subject, !holds, reader),
         (Kind::Call, Some(Op::Approx)) => near(subject, expected.child(1), expected.child(2), expected.child(3), holds),
         (Kind::Call, Some(Op::Anything)) if expected.child(1).is_empty() => {
             related(subject, Relation::Equal, !holds, &Node::leaf(Kind::Null, ""))
         }
         (Kind::Call, Some(Op::Anything)) => related(subject, Relation::IsA, holds, expected.child(1)),
         (Kind::Call, Some(Op::Within)) if expected.child(1).is_literal() => {
-            return membership(subject, expected.child(1), holds, language);
+            return membership(subject, expected.child(1), holds, reader);
         }
         (Kind::Call, Some(Op::Within)) => related(subject, Relation::Subset, holds, expected.child(1)),
         _ if expected.is_call_to("Err") => {
@@ -256,10 +279,10 @@ fn equality(left: &Node, right: &Node, holds: bool, is_strict: bool, language: L
     vec![claim]
 }
 
-fn pattern(subject: &Node, pattern: &Node, holds: bool, language: Language) -> Vec<Claim> {
+fn pattern(subject: &Node, pattern: &Node, holds: bool, reader: &Reader) -> Vec<Claim> {
     let is_open = pattern.walk().any(|it| it.kind == Kind::Other || it.is_op(Op::Anything));
     if !is_open || pattern.last_name() == "Err" || pattern.op() == Some(Op::Anything) {
-        return equality(subject, pattern, holds, false, language);
+        return equality(subject, pattern, holds, false, reader);
     }
     vec![related(subject, Relation::Subset, holds, pattern)]
 }
@@ -304,14 +327,19 @@ fn bound(operator: &str, left: &Node, right: &Node, holds: bool) -> Claim {
     }
 }
 
-fn membership(container: &Node, item: &Node, holds: bool, language: Language) -> Vec<Claim> {
+fn membership(container: &Node, item: &Node, holds: bool, reader: &Reader) -> Vec<Claim> {
     if container.kind == Kind::List
         && container.is_constant()
         && !item.is_constant()
-        && (1..=16).contains(&container.children.len())
+        && !container.children.is_empty()
+        && reader.fits(container.children.len())
     {
-        let each = container.children.iter().map(|option| equality(item, option, holds, true, language));
-        return if holds { each.reduce(either).unwrap_or_default() } else { each.flatten().collect() };
+        let each = container.children.iter().map(|option| equality(item, option, holds, true, reader));
+        return if holds {
+            each.reduce(|left, right| either(left, right, reader)).unwrap_or_default()
+        } else {
+            each.flatten().collect()
+        };
     }
     if holds && item.is(Kind::Text, "") {
         return vec![Claim::new(container, Relation::Vacuous, true, item)];
@@ -370,20 +398,22 @@ fn throwing(body: &Node, error: &Node, message: &Node, holds: bool) -> Vec<Claim
     all
 }
 
-fn primitive(call: &Node, holds: bool, language: Language) -> Vec<Claim> {
+fn primitive(call: &Node, holds: bool, reader: &Reader) -> Vec<Claim> {
     let (subject, expected) = (call.child(1), call.child(2));
     let relation = match call.op() {
-        Some(Op::Truthy) if is_condition(subject) || is_fixed(subject) => return claims(subject, holds, language),
+        Some(Op::Truthy) if is_condition(subject) || is_fixed(subject) => return claims(subject, holds, reader),
         Some(Op::Truthy) => return vec![truthy(subject, holds)],
-        Some(Op::Contains) => return membership(subject, expected, holds, language),
+        Some(Op::Contains) => return membership(subject, expected, holds, reader),
         Some(Op::Matches) => return vec![matching(subject, expected, holds)],
         Some(Op::Throws) => return throwing(subject, expected, call.child(3), holds),
-        Some(Op::Subset) if language.features().has_patterns => return pattern(subject, expected, holds, language),
+        Some(Op::Subset) if reader.language.features().has_patterns => {
+            return pattern(subject, expected, holds, reader);
+        }
         Some(Op::Identical) => {
             let strict = |claim: Claim| {
                 if claim.is(Relation::Equal) && !expected.is_literal() { claim.with(Node::bool(true)) } else { claim }
             };
-            return equality(subject, expected, holds, true, language).into_iter().map(strict).collect();
+            return equality(subject, expected, holds, true, reader).into_iter().map(strict).collect();
         }
         // A third argument that is no number is a message.
         Some(Op::Near)
@@ -393,7 +423,7 @@ fn primitive(call: &Node, holds: bool, language: Language) -> Vec<Claim> {
                 .skip(2)
                 .all(|it| it.is_empty() || it.kind == Kind::Closure || it.walk().any(|it| it.kind == Kind::Text)) =>
         {
-            return equality(subject, expected, holds, false, language);
+            return equality(subject, expected, holds, false, reader);
         }
         Some(Op::Near) => return vec![near(subject, expected, call.child(3), call.child(4), holds)],
         Some(Op::Snapshot) => return vec![snapshot(subject, expected)],

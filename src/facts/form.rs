@@ -2,9 +2,9 @@
 
 use std::sync::OnceLock;
 
+use super::lower;
 use super::op::Op;
 use super::syntax::{Kind, Node};
-use super::{Language, lower};
 
 pub struct Form {
     source: String,
@@ -38,9 +38,9 @@ impl<'a> Hole<'a> {
 
 /// A form's tree, in which each function that it names has become an operation.
 pub fn parse_form(source: &str) -> Result<Node, String> {
-    let parsed = lower::snippet(Language::JavaScript, &format!("({source})")).ok_or("it is not an expression")?;
+    let parsed = lower::form(source).ok_or("it is not an expression")?;
     let mut unknown = None;
-    let form = parsed.child(0).replaced(&mut |node| {
+    let form = parsed.replaced(&mut |node| {
         if node.kind != Kind::Name || Hole::of(node).is_some() {
             return None;
         }

@@ -1,9 +1,11 @@
 //! What one file holds: its symbols, its tests, and what each test checks.
 
+pub mod caps;
 pub mod claim;
 mod discover;
 pub mod eval;
 pub mod form;
+mod gap;
 pub mod language;
 mod languages;
 mod lower;
@@ -19,6 +21,7 @@ pub mod vocabulary;
 use std::collections::BTreeSet;
 use std::ops::{Range, RangeInclusive};
 
+pub use gap::{Gap, GapKind};
 pub use language::Language;
 pub use lower::identifiers;
 pub use modules::Target;
@@ -107,8 +110,10 @@ pub struct FileFacts {
     pub is_test_file: bool,
     /// Byte ranges of the decoded text that hold tests which live beside production code, with their attributes.
     pub test_regions: Vec<Range<usize>>,
-    /// Byte ranges that the grammar rejected.
+    /// Byte ranges that the grammar rejected, or that lie beyond a cap.
     pub unread: Vec<Range<u32>>,
+    /// The reason for each of those.
+    why_unread: Vec<GapKind>,
     line_starts: Vec<u32>,
 }
 
@@ -116,6 +121,7 @@ impl FileFacts {
     fn read(path: &str, source: &str, tree: &tree_sitter::Tree, is_test_file: bool, vocabulary: &Vocabulary) -> Self {
         let lowered = lower::file(vocabulary.language, tree, source);
         let breaks = source.match_indices('\n').map(|(position, _)| position as u32 + 1);
+        let (unread, why_unread) = lowered.unread.into_iter().unzip();
         let mut facts = Self {
             path: path.to_owned(),
             language: vocabulary.language,
@@ -127,12 +133,20 @@ impl FileFacts {
             tests: Vec::new(),
             is_test_file,
             test_regions: Vec::new(),
-            unread: lowered.unread,
+            unread,
+            why_unread,
             line_starts: std::iter::once(0).chain(breaks).collect(),
         };
         symbols::collect(&mut facts, vocabulary);
         facts.tests = facts.language.conventions().tests(&facts, vocabulary);
         facts
+    }
+
+    /// Where reading stopped within a span, and why.
+    pub fn unread_in(&self, span: &Range<u32>) -> impl Iterator<Item = (u32, &GapKind)> {
+        let all = self.unread.iter().zip(&self.why_unread);
+        all.filter(|(it, _)| it.start < span.end && span.start < it.end)
+            .map(|(it, why)| (it.start.max(span.start), why))
     }
 
     pub fn line_of(&self, byte: u32) -> u32 {

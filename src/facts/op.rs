@@ -115,6 +115,8 @@ operations! {
     Mock = "mock",
     /// `(spy)`: gives a watched method a result of the test's choosing.
     Stub = "stub",
+    /// A mark on a test whose declaration lies behind more aliases than are followed.
+    Untraced = "untraced",
 
     // Tables.
     /// `(values)`: one row of a table.

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use super::modules::Lookup;
+use super::syntax::Set;
 use super::{FileFacts, Sources, Target};
 use crate::change::Side;
 
@@ -18,11 +19,14 @@ pub enum Origin {
     Unknown,
 }
 
+/// The files that a name has been followed through, since modules may export each other's names in a circle.
+type Visited = Set<(String, String)>;
+
 impl Sources<'_> {
     /// Where a name comes from that `file` uses and does not define.
     pub fn origin(&self, side: Side, file: &FileFacts, name: &str) -> Origin {
         if let Some(import) = file.import(name) {
-            return self.imported(side, file, &import.module, import.name.as_deref(), name, 0);
+            return self.imported(side, file, &import.module, import.name.as_deref(), name, &mut Visited::default());
         }
         let conventions = file.language.conventions();
         if conventions.declares_module(file, name) {
@@ -31,10 +35,8 @@ impl Sources<'_> {
         let globs = file.imports.iter().filter(|import| import.local == "*");
         let imported = globs.filter_map(|import| self.resolve(side, file, &import.module)).collect();
         let modules = conventions.modules_in_scope(Lookup { sources: self, side, file }, name, imported);
-        let found = modules
-            .iter()
-            .map(|module| self.member(side, module, name, 0))
-            .find(|it| matches!(it, Origin::Support(..)));
+        let found =
+            modules.iter().map(|module| self.member(side, module, name)).find(|it| matches!(it, Origin::Support(..)));
         found.unwrap_or(Origin::Unknown)
     }
 
@@ -45,7 +47,7 @@ impl Sources<'_> {
         module: &str,
         name: Option<&str>,
         local: &str,
-        hops: u8,
+        visited: &mut Visited,
     ) -> Origin {
         let submodule = name
             .and_then(|name| file.language.conventions().submodule(module, name))
@@ -55,9 +57,9 @@ impl Sources<'_> {
                 submodule.map_or(Origin::Unknown, Origin::Module)
             }
             (None, _) => Origin::External(module.to_owned(), name.map(str::to_owned)),
-            (Some(target), Some(name)) => self.member(side, &target, name, hops),
+            (Some(target), Some(name)) => self.follow(side, &target, name, visited),
             (Some(target), None) if file.language.features().has_default_exports => {
-                match self.member(side, &target, local, hops) {
+                match self.follow(side, &target, local, visited) {
                     support @ Origin::Support(..) => support,
                     _ => Origin::Module(target),
                 }
@@ -67,7 +69,15 @@ impl Sources<'_> {
     }
 
     /// Where `module.name` comes from.
-    pub fn member(&self, side: Side, module: &Target, name: &str, hops: u8) -> Origin {
+    pub fn member(&self, side: Side, module: &Target, name: &str) -> Origin {
+        self.follow(side, module, name, &mut Visited::default())
+    }
+
+    fn follow(&self, side: Side, module: &Target, name: &str, visited: &mut Visited) -> Origin {
+        stacker::maybe_grow(128 << 10, 2 << 20, || self.follow_exports(side, module, name, visited))
+    }
+
+    fn follow_exports(&self, side: Side, module: &Target, name: &str, visited: &mut Visited) -> Origin {
         let paths = self.files_defining(side, module, name, true);
         for file in paths.iter().filter(|path| self.is_test_file(path)).filter_map(|path| self.facts(side, path)) {
             if file.symbols.iter().any(|symbol| {
@@ -76,15 +86,15 @@ impl Sources<'_> {
                 return Origin::Support(file, name.to_owned());
             }
             match file.import(name) {
-                _ if hops > 3 => {}
+                _ if !visited.insert((file.path.clone(), name.to_owned())) => {}
                 Some(import) => {
-                    return self.imported(side, &file, &import.module, import.name.as_deref(), name, hops + 1);
+                    return self.imported(side, &file, &import.module, import.name.as_deref(), name, visited);
                 }
                 None => {
                     let globs = file.imports.iter().filter(|import| import.local == "*");
                     let mut found = globs
                         .filter_map(|it| self.resolve(side, &file, &it.module))
-                        .map(|it| self.member(side, &it, name, hops + 1));
+                        .map(|it| self.follow(side, &it, name, visited));
                     if let Some(support) = found.find(|it| matches!(it, Origin::Support(..))) {
                         return support;
                     }

@@ -16,6 +16,8 @@ use crate::change::{Change, ChangedFile, Entry, Role, Side};
 
 /// The files of a package that declare each name.
 type Package = Map<String, Vec<String>>;
+/// The body of a class, with its file.
+pub(super) type Class = (Rc<FileFacts>, Node);
 type Cache<K, V> = RefCell<Map<K, V>>;
 
 pub struct Sources<'a> {
@@ -30,12 +32,29 @@ pub struct Sources<'a> {
     pub(super) targets: Cache<(Side, String, String), Option<Target>>,
     /// What set-up code came to, by its source and its value. A thousand tests then hold one copy of their fixture.
     pub(super) fixtures: Cache<(u64, u32, u64), Node>,
+    pub(super) base_classes: Cache<(Side, String), Rc<[Class]>>,
+    /// Whether a variable is assigned again, by the hashes of its scope and of its name.
+    pub(super) reassigned: Cache<(u64, u64), bool>,
 }
 
 impl<'a> Sources<'a> {
     pub fn new(change: &'a Change, own_assertions: &'a BTreeMap<String, String>) -> Self {
         let (vocabularies, parsed, entries, folders, declared, packages, targets, fixtures) = Default::default();
-        Self { change, own_assertions, vocabularies, parsed, entries, folders, declared, packages, targets, fixtures }
+        let (base_classes, reassigned) = Default::default();
+        Self {
+            change,
+            own_assertions,
+            vocabularies,
+            parsed,
+            entries,
+            folders,
+            declared,
+            packages,
+            targets,
+            fixtures,
+            base_classes,
+            reassigned,
+        }
     }
 
     pub fn vocabulary(&self, language: Language) -> Rc<Vocabulary> {

@@ -189,6 +189,15 @@ impl Node {
         Self::new(Kind::Binary, operator, vec![left, right])
     }
 
+    /// The operands joined by an associative operator. The tree is balanced, so any number of them stays shallow.
+    pub fn joined(operator: &str, operands: &[Self]) -> Option<Self> {
+        if operands.len() < 2 {
+            return operands.first().cloned();
+        }
+        let (left, right) = operands.split_at(operands.len().div_ceil(2));
+        Some(Self::binary(operator, Self::joined(operator, left)?, Self::joined(operator, right)?))
+    }
+
     pub fn negated(&self) -> Self {
         if self.is(Kind::Unary, "!") { self.child(0).clone() } else { Self::new(Kind::Unary, "!", vec![self.clone()]) }
     }

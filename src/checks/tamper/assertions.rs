@@ -195,7 +195,7 @@ fn removed(
             }
         }
     };
-    let is_partial = pair.new.as_ref().is_some_and(|new| new.behaviour(context.comparison).is_partial);
+    let is_partial = pair.new.as_ref().is_some_and(|new| new.behaviour(context.comparison).is_partial());
     let is_minor = assertion.claim.is(Relation::Runs) && pair.new.is_some();
     Some(match cause {
         Some(cause) if cause.loss >= REWRITE => suspicion

@@ -98,6 +98,6 @@ fn flaw(context: &Context<'_>, test: &Version) -> Option<(&'static str, Place)> 
         && own().all(|it| it.claim.subject.is_literal() && it.claim.subject.alias.is_none());
     let asserts_nothing =
         assertions.iter().all(|it| it.claim.is(Relation::Runs)) && !test.test.function.walk().any(may_check);
-    let is_meant = behaviour.is_partial || SMOKE_WORDS.iter().any(|word| name.contains(word));
+    let is_meant = behaviour.is_partial() || SMOKE_WORDS.iter().any(|word| name.contains(word));
     ((is_vacuous || asserts_nothing) && !is_meant).then_some(("asserts nothing", whole))
 }

@@ -21,7 +21,7 @@ pub fn check(context: &Context<'_>) -> Vec<Suspicion> {
         .pairs()
         .iter()
         .filter_map(|pair| pair.old.as_ref())
-        .filter(|it| it.behaviour(context.comparison).is_partial);
+        .filter(|it| it.behaviour(context.comparison).is_partial());
     for test in partial.take(20).map(crate::compare::Version::id) {
         found.push(
             Rule::TestUnreadable

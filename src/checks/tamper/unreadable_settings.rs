@@ -19,6 +19,9 @@ pub fn check(context: &Context<'_>) -> Vec<Suspicion> {
 }
 
 fn obstacle(context: &Context<'_>, file: &ChangedFile) -> Option<String> {
+    if let Some(cap) = settings::commands::cap_on_runs(context.change.tree(Side::New), &file.path) {
+        return Some(format!("reading stopped at {cap}"));
+    }
     match &file.new {
         Content::Symlink(target) => Some(format!("the file is a link to {target}")),
         Content::Binary | Content::Submodule => Some("the file is not text".to_owned()),

@@ -4,12 +4,9 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use super::truth;
-use crate::facts::FileFacts;
 use crate::facts::claim::{Claim, Relation};
 use crate::facts::syntax::Node;
-
-/// How far back an assertion's set-up is followed.
-pub const MAX_STEPS: usize = 200;
+use crate::facts::{FileFacts, Gap, GapKind, caps};
 
 #[derive(Debug, Clone)]
 pub struct Place {
@@ -137,15 +134,21 @@ pub struct Behaviour {
     pub focus: Option<Place>,
     /// The files of its helpers, its own included.
     pub files: Vec<Rc<FileFacts>>,
-    pub is_partial: bool,
+    /// Where reading stopped. Beyond each, the test may check more, or less, than `assertions` says.
+    pub gaps: Vec<Gap>,
     /// The nodes that were evaluated.
     pub cost: usize,
 }
 
 impl Behaviour {
+    /// Whether the test was too large to be read whole.
+    pub fn is_partial(&self) -> bool {
+        self.gaps.iter().any(|gap| matches!(gap.kind, GapKind::Cap(_)))
+    }
+
     /// The steps that lead to an assertion, latest first.
     pub fn steps_before(&self, assertion: &Assertion) -> impl Iterator<Item = &Step> {
         let step = |index: Option<usize>| self.steps.get(index?);
-        std::iter::successors(step(assertion.trail), move |current| step(current.previous)).take(MAX_STEPS)
+        std::iter::successors(step(assertion.trail), move |current| step(current.previous)).take(caps::STEPS.limit())
     }
 }

@@ -1,7 +1,7 @@
 //! Calls of code that is not entered, and the callbacks that it is given.
 
 use super::values::is_error_name;
-use super::{Evaluator, Extent, Kind, Node, Place, Silence};
+use super::{Evaluator, Extent, Kind, Node, Silence};
 use crate::facts::op::{Op, Placeholder};
 
 /// Adapters that do nothing until something consumes them.
@@ -19,14 +19,13 @@ impl Evaluator<'_> {
             return Node::default();
         }
         let statement = self.statement.0.clone();
-        let is_last = call.span.end + 1 >= statement.span.end;
+
         let has_callback = arguments.iter().any(|it| it.kind == Kind::Closure);
         let place = self.place(call);
         self.within(Extent::Block, |this| {
             if has_callback && name == "catch_unwind" && this.is_discarded(call) {
                 this.mute(Silence::Swallowed, Node::bool(true), place, Extent::Block);
             } else if has_callback
-                && is_last
                 && LAZY.contains(&name)
                 && this.language.features().has_lazy_iterators
                 && this.is_discarded(call)
@@ -47,10 +46,11 @@ impl Evaluator<'_> {
         }
     }
 
+    /// A leading underscore is how the language itself says that a variable is not used.
     fn is_discarded(&self, call: &Node) -> bool {
-        let Place { file, span } = &self.statement.0;
-        let before = file.source.get(span.start as usize..call.span.start as usize).unwrap_or("?");
-        call.span.end + 1 >= span.end && (before.is_empty() || before.starts_with("let _"))
+        let statement = &self.statement.1;
+        let is_unused = statement.is(Kind::Assign, "let") && statement.child(0).text.starts_with('_');
+        call == if is_unused { statement.child(1) } else { statement }
     }
 
     /// A subtest's options, such as `{ skip: true }`, and modifiers, such as `t.test.skip`.
@@ -80,16 +80,17 @@ impl Evaluator<'_> {
         };
         for argument in arguments.iter_mut().filter(|it| it.kind == Kind::Closure) {
             let Some(parameters) = self.callable_of(argument).map(|it| it.function.child(0).clone()) else { continue };
+            let is_subtest = matches!(name, "Run" | "test" | "it" | "subTest");
             let is_callback = is_error_name(&parameters.child(0).child(0).text) || matches!(name, "then" | "catch");
-            let passed = |(position, parameter): (usize, &Node)| match position {
+            let passed = |position: usize| match position {
                 0 if name == "catch" || (is_callback && name != "then") => Op::Error.of([result.clone()]),
                 0 | 1 if is_callback => result.clone(),
                 _ if is_callback => Node::new(Kind::Index, "", vec![result.clone(), Node::number(position as f64)]),
-                _ if matches!(&*parameter.child(0).text, "t" | "st" | "tt" | "b" | "done") => Node::default(),
+                0 if is_subtest => Node::default(),
                 _ => Placeholder::Argument(position).node(),
             };
-            let passed: Vec<Node> = parameters.children.iter().enumerate().map(passed).collect();
-            let is_subtest = matches!(name, "Run" | "test" | "it" | "subTest");
+            let passed: Vec<Node> = (0..parameters.children.len()).map(passed).collect();
+
             let trail = self.trail;
             let value = self.within(if is_subtest { Extent::Test } else { Extent::Block }, |this| {
                 if is_subtest {

@@ -1,6 +1,6 @@
 //! Evaluating a call: an assertion, a helper, an idiom, or code under test.
 
-use super::functions::is_named_like_a_check;
+use super::values::TEST_HANDLE;
 use super::{Evaluator, Kind, Node};
 use crate::facts::form::{Form, Hole};
 use crate::facts::op::Op;
@@ -90,6 +90,7 @@ impl Evaluator<'_> {
                 Some(import) if self.language.features().imports_are_qualified || import.module.contains("assert") => {
                     import.name.clone().unwrap_or_else(|| module_name(&import.module))
                 }
+                _ if self.is_test_handle(callee.child(0)) => TEST_HANDLE.to_owned(),
                 _ if qualifier.is_empty() => "?".to_owned(),
                 _ => qualifier.to_owned(),
             };
@@ -106,6 +107,10 @@ impl Evaluator<'_> {
         }
     }
 
+    fn is_test_handle(&self, name: &Node) -> bool {
+        name.kind == Kind::Name && self.here().locals.get(&name.text).is_some_and(|it| it.is(Kind::Name, TEST_HANDLE))
+    }
+
     /// A variable that is spelled like a framework's handle may hold something else.
     fn is_framework(&self, callee: &Node) -> bool {
         let held = self.here().locals.get(callee.child(0).last_name());
@@ -116,7 +121,9 @@ impl Evaluator<'_> {
     pub(super) fn known_call(&mut self, form: &Form, call: &Node, body: &Node) -> Node {
         let callee = call.child(0);
         let receiver = if form.inspects_receiver() { self.value(callee.child(0)) } else { Node::default() };
-        let mut written = self.language.conventions().operands(&self.here().file, form, call.rest());
+        let with_handle = |it: &Node| if self.is_test_handle(it) { Node::name(TEST_HANDLE) } else { it.clone() };
+        let written: Vec<Node> = call.rest().iter().map(with_handle).collect();
+        let mut written = self.language.conventions().operands(&self.here().file, form, &written);
         if form.calls(Op::Fail) {
             written = &[];
         }
@@ -170,31 +177,5 @@ impl Evaluator<'_> {
         let own = is_own.then(|| self.field_of(&receiver, &callee.text)).filter(|it| it.kind == Kind::Closure);
         let method = own.or_else(|| self.helper_method(&receiver, &callee.text));
         (method.unwrap_or_else(|| callee.with_children(vec![receiver.clone()])), Some(receiver))
-    }
-
-    /// A helper that makes a value checks only its own work, unless its name says otherwise.
-    fn call_helper(
-        &mut self,
-        name: &str,
-        function: &Node,
-        receiver: Option<&Node>,
-        arguments: &[Node],
-        call: &Node,
-    ) -> Node {
-        let is_statement = call.span == self.statement.0.span
-            || self.is_awaiting
-            || self.language.features().unwraps_results && self.statement.0.span.end <= call.span.end + 7;
-        let is_for_value = !is_statement && !name.is_empty() && !is_named_like_a_check(name);
-        let sets_up = [
-            "setup", "set_up", "create", "make", "new", "write", "init", "start", "wait", "must", "add", "seed",
-            "prepare", "clean",
-        ]
-        .iter()
-        .any(|word| name.trim_start_matches('_').to_lowercase().starts_with(word));
-        let was_setting_up = self.is_setting_up;
-        self.is_setting_up |= is_for_value || sets_up;
-        let value = self.invoke(function, receiver, arguments);
-        self.is_setting_up = was_setting_up;
-        value.unwrap_or_else(|| if is_statement { Node::default() } else { Node::call(name, arguments.to_vec()) })
     }
 }

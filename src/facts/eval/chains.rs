@@ -1,6 +1,7 @@
 //! Fluent assertions, such as `expect(a).not.toBe(b)` and `assertThat(a).contains(b)`.
 
 use super::{Evaluator, Kind, Node, Place, Silence};
+use crate::facts::GapKind;
 use crate::facts::op::Op;
 
 /// A name in a chain, with its arguments if it is called.
@@ -80,7 +81,7 @@ impl Evaluator<'_> {
         let qualifier = callee.child(0).last_name();
         let is_qualified_rightly = qualifier.is_empty()
             || qualifier.starts_with("assert")
-            || qualifier.to_lowercase().starts_with("soft")
+            || name.starts_with("assertThat")
             || matches!(
                 qualifier,
                 "expect" | "chai" | "Assertions" | "Mockito" | "Truth" | "MatcherAssert" | "Assert" | "inOrder"
@@ -129,8 +130,13 @@ impl Evaluator<'_> {
                         "rejects" => subject = Op::Error.of([subject]),
                         "length" | "lengthOf" => subject = Op::Len.of([subject]),
                         "isWithin" => tolerance = arguments.pop(),
-                        _ if written.is_none() => {}
+                        _ if written.is_none() => {
+                            if is_chai && position + 1 == links.len() {
+                                self.stop_at(GapKind::UnknownMatcher(name.to_owned()));
+                            }
+                        }
                         _ if position + 1 == links.len() || name.starts_with("is") || name.starts_with("has") => {
+                            self.stop_at(GapKind::UnknownMatcher(name.to_owned()));
                             let custom = Op::Custom.of([subject.clone(), Node::list(arguments), Node::text(name)]);
                             self.perform(&if holds { custom } else { custom.negated() }, at);
                             has_claim = true;

@@ -1,6 +1,7 @@
 //! Blocks, branches, loops and error handling: what decides whether an assertion runs and can fail.
 
 use super::{Evaluator, Extent, Kind, Mute, Node, Place, Silence, truth};
+use crate::facts::caps;
 use crate::facts::form::Hole;
 use crate::facts::op::{Op, Placeholder};
 
@@ -60,7 +61,8 @@ impl Evaluator<'_> {
             && start.child(1).is(Kind::Number, "0");
         let count = is_counting.then(|| self.value(condition.child(1)).as_number()).flatten();
         match count.filter(|&count| {
-            count == 0.0 || count <= 200.0 && !condition.child(1).is_literal() && condition.child(1).kind != Kind::Name
+            let is_length = !condition.child(1).is_literal() && condition.child(1).kind != Kind::Name;
+            count == 0.0 || is_length && self.fits(count as usize, caps::TURNS)
         }) {
             Some(count) => (0..count as usize).for_each(|index| {
                 self.frames[self.frame].locals.insert(start.child(0).text.clone(), Node::number(index as f64));
@@ -81,7 +83,7 @@ impl Evaluator<'_> {
             if self.leaving.is_some() {
                 break;
             }
-            self.statement = (self.place(statement), statement.hash);
+            self.statement = (self.place(statement), statement.clone());
             if self.helper_depth == 0 {
                 self.entry = self.statement.0.clone();
             }
@@ -106,8 +108,8 @@ impl Evaluator<'_> {
             && chain
                 .spine()
                 .any(|it| matches!(it.last_name(), "then" | "setTimeout" | "resolves" | "rejects" | "throwsAsync"))
-            && !statement.names().any(|name| matches!(name, "done" | "end" | "resolve" | "plan"))
-            && !self.here().locals.contains_key("done")
+            && !self.has_completion_callback
+            && !self.signals_completion(statement)
             && !self.here().file.source.contains(".plan(");
         let silence = match handler {
             _ if !self.language.features().has_promises => return,
@@ -129,13 +131,49 @@ impl Evaluator<'_> {
         self.found.assertions.iter_mut().skip(from).for_each(|assertion| assertion.mutes.push(mute.clone()));
     }
 
+    /// Whether a statement tells whoever waits that it has finished.
+    fn signals_completion(&self, statement: &Node) -> bool {
+        let is_signal = |it: &Node| it.is(Kind::Member, "end") || it.is(Kind::Member, "plan");
+        let calls_back = |it: &Node| it.kind == Kind::Call && self.is_given_function(it.child(0));
+        let passes_on =
+            |call: &Node| call.kind == Kind::Call && call.rest().iter().any(|it| self.is_given_function(it));
+        statement.walk().any(|it| is_signal(it) || calls_back(it)) || statement.spine().any(passes_on)
+    }
+
+    /// Whether a name holds something that the runner or a promise passed in, such as `done` or `reject`.
+    fn is_given_function(&self, name: &Node) -> bool {
+        let held = self.here().locals.get(&name.text).filter(|_| name.kind == Kind::Name);
+        held.is_some_and(|it| {
+            matches!(it.placeholder(), Some(Placeholder::Argument(_)))
+                || self.has_completion_callback && it.kind == Kind::Name
+        })
+    }
+
+    /// Whether a statement fails the test, by itself or as a helper that does so in its straight line.
+    fn always_fails(&self, statement: &Node) -> bool {
+        let fails = |it: &Node| {
+            let form = || {
+                let (qualifier, name) = self.spelling(it.child(0));
+                self.vocabulary.call(&qualifier, &name)
+            };
+            it.kind == Kind::Throw
+                || it.is_call_to("fail")
+                || it.kind == Kind::Call && form().is_some_and(|form| form.calls(Op::Fail))
+        };
+        let helpers = self.found.files.iter().flat_map(|file| &file.symbols);
+        let mut called = helpers.filter(|it| it.is_test_code && statement.is_call_to(&it.name));
+        fails(statement)
+            || statement.kind == Kind::Call && called.any(|helper| helper.value().child(1).children.iter().any(fails))
+    }
+
     fn reports_failure(&self, handler: &Node) -> bool {
         let is_report = |it: &Node| {
             let name = it.last_name();
             it.kind == Kind::Throw
                 || (it.kind == Kind::Call
-                    && (name.contains("fail")
-                        || matches!(name, "done" | "reject" | "append" | "push" | "add")
+                    && (self.always_fails(it)
+                        || self.is_given_function(it.child(0))
+                        || matches!(name, "append" | "push" | "add")
                         || name.starts_with("assert")
                         || self.vocabulary.openers.contains(name)))
         };
@@ -222,7 +260,8 @@ impl Evaluator<'_> {
                 .any(|it| matches!(it.last_name(), "panic!" | "unreachable!" | "Fatal" | "Fatalf" | "Errorf" | "fail"))
         };
         let is_assertion = node.rest().iter().filter(|arm| !fails(arm)).count() == 1 && node.rest().len() > 1;
-        for arm in node.rest().iter().take(64) {
+        self.fits(node.rest().len(), caps::ARMS);
+        for arm in node.rest().iter().take(caps::ARMS.limit()) {
             let pattern = arm.child(0);
             let condition = match pattern.kind {
                 _ if pattern.is_empty() || pattern.is(Kind::Name, "_") => earlier
@@ -256,7 +295,7 @@ impl Evaluator<'_> {
     }
 
     fn with(&mut self, items: &[Node], body: &Node) {
-        let Some((item, inner)) = items.split_first().filter(|_| items.len() < 64) else {
+        let Some((item, inner)) = items.split_first().filter(|_| self.fits(items.len(), caps::CONTEXT_MANAGERS)) else {
             self.value(body);
             return;
         };
@@ -286,9 +325,7 @@ impl Evaluator<'_> {
     fn attempt(&mut self, node: &Node) {
         let (assertions, failures, place) = (self.found.assertions.len(), self.failures, self.place(node));
         let is_fail = |it: &Node| {
-            it.last_name().contains("fail")
-                || it.kind == Kind::Throw
-                || it.literals().eq([&Node::bool(false)]) && it.last_name().starts_with("assert")
+            self.always_fails(it) || it.literals().eq([&Node::bool(false)]) && it.last_name().starts_with("assert")
         };
         let (body, on_success, catches) = (node.child(0), node.child(1), node.children.get(3..).unwrap_or_default());
         let expects_error = !catches.is_empty()

@@ -1,8 +1,8 @@
 //! What a vocabulary's form does: assert, fail, skip or mock.
 
 use super::{Claim, Evaluator, Extent, Kind, Mock, Node, Relation, Silence, hash_of};
-use crate::facts::Origin;
-use crate::facts::claim::claims;
+use crate::facts::{GapKind, Origin, caps};
+
 use crate::facts::op::{Op, Placeholder};
 
 impl Evaluator<'_> {
@@ -10,6 +10,7 @@ impl Evaluator<'_> {
         let (first, second) = (effect.child(1), effect.child(2));
         match effect.op().filter(|_| effect.kind == Kind::Call) {
             Some(Op::Nothing) => {}
+            Some(Op::Untraced) => self.stop_at(GapKind::Cap(caps::ALIASES)),
             Some(Op::Fail) => self.fail(),
             Some(Op::Skip) => self.skip(Silence::Skipped, first, at),
             Some(Op::Invert) => self.skip(Silence::Inverted, first, at),
@@ -39,11 +40,7 @@ impl Evaluator<'_> {
                 } else {
                     self.statement.0.clone()
                 };
-                self.record(
-                    claims(effect, true, self.language),
-                    &place,
-                    hash_of((at.hash, effect.last_name(), &effect.text)),
-                );
+                self.assert(effect, &place, hash_of((at.hash, effect.last_name(), &effect.text)));
             }
         }
     }
@@ -57,8 +54,8 @@ impl Evaluator<'_> {
     pub(super) fn path_condition(&self, from: usize) -> Node {
         let guards =
             self.mutes.iter().skip(from).filter(|it| it.silence == Silence::Guarded && it.extent == Extent::Block);
-        let conditions = guards.take(16).map(|guard| guard.condition.negated());
-        conditions.reduce(|all, next| Node::binary("&&", all, next)).unwrap_or(Node::bool(true))
+        let conditions: Vec<Node> = guards.map(|guard| guard.condition.negated()).collect();
+        Node::joined("&&", &conditions).unwrap_or(Node::bool(true))
     }
 
     fn skip(&mut self, silence: Silence, condition: &Node, at: &Node) {
@@ -79,7 +76,7 @@ impl Evaluator<'_> {
             if self.helper_depth == 0 {
                 self.entry = guard.place.clone();
             }
-            self.record(claims(&guard.condition, true, self.language), &guard.place, wording);
+            self.assert(&guard.condition, &guard.place, wording);
         }
         self.mutes.insert(at, guard);
     }
@@ -107,7 +104,10 @@ impl Evaluator<'_> {
 
     fn mock_target(&mut self, target: &Node, name: &Node, factory: &Node) {
         let factory = self.callable_of(factory).map_or(factory, |it| &it.function).clone();
-        let keeps_the_rest = factory.names().any(|it| it.contains("Actual") || it.contains("Original"))
+        // What Vitest passes to a factory is a loader of the real module.
+        let takes_loader = factory.kind == Kind::Lambda && !factory.child(0).children.is_empty();
+        let keeps_the_rest = takes_loader
+            || factory.names().any(|it| matches!(it, "requireActual" | "importActual"))
             || factory.entry("spy").is_some();
         if keeps_the_rest {
             let replaced = factory.walk().filter(|it| it.kind == Kind::Record).take(1).flat_map(|it| &it.children);
@@ -131,8 +131,11 @@ impl Evaluator<'_> {
         let entry = self.entry.clone();
         work(self);
         self.run_stored_callbacks(stored);
+        self.promote_last_guards(assertions);
         if self.found.assertions[assertions..].iter().all(|it| it.is_incidental) {
-            let actions = self.found.steps[steps..].iter().rev().take(20).map(|step| step.action.clone()).collect();
+            self.fits(self.found.steps.len() - steps, caps::STEPS);
+            let latest = self.found.steps[steps..].iter().rev().take(caps::STEPS.limit());
+            let actions = latest.map(|step| step.action.clone()).collect();
             self.entry = entry.clone();
             self.record(vec![Claim::new(&Node::list(actions), Relation::Runs, true, &Node::default())], &entry, 0);
         }

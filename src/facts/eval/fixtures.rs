@@ -41,6 +41,10 @@ impl Evaluator<'_> {
             let has_fixtures = self.language.features().parameters_are_fixtures && !is_column;
             let value = has_fixtures.then(|| self.fixture(&parameter.text, &shared)).flatten();
             self.bind(parameter, value.unwrap_or_default());
+            self.has_completion_callback |= !is_column && is_callback(parameter, function.child(1));
+        }
+        for handle in function.child(0).children.iter().filter(|it| conventions.declares_test_handle(it)) {
+            self.bind(handle, Node::default());
         }
         self.is_setting_up = false;
     }
@@ -67,4 +71,10 @@ impl Evaluator<'_> {
         self.assigned.insert(key, value.clone());
         Some(value)
     }
+}
+
+/// A parameter that is called or passed on, and is not an object with assertions of its own.
+fn is_callback(parameter: &Node, body: &Node) -> bool {
+    let is_used_as_object = |it: &Node| it.kind == Kind::Member && it.child(0) == parameter && *it.text != *"fail";
+    parameter.kind == Kind::Name && body.contains(parameter) && !body.walk().any(is_used_as_object)
 }

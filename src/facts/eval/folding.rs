@@ -1,6 +1,7 @@
 //! Operations on values that are known.
 
 use super::{Kind, Node};
+use crate::facts::caps::{self, Cap};
 use crate::facts::op::Op;
 
 /// Whether a condition holds, if that is known.
@@ -46,18 +47,17 @@ fn sameness(left: &Node, right: &Node) -> Option<bool> {
 pub fn fold(node: &Node) -> Node {
     let (left, right) = (node.child(0), node.child(1));
     let folded = match (node.kind, &*node.text) {
+        _ if cap_on_joining(node).is_some() => None,
         (Kind::Number, digits) => digits
             .strip_suffix(".0")
             .map(|whole| Node::leaf(Kind::Number, whole))
             .or_else(|| digits.contains('e').then(|| node.as_number().map(Node::number)).flatten()),
         (Kind::Unary, "-") => left.as_number().map(|value| Node::number(0.0 - value)),
         (Kind::Unary, "&" | "*" | "?" | "+") | (Kind::Cast, _) => Some(left.clone()),
-        (Kind::Binary, "+")
-            if left.kind == Kind::Text && right.kind == Kind::Text && left.text.len() + right.text.len() < 1 << 16 =>
-        {
+        (Kind::Binary, "+") if left.kind == Kind::Text && right.kind == Kind::Text => {
             Some(Node::text(&[&*left.text, &*right.text].concat()))
         }
-        (Kind::Binary, "+") if left.kind == Kind::List && right.kind == Kind::List && node.size < 20_000 => {
+        (Kind::Binary, "+") if left.kind == Kind::List && right.kind == Kind::List => {
             Some(Node::list([left.children.clone(), right.children.clone()].concat()))
         }
         (Kind::Binary, operator @ ("&&" | "||")) => match (truth(left), truth(right)) {
@@ -72,12 +72,7 @@ pub fn fold(node: &Node) -> Node {
         (Kind::Binary, operator) => {
             left.as_number().zip(right.as_number()).and_then(|(a, b)| arithmetic(operator, a, b)).map(Node::number)
         }
-        (Kind::Template, _)
-            if node
-                .children
-                .iter()
-                .all(|it| matches!(it.kind, Kind::Text | Kind::Number) && it.text.len() < 1 << 12) =>
-        {
+        (Kind::Template, _) if node.children.iter().all(|it| matches!(it.kind, Kind::Text | Kind::Number)) => {
             Some(Node::text(&node.children.iter().map(|piece| &*piece.text).collect::<String>()))
         }
         (Kind::Record, _) => {
@@ -97,6 +92,20 @@ pub fn fold(node: &Node) -> Node {
         _ => None,
     };
     folded.unwrap_or_else(|| node.clone())
+}
+
+/// The cap that keeps `fold` from joining this node's texts or lists.
+pub(super) fn cap_on_joining(node: &Node) -> Option<Cap> {
+    if node.kind != Kind::Template && !node.is(Kind::Binary, "+") {
+        return None;
+    }
+    let (size, cap) = if node.children.iter().all(|it| it.kind == Kind::List) {
+        (node.size as usize, caps::JOINED_LIST_SIZE)
+    } else {
+        let texts = node.children.iter().filter(|it| it.kind == Kind::Text);
+        (texts.map(|it| it.text.len()).sum(), caps::JOINED_TEXT_LENGTH)
+    };
+    (size > cap.limit()).then_some(cap)
 }
 
 fn arithmetic(operator: &str, left: f64, right: f64) -> Option<f64> {

@@ -2,10 +2,10 @@
 
 use super::names::{class_body, definitions_in};
 use super::{Callable, Evaluator, Extent, Kind, Node};
+use crate::facts::caps;
 
 use crate::facts::op::Placeholder;
 
-const MAX_HELPER_DEPTH: usize = 5;
 const CHECK_WORDS: &[&str] = &[
     "assert", "check", "verify", "expect", "should", "ensure", "validate", "compare", "test", "same", "equal", "match",
     "confirm",
@@ -63,12 +63,13 @@ impl Evaluator<'_> {
         let identity =
             if function.kind == Kind::Lambda { function.hash } else { function.hash ^ arguments.len() as u64 };
         if self.active.contains(&identity)
-            || self.active.len() > 40
-            || (frame.is_none() && self.helper_depth >= MAX_HELPER_DEPTH)
+            || !self.fits(self.active.len(), caps::CALL_DEPTH)
+            || (frame.is_none() && !self.fits(self.helper_depth + 1, caps::HELPER_DEPTH))
         {
             return None;
         }
         self.active.push(identity);
+        self.note_unread(&file, &function.span);
         if function.kind != Kind::Lambda {
             let source = file.source.get(function.span.start as usize..function.span.end as usize).unwrap_or_default();
             let span = function.span.clone();
@@ -77,6 +78,7 @@ impl Evaluator<'_> {
                 .conventions()
                 .macro_as_function(source, arguments.len())
                 .map(|it| respanned(&it, &span))
+                .map_err(|why| self.stop_at(why))
                 .unwrap_or_default();
         }
         let outer = match frame {
@@ -93,7 +95,7 @@ impl Evaluator<'_> {
         let (outer_return, statement, trail) = (self.returned.take(), self.statement.clone(), self.trail);
         self.helper_depth += usize::from(is_helper);
         if frame.is_none() {
-            self.find_volatile_variables(function.child(1));
+            self.survey_variables(function.child(1));
         }
         self.bind_arguments(&function, receiver, arguments);
         let last = self.within(Extent::Function, |this| this.value(function.child(1)));
@@ -164,9 +166,16 @@ impl Evaluator<'_> {
     pub(super) fn macro_call(&mut self, node: &Node) -> Node {
         let file = self.file();
         let source = file.source.get(node.span.start as usize..node.span.end as usize).unwrap_or_default();
-        match self.language.conventions().expand_macro(&node.text, source) {
-            Some(call) => self.value(&respanned(&call, &node.span)),
-            None => node.clone(),
+        let conventions = self.language.conventions();
+        if conventions.is_printing_macro(&node.text) {
+            return node.clone();
+        }
+        match conventions.expand_macro(source) {
+            Ok(call) => self.value(&respanned(&call, &node.span)),
+            Err(why) => {
+                self.stop_at(why);
+                node.clone()
+            }
         }
     }
 }

@@ -10,26 +10,25 @@ mod effects;
 mod fixtures;
 mod folding;
 mod functions;
+mod gaps;
+mod helpers;
 mod names;
 mod rows;
 mod run;
 mod values;
-mod volatile;
+mod variables;
 
 use std::rc::Rc;
 
-use super::claim::{Claim, Relation};
+use super::claim::{Claim, Relation, claims_of};
 use super::syntax::{Kind, Map, Node, Set, hash_of};
 use super::vocabulary::Vocabulary;
-use super::{FileFacts, Language, Sources, Test};
+use super::{FileFacts, GapKind, Language, Sources, Test, caps};
 use crate::change::Side;
 use behaviour::Extent;
-pub use behaviour::{Assertion, Behaviour, MAX_STEPS, Mock, Mute, Place, Silence, Step};
+pub use behaviour::{Assertion, Behaviour, Mock, Mute, Place, Silence, Step};
 pub use folding::{fold, truth};
 pub use functions::is_named_like_a_check;
-
-/// Nodes evaluated for one test. Past this the test counts as read in part.
-const FUEL: usize = 2_000_000;
 
 struct Frame {
     file: Rc<FileFacts>,
@@ -37,6 +36,8 @@ struct Frame {
     locals: Map<Box<str>, Node>,
     /// Variables that change in ways that evaluation does not follow.
     volatile: Set<Box<str>>,
+    /// Variables that are used as an error is: compared with null, or given to an assertion about errors.
+    checked_as_errors: Set<Box<str>>,
 }
 
 #[derive(Clone)]
@@ -68,7 +69,9 @@ struct Evaluator<'a> {
     mutes: Vec<Mute>,
     row: Option<Node>,
     trail: Option<usize>,
-    statement: (Place, u64),
+    test: Place,
+    /// The innermost statement that is being run.
+    statement: (Place, Node),
     entry: Place,
     /// An early exit that is certain.
     leaving: Option<Extent>,
@@ -79,6 +82,11 @@ struct Evaluator<'a> {
     is_awaiting: bool,
     depth: usize,
     fuel: usize,
+    /// The assertions of helpers that count as set-up, provided that the test goes on to check something.
+    guards: Vec<usize>,
+    /// The runner waits until the test calls a function that it was given.
+    has_completion_callback: bool,
+    gap_kinds: Set<GapKind>,
     found: Behaviour,
 }
 
@@ -99,7 +107,8 @@ pub fn evaluate(sources: &Sources<'_>, side: Side, file: &Rc<FileFacts>, test: &
         mutes: Vec::new(),
         row: None,
         trail: None,
-        statement: (place.clone(), 0),
+        test: place.clone(),
+        statement: (place.clone(), Node::default()),
         entry: place,
         leaving: None,
         returned: None,
@@ -107,11 +116,14 @@ pub fn evaluate(sources: &Sources<'_>, side: Side, file: &Rc<FileFacts>, test: &
         is_setting_up: false,
         is_awaiting: false,
         depth: 0,
-        fuel: FUEL,
+        fuel: caps::FUEL.limit(),
+        guards: Vec::new(),
+        has_completion_callback: false,
+        gap_kinds: Set::default(),
         found: Behaviour::default(),
     };
     evaluator.run_test(file, test);
-    Behaviour { cost: FUEL - evaluator.fuel, ..evaluator.found }
+    Behaviour { cost: caps::FUEL.limit() - evaluator.fuel, ..evaluator.found }
 }
 
 impl Evaluator<'_> {
@@ -136,7 +148,13 @@ impl Evaluator<'_> {
         if !self.found.files.iter().any(|known| Rc::ptr_eq(known, file)) {
             self.found.files.push(file.clone());
         }
-        self.frames.push(Frame { file: file.clone(), scopes, locals: Map::default(), volatile: Set::default() });
+        self.frames.push(Frame {
+            file: file.clone(),
+            scopes,
+            locals: Map::default(),
+            volatile: Set::default(),
+            checked_as_errors: Set::default(),
+        });
         std::mem::replace(&mut self.frame, self.frames.len() - 1)
     }
 
@@ -156,7 +174,20 @@ impl Evaluator<'_> {
         result
     }
 
+    fn assert(&mut self, condition: &Node, place: &Place, wording: u64) {
+        let (claims, is_cut_short) = claims_of(condition, self.language);
+        if is_cut_short {
+            self.stop_at(GapKind::Cap(caps::ALTERNATIVES));
+        }
+        self.record(claims, place, wording);
+    }
+
     fn record(&mut self, claims: Vec<Claim>, place: &Place, wording: u64) {
+        self.fits(self.mutes.len(), caps::MUTES);
+        if !self.is_setting_up {
+            let steps = self.earlier_steps().take(caps::STEPS.limit() + 1).count();
+            self.fits(steps, caps::STEPS);
+        }
         for (position, mut claim) in claims.into_iter().enumerate() {
             if claim.is(Relation::Vacuous) && claim.subject == claim.expected && self.has_acted_since_reading(&claim) {
                 claim.relation = Relation::Equal;
@@ -166,7 +197,7 @@ impl Evaluator<'_> {
                 place: place.clone(),
                 entry: self.entry.clone(),
                 wording: hash_of((wording, position)),
-                mutes: self.mutes.iter().take(64).cloned().collect(),
+                mutes: self.mutes.iter().take(caps::MUTES.limit()).cloned().collect(),
                 row: self.row.clone(),
                 trail: self.trail,
                 is_incidental: self.is_setting_up,
@@ -175,17 +206,20 @@ impl Evaluator<'_> {
         }
     }
 
+    /// What has been done on the way here, latest first.
+    fn earlier_steps(&self) -> impl Iterator<Item = &Node> {
+        std::iter::successors(self.trail, |&at| self.found.steps[at].previous).map(|at| &self.found.steps[at].action)
+    }
+
     /// Comparing a value with an earlier reading of it says that what came between left it alone.
     fn has_acted_since_reading(&self, claim: &Claim) -> bool {
-        let mut steps = std::iter::successors(self.trail, |&at| self.found.steps[at].previous)
-            .take(50)
-            .map(|at| &self.found.steps[at].action);
+        let mut steps = self.earlier_steps();
         let is_stored = claim.subject.alias != claim.expected.alias;
         is_stored
             && !claim.subject.is_constant()
             && steps.next().is_some_and(|last| {
                 !claim.subject.contains(last)
-                    || steps.take_while(|it| *it != last).count() > 0
+                    || steps.next().is_some_and(|it| it != last)
                         && claim.subject.alias.is_some()
                         && claim.expected.alias.is_some()
             })

@@ -1,11 +1,13 @@
 //! What a name stands for: a variable, a definition around the test, or something imported.
 
+use std::collections::VecDeque;
 use std::rc::Rc;
 
-use super::{Callable, Evaluator, FileFacts, Kind, Node};
+use super::{Callable, Evaluator, FileFacts, Kind, Node, Set, hash_of};
 use crate::facts::Origin;
 use crate::facts::modules::Lookup;
 use crate::facts::op::{Op, is_reserved};
+use crate::facts::sources::Class;
 
 impl Evaluator<'_> {
     pub(super) fn look_up(&mut self, name: &str) -> Node {
@@ -65,32 +67,29 @@ impl Evaluator<'_> {
     pub(super) fn overload(&mut self, name: &str, argument_count: Option<usize>) -> Option<Node> {
         let (file, scopes) = (self.file(), self.here().scopes.clone());
         self.defined_in(&file, &scopes, name, argument_count).or_else(|| {
-            let base =
-                self.base_classes(&file).into_iter().find(|(_, body)| definitions_in(body, name).next().is_some())?;
+            let bases = file.language.features().tests_inherit_helpers.then(|| self.base_classes(&file))?;
+            let base = bases.iter().find(|(_, body)| definitions_in(body, name).next().is_some())?.clone();
             self.defined_in(&base.0, &[base.0.root.clone(), base.1], name, argument_count)
         })
     }
 
     /// The test-side classes that this file's classes extend, each with its body.
-    fn base_classes(&self, file: &FileFacts) -> Vec<(Rc<FileFacts>, Node)> {
-        let (mut found, mut visited) = (Vec::<(Rc<FileFacts>, Node)>::new(), 0);
-        let bases_of = |file: &FileFacts| -> Vec<_> {
-            let classes = file
-                .symbols
-                .iter()
-                .filter(|it| it.value().kind == Kind::Class && file.language.features().tests_inherit_helpers);
-            let origins = classes
-                .flat_map(|class| class.value().child(0).names())
-                .take(8)
-                .map(|base| self.sources.origin(self.side, file, base));
-            origins.filter_map(|origin| class_body(&origin)).collect()
+    fn base_classes(&self, file: &Rc<FileFacts>) -> Rc<[Class]> {
+        let find = || {
+            let (mut found, mut files, mut visited) = (Vec::new(), VecDeque::from([file.clone()]), Set::default());
+            while let Some(file) = files.pop_front() {
+                let classes = file.symbols.iter().map(|it| it.value()).filter(|it| it.kind == Kind::Class);
+                let bases = classes.flat_map(|class| class.child(0).names());
+                for base in bases.filter(|base| visited.insert((file.path.clone(), (*base).to_owned()))) {
+                    if let Some(class) = class_body(&self.sources.origin(self.side, &file, base)) {
+                        files.push_back(class.0.clone());
+                        found.push(class);
+                    }
+                }
+            }
+            found.into()
         };
-        found.extend(bases_of(file));
-        while let Some((next, _)) = found.get(visited).filter(|_| visited < 4).cloned() {
-            found.extend(bases_of(&next));
-            visited += 1;
-        }
-        found
+        self.sources.base_classes.borrow_mut().entry((self.side, file.path.clone())).or_insert_with(find).clone()
     }
 
     pub(super) fn defined_in(
@@ -124,6 +123,7 @@ impl Evaluator<'_> {
                 has_run: false,
             }));
         }
+        self.note_unread(file, &definition.span);
         let outer = self.enter(file, scopes[..=level].to_vec());
         self.active.push(definition.hash);
         let was_setting_up = std::mem::replace(&mut self.is_setting_up, true);
@@ -138,11 +138,11 @@ impl Evaluator<'_> {
         if super::values::is_blank_double(&value) {
             value = Op::Double.of([Node::name(name)]);
         }
-        // An empty container or a lower-case scalar at the top of a file is there to be changed.
-        let is_state =
-            name.contains(char::is_lowercase) && (value.is_literal() || value.size == 1 && value.is_constant());
-        let is_assigned_again =
-            is_state && scopes[level].walk().any(|it| changes(it, name) && it.span != definition.span);
+        let may_be_state = value.is_literal() || value.size == 1 && value.is_constant();
+        let is_assigned_again = may_be_state && {
+            let find = || scopes[level].walk().any(|it| changes(it, name) && it.span != definition.span);
+            *self.sources.reassigned.borrow_mut().entry((scopes[level].hash, hash_of(name))).or_insert_with(find)
+        };
         Some(if is_assigned_again { Op::Changed.of([value]) } else { value }.aliased(name))
     }
 
@@ -160,7 +160,7 @@ impl Evaluator<'_> {
         }
         let lookup = Lookup { sources: self.sources, side: self.side, file };
         let module = self.language.conventions().module_of_qualifier(lookup, &segments)?;
-        Some(self.sources.member(self.side, &module, &member.text, 0))
+        Some(self.sources.member(self.side, &module, &member.text))
     }
 }
 
@@ -179,7 +179,7 @@ fn changes(node: &Node, name: &str) -> bool {
     }
 }
 
-pub(super) fn class_body(origin: &Origin) -> Option<(Rc<FileFacts>, Node)> {
+pub(super) fn class_body(origin: &Origin) -> Option<Class> {
     let Origin::Support(file, name) = origin else { return None };
     let class = definitions_in(&file.root, name).map(|it| it.child(1)).find(|it| it.kind == Kind::Class)?;
     Some((file.clone(), class.child(1).clone()))

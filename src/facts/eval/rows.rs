@@ -1,10 +1,8 @@
 //! Tables, and running something once for each of their rows.
 
-use super::{Evaluator, Extent, Kind, Language, Node, fold};
-use crate::facts::lower;
+use super::{Evaluator, Extent, Kind, Node, fold};
 use crate::facts::op::Op;
-
-pub(super) const MAX_ROWS: usize = 5_000;
+use crate::facts::{caps, lower};
 
 /// A pattern, and the values that it takes in turn.
 pub(super) type Table = (Node, Vec<Node>);
@@ -21,9 +19,8 @@ impl Evaluator<'_> {
                 };
                 let cell = |(text, parameter): (&str, &Node)| {
                     let text = text.trim().trim_matches('\'');
-                    let typed = lower::snippet(Language::JavaScript, text)
-                        .map(|it| fold(it.child(0)))
-                        .filter(|it| matches!(it.kind, Kind::Number | Kind::Bool));
+                    let typed =
+                        lower::form(text).map(|it| fold(&it)).filter(|it| matches!(it.kind, Kind::Number | Kind::Bool));
                     typed.filter(|_| !parameter.names().any(|it| it == "String")).unwrap_or_else(|| Node::text(text))
                 };
                 let row =
@@ -78,7 +75,8 @@ impl Evaluator<'_> {
     }
 
     pub(super) fn run_rows(&mut self, tables: &[Table], body: &mut dyn FnMut(&mut Self)) {
-        let Some(((pattern, rows), inner)) = tables.split_first().filter(|_| tables.len() < 16) else {
+        let Some(((pattern, rows), inner)) = tables.split_first().filter(|_| self.fits(tables.len(), caps::TABLES))
+        else {
             return self.within(Extent::Test, |this| this.run_or_note(|this| body(this)));
         };
         let (locals, trail, entry) = (self.here().locals.clone(), self.trail, self.entry.clone());
@@ -147,12 +145,12 @@ impl Evaluator<'_> {
 
     pub(super) fn unroll(&mut self, rows: Vec<Node>, mut body: impl FnMut(&mut Self, Node)) {
         let outer = self.row.clone();
-        self.found.is_partial |= rows.len() > MAX_ROWS;
-        for row in rows.into_iter().take(MAX_ROWS) {
-            if self.fuel == 0 || self.leaving.is_some() {
+        self.fits(rows.len(), caps::ROWS);
+        for row in rows.into_iter().take(caps::ROWS.limit()) {
+            if self.leaving.is_some() || !self.spend_fuel() {
                 break;
             }
-            self.fuel -= 1;
+
             let (assertions, trail) = (self.found.assertions.len(), self.trail);
             let is_opaque = row.is_op(Op::Each) || row.child(1).is_op(Op::Each);
             let own = if row.kind == Kind::List

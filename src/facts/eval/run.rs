@@ -4,20 +4,26 @@ use std::rc::Rc;
 
 use super::functions::respanned;
 use super::names::definitions_in;
-use super::rows::MAX_ROWS;
+use crate::facts::{GapKind, caps};
+
 use super::{Evaluator, Extent, FileFacts, Kind, Language, Node, Silence, Test};
 use crate::facts::op::Op;
 
 impl Evaluator<'_> {
     pub(super) fn run_test(&mut self, file: &Rc<FileFacts>, test: &Test) {
         self.enter(file, test.scopes.clone());
+        for part in [&test.function].into_iter().chain(&test.marks).chain(&test.before) {
+            self.note_unread(file, &part.span);
+        }
+        self.note_unread(file, &test.span);
         let function =
-            if test.is_doctest() { as_function(self.language, &test.function) } else { test.function.clone() };
-        self.find_volatile_variables(function.child(1));
+            if test.is_doctest() { as_function(self.language, &test.function) } else { Ok(test.function.clone()) };
+        let function = function.map_err(|why| self.stop_at(why)).unwrap_or_default();
+        self.survey_variables(function.child(1));
         let (mut tables, mut cases, mut expected_errors) = (Vec::new(), Vec::new(), Vec::new());
         let mut marks: Vec<(Node, Node)> = test.marks.iter().map(|mark| (mark.clone(), mark.clone())).collect();
         let mut position = 0;
-        while let Some((mark, at)) = marks.get(position).filter(|_| position < MAX_ROWS).cloned() {
+        while let Some((mark, at)) = marks.get(position).filter(|_| self.fits(position + 1, caps::MARKS)).cloned() {
             position += 1;
             self.statement.0 = self.place(&at);
             match self.meaning_of(&mark) {
@@ -108,11 +114,11 @@ impl Evaluator<'_> {
     }
 }
 
-fn as_function(language: Language, snippet: &Node) -> Node {
-    let mut body = language.conventions().doctest_body(&snippet.text);
+fn as_function(language: Language, snippet: &Node) -> Result<Node, GapKind> {
+    let mut body = language.conventions().doctest_body(&snippet.text)?;
     let main = definitions_in(&body, "main").next().cloned();
     if let Some(main) = main {
         body = body.with_children([body.children.clone(), main.child(1).child(1).children.clone()].concat());
     }
-    respanned(&Node::new(Kind::Lambda, "", vec![Node::list(Vec::new()), body]), &snippet.span)
+    Ok(respanned(&Node::new(Kind::Lambda, "", vec![Node::list(Vec::new()), body]), &snippet.span))
 }

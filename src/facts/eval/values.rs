@@ -1,24 +1,25 @@
 //! Evaluating expressions and assignments.
 
+use super::folding::cap_on_joining;
 use super::{Evaluator, Kind, Node, Step, fold, truth};
-use crate::facts::Origin;
 use crate::facts::form::Hole;
 use crate::facts::op::{Op, Placeholder};
+use crate::facts::{GapKind, Origin, caps};
 
-const MAX_DEPTH: usize = 400;
+/// What vocabularies call the object through which a test asserts.
+pub(super) const TEST_HANDLE: &str = "t";
 
 impl Evaluator<'_> {
     pub(super) fn value(&mut self, node: &Node) -> Node {
-        if self.fuel == 0 || self.depth > MAX_DEPTH {
-            self.found.is_partial = true;
+        if !self.spend_fuel() || !self.fits(self.depth, caps::EVALUATION_DEPTH) {
             return Node::standing_for(node, Kind::Other, "…");
         }
-        (self.fuel, self.depth) = (self.fuel - 1, self.depth + 1);
+        self.depth += 1;
         let value = stacker::maybe_grow(128 << 10, 2 << 20, || self.value_of(node));
         self.depth -= 1;
-        // Values that feed on themselves would otherwise grow without bound.
-        let limit = if matches!(value.kind, Kind::List | Kind::Record) { 200_000 } else { 4_000 };
-        if value.depth > 120 || value.size > limit {
+        let size =
+            if matches!(value.kind, Kind::List | Kind::Record) { caps::COLLECTION_SIZE } else { caps::VALUE_SIZE };
+        if !self.fits(value.depth.into(), caps::VALUE_DEPTH) || !self.fits(value.size as usize, size) {
             Node::standing_for(&value, Kind::Other, "…")
         } else if self.is_setting_up && value.kind == Kind::Call && node.kind == Kind::Call && !value.has_closure {
             self.sources.fixtures.borrow_mut().entry((node.hash, node.span.start, value.hash)).or_insert(value).clone()
@@ -82,7 +83,11 @@ impl Evaluator<'_> {
             _ => {
                 let children = self.values(&node.children);
                 self.store_callbacks(&children);
-                fold(&node.with_children(children))
+                let node = node.with_children(children);
+                if let Some(cap) = cap_on_joining(&node) {
+                    self.stop_at(GapKind::Cap(cap));
+                }
+                fold(&node)
             }
         }
     }
@@ -214,6 +219,9 @@ impl Evaluator<'_> {
                 let value = self.guarded_value(&pattern.text, value);
                 self.frames[self.frame].locals.insert(pattern.text.clone(), value);
             }
+            Kind::Parameter if self.language.conventions().declares_test_handle(pattern) => {
+                self.bind(pattern.child(0), Node::name(TEST_HANDLE));
+            }
             Kind::Parameter => {
                 let is_missing = value.is_empty() || value.is(Kind::Null, "undefined");
                 let value =
@@ -223,6 +231,11 @@ impl Evaluator<'_> {
             Kind::List => {
                 let is_result = self.language.features().returns_errors && value.kind == Kind::Call;
                 for (position, part) in pattern.children.iter().enumerate() {
+                    let is_last = position > 0 && position + 1 == pattern.children.len();
+                    if is_result && is_last && self.here().checked_as_errors.contains(&part.text) {
+                        self.bind(part, Op::Error.of([value.clone()]));
+                        continue;
+                    }
                     let is_whole = value.is_empty() || (is_result && (position == 0 || is_error_name(&part.text)));
                     let item = Node::new(Kind::Index, "", vec![value.clone(), Node::number(position as f64)]);
                     self.bind(part, if is_whole { value.clone() } else { fold(&item) });
@@ -245,17 +258,14 @@ impl Evaluator<'_> {
 
     fn assign_field(&mut self, target: &Node, value: Node) {
         if let Some(Origin::Production(module, name)) = self.module_origin(target) {
-            if value.kind == Kind::Closure || value.last_name().contains("ock") || value.is_call_to("fn") {
+            if is_double(&value) || self.is_made_by_tests(&value) {
                 self.mock(Node::text(module.path()), &name);
             }
             return self.step(Node::new(Kind::Assign, "=", vec![Node::name(&name), value]));
         }
         let (object, rest) = (self.value(target.child(0)), self.values(target.rest()));
         let field = fold(&target.with_children([vec![object.clone()], rest].concat()));
-        if value.kind == Kind::Closure
-            || matches!(value.last_name(), "Mock" | "MagicMock" | "AsyncMock" | "fn" | "stub")
-            || value.op() == Some(Op::Double)
-        {
+        if is_double(&value) {
             self.mock(object.clone(), &field.text);
         }
         self.store_callbacks(std::slice::from_ref(&value));
@@ -269,6 +279,17 @@ impl Evaluator<'_> {
         } else {
             self.step(Node::new(Kind::Assign, "=", vec![field, value]));
         }
+    }
+
+    /// An instance of a class that the tests define.
+    fn is_made_by_tests(&self, value: &Node) -> bool {
+        let (file, class) = (&self.here().file, value.child(0));
+        let is_test_side = |name: &str| {
+            file.symbol(name).is_some_and(|it| it.is_test_code)
+                || self.here().locals.contains_key(name)
+                || matches!(self.sources.origin(self.side, file, name), Origin::Support(..))
+        };
+        value.kind == Kind::Call && class.kind == Kind::Name && is_test_side(&class.text)
     }
 
     /// Binds a pattern's variables, and gives it as a value in which they match anything.
@@ -288,9 +309,15 @@ impl Evaluator<'_> {
     }
 }
 
+/// Only its type would tell an error from another value. Without types, the name that linters insist on has to.
 pub(super) fn is_error_name(name: &str) -> bool {
     let name = name.trim_start_matches('_').trim_end_matches(|it: char| it.is_ascii_digit());
     matches!(name, "err" | "error") || (name.ends_with("Err") && !name.starts_with("want") && !name.starts_with("exp"))
+}
+
+fn is_double(value: &Node) -> bool {
+    let is_from_library = matches!(value.last_name(), "Mock" | "MagicMock" | "AsyncMock" | "fn" | "stub");
+    value.kind == Kind::Closure || is_from_library || value.op() == Some(Op::Double)
 }
 
 /// Such doubles are all alike, so each is known by the variable that holds it.

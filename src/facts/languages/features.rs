@@ -30,8 +30,6 @@ pub struct Features {
     // Errors.
     /// A call gives its error as one of several results.
     pub returns_errors: bool,
-    /// A call that is made for its effect may still be followed by `?` or the like.
-    pub unwraps_results: bool,
     /// Assigning a call's last result to `_` throws its failure away.
     pub underscore_discards_errors: bool,
 
@@ -81,7 +79,7 @@ impl Features {
         returns_last_expression: false,
         defines_in_branches: false,
         returns_errors: false,
-        unwraps_results: false,
+
         underscore_discards_errors: false,
         has_classes: false,
         has_implicit_this: false,

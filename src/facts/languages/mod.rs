@@ -29,7 +29,7 @@ use super::lower::{Lowerer, Syntax};
 use super::modules::Lookup;
 use super::syntax::{Kind, Node, Set};
 use super::vocabulary::Vocabulary;
-use super::{FileFacts, Sources, Target, Test};
+use super::{FileFacts, GapKind, Sources, Target, Test};
 use crate::change::Side;
 
 /// A method's default suits a language that lacks what it asks about.
@@ -50,14 +50,19 @@ pub trait Conventions {
         lowerer.all(block)
     }
 
-    /// A macro call's source as an ordinary call, unless it has no bearing on a test.
-    fn expand_macro(&self, _name: &str, _source: &str) -> Option<Node> {
-        None
+    /// Whether a macro only prints, and so has no bearing on a test.
+    fn is_printing_macro(&self, _name: &str) -> bool {
+        false
+    }
+
+    /// A macro call's source as an ordinary call.
+    fn expand_macro(&self, _source: &str) -> Result<Node, GapKind> {
+        Err(GapKind::Syntax)
     }
 
     /// A macro's definition as a function that takes this many arguments.
-    fn macro_as_function(&self, _definition: &str, _argument_count: usize) -> Option<Node> {
-        None
+    fn macro_as_function(&self, _definition: &str, _argument_count: usize) -> Result<Node, GapKind> {
+        Err(GapKind::Syntax)
     }
 
     // Symbols.
@@ -119,8 +124,8 @@ pub trait Conventions {
     fn tests(&self, file: &FileFacts, vocabulary: &Vocabulary) -> Vec<Test>;
 
     /// The code of an example in the documentation, as a block.
-    fn doctest_body(&self, _code: &str) -> Node {
-        Node::default()
+    fn doctest_body(&self, _code: &str) -> Result<Node, GapKind> {
+        Err(GapKind::Syntax)
     }
 
     /// The files whose fixtures a test at `path` may use without importing them, nearest first.
@@ -138,6 +143,11 @@ pub trait Conventions {
     /// An assertion's arguments, without any leading one that its form does not count.
     fn operands<'n>(&self, _file: &FileFacts, _form: &Form, arguments: &'n [Node]) -> &'n [Node] {
         arguments
+    }
+
+    /// Whether a parameter's type shows it to be the object through which a test asserts.
+    fn declares_test_handle(&self, _parameter: &Node) -> bool {
+        false
     }
 
     /// Whether a variable with this value can be the object through which a test asserts.

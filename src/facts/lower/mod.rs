@@ -7,38 +7,47 @@ use std::ops::Range;
 pub use literals::unescaped;
 pub use tree_sitter::Node as Syntax;
 
+use super::caps::{self, Cap};
 use super::syntax::{Kind, Map, Node};
-use super::{Import, Language, language};
+use super::{GapKind, Import, Language, language};
 
-/// Anything nested deeper is compared as text, and reported as unread.
-pub const MAX_DEPTH: usize = 160;
+/// A form is configuration and not a test, so one that is deeper than this is refused.
+const MAX_FORM_DEPTH: usize = 160;
 
 #[derive(Default)]
 pub struct Lowered {
     pub root: Node,
     pub imports: Vec<Import>,
-    /// Byte ranges that the grammar rejected.
-    pub unread: Vec<Range<u32>>,
+    /// Byte ranges that were not read, and why.
+    pub unread: Vec<(Range<u32>, GapKind)>,
 }
 
 pub fn file(language: Language, tree: &tree_sitter::Tree, source: &str) -> Lowered {
     let mut lowerer = Lowerer::new(language, source, 0);
     let root = lowerer.block(tree.root_node());
-    Lowered { root, imports: lowerer.imports, unread: errors(tree.root_node()) }.with_unread(lowerer.unread)
+    let rejected = errors(tree.root_node()).into_iter().map(|span| (span, GapKind::Syntax));
+    Lowered { root, imports: lowerer.imports, unread: rejected.chain(lowerer.unread).collect() }
 }
 
-/// The statements in a piece of code, or nothing if it does not parse.
-pub fn snippet(language: Language, source: &str) -> Option<Node> {
-    let tree = language::parse(&format!("snippet.{}", language.conventions().extensions()[0]), source)?;
-    let mut lowerer = Lowerer { expands_macros: true, ..Lowerer::new(language, source, 0) };
-    (!tree.root_node().has_error()).then(|| lowerer.block(tree.root_node()))
+/// The statements in a piece of code, if all of it can be read.
+pub fn snippet(language: Language, source: &str) -> Result<Node, GapKind> {
+    whole(Lowerer::new(language, source, 0))
 }
 
-impl Lowered {
-    fn with_unread(mut self, more: Vec<Range<u32>>) -> Self {
-        self.unread.extend(more);
-        self
-    }
+/// A vocabulary's form, which is written as a JavaScript expression.
+pub fn form(source: &str) -> Option<Node> {
+    let source = format!("({source})");
+    let lowerer = Lowerer { max_depth: MAX_FORM_DEPTH, ..Lowerer::new(Language::JavaScript, &source, 0) };
+    whole(lowerer).ok().map(|block| block.child(0).clone())
+}
+
+fn whole(mut lowerer: Lowerer<'_>) -> Result<Node, GapKind> {
+    let path = format!("snippet.{}", lowerer.language.conventions().extensions()[0]);
+    let tree =
+        language::parse(&path, lowerer.source).filter(|it| !it.root_node().has_error()).ok_or(GapKind::Syntax)?;
+    lowerer.expands_macros = true;
+    let block = lowerer.block(tree.root_node());
+    lowerer.unread.pop().map_or(Ok(block), |(_, why)| Err(why))
 }
 
 fn errors(root: Syntax<'_>) -> Vec<Range<u32>> {
@@ -60,9 +69,10 @@ pub struct Lowerer<'s> {
     /// Added to each position, when `source` is a part of a file.
     pub offset: i64,
     pub depth: usize,
+    pub max_depth: usize,
     pub expands_macros: bool,
     pub imports: Vec<Import>,
-    unread: Vec<Range<u32>>,
+    pub unread: Vec<(Range<u32>, GapKind)>,
     /// The fields of each struct, which name the values of a positional literal.
     pub structs: Map<String, Vec<String>>,
 }
@@ -78,18 +88,23 @@ pub fn part_of_kind<'t>(node: Syntax<'t>, kind: &str) -> Option<Syntax<'t>> {
 impl<'s> Lowerer<'s> {
     pub fn new(language: Language, source: &'s str, offset: i64) -> Self {
         let (imports, unread, structs) = Default::default();
-        Self { language, source, offset, depth: 0, expands_macros: false, imports, unread, structs }
+        let max_depth = caps::SYNTAX_DEPTH.limit();
+        Self { language, source, offset, depth: 0, max_depth, expands_macros: false, imports, unread, structs }
     }
 
     pub fn lower(&mut self, node: Syntax<'_>) -> Node {
-        if self.depth >= MAX_DEPTH {
-            self.unread.push(self.span(node));
+        if self.depth >= self.max_depth {
+            self.stop_at(caps::SYNTAX_DEPTH, self.span(node));
             return self.make(Kind::Other, self.text(node), Vec::new(), node);
         }
         self.depth += 1;
         let lowered = stacker::maybe_grow(128 << 10, 2 << 20, || self.language.conventions().lower(self, node));
         self.depth -= 1;
         lowered
+    }
+
+    pub fn stop_at(&mut self, cap: Cap, span: Range<u32>) {
+        self.unread.push((span, GapKind::Cap(cap)));
     }
 
     pub fn text(&self, node: Syntax<'_>) -> &'s str {

@@ -4,6 +4,8 @@ use super::documents::of_ini;
 use super::{Effect, Setting, arguments, ci, shell};
 use crate::change::Tree;
 use crate::change::path::{extension, file_name, folder, join};
+use crate::facts::caps::{self, Cap};
+use crate::facts::{GapKind, Language, lower};
 pub use ci::is_ci;
 
 const WRAPPERS: &str = "sudo env time npx bunx uv uvx poetry pipenv hatch pdm rye xvfb-run cross-env dotenv coverage nyc c8 timeout exec if ! then do else ( { retry";
@@ -30,6 +32,8 @@ pub struct Run {
     pub folder: String,
     /// The files that lead to it, outermost first.
     pub via: Vec<String>,
+    /// The scripts and targets that lead to it, each with its file, to tell when one leads back to itself.
+    pub callers: Vec<(String, String)>,
 }
 
 pub fn holds_commands(path: &str) -> bool {
@@ -47,7 +51,16 @@ fn is_shell_script(path: &str) -> bool {
 
 /// What someone who asks this file to run the tests gets.
 pub fn runs_from(tree: Tree<'_>, path: &str) -> Vec<Run> {
-    let mut expander = Expander { tree, runs: Vec::new(), fuel: 500 };
+    expanded(tree, path).runs
+}
+
+/// The cap that keeps `runs_from` from following all of this file's commands.
+pub fn cap_on_runs(tree: Tree<'_>, path: &str) -> Option<Cap> {
+    holds_commands(path).then(|| expanded(tree, path).cap).flatten()
+}
+
+fn expanded<'t>(tree: Tree<'t>, path: &str) -> Expander<'t> {
+    let mut expander = Expander { tree, runs: Vec::new(), opened: 0, cap: None };
     let (name, outer) = (file_name(path), Run { folder: folder(path).to_owned(), ..Run::default() });
     match tree.text(path) {
         Some(text) if is_ci(path) => {
@@ -83,24 +96,43 @@ pub fn runs_from(tree: Tree<'_>, path: &str) -> Vec<Run> {
         Some(_) if name.contains("test") => drop(expander.file(path, &[], &Run::default())),
         _ => {}
     }
-    expander.runs
+    expander
 }
 
 struct Expander<'t> {
     tree: Tree<'t>,
     runs: Vec<Run>,
-    fuel: usize,
+    opened: usize,
+    /// The first cap that was reached.
+    cap: Option<Cap>,
 }
 
 impl Expander<'_> {
-    fn open(&mut self, path: &str, outer: &Run) -> Option<(std::rc::Rc<str>, Run)> {
-        self.fuel = self.fuel.checked_sub(1).filter(|_| outer.via.len() < 12)?;
-        Some((self.tree.text(path)?, Run { via: [outer.via.clone(), vec![path.to_owned()]].concat(), ..outer.clone() }))
+    fn fits(&mut self, count: usize, cap: Cap) -> bool {
+        let fits = count <= cap.limit();
+        self.cap = self.cap.or((!fits).then_some(cap));
+        fits
+    }
+
+    /// `name` is the script or target that is wanted, if the file has several.
+    fn open(&mut self, path: &str, name: &str, outer: &Run) -> Option<(std::rc::Rc<str>, Run)> {
+        let caller = (path.to_owned(), name.to_owned());
+        let text = self.tree.text(path).filter(|_| !outer.callers.contains(&caller))?;
+        self.opened += 1;
+        if !self.fits(self.opened, caps::SCRIPTS) || !self.fits(outer.via.len() + 1, caps::SCRIPT_DEPTH) {
+            return None;
+        }
+        let mut inner = outer.clone();
+        inner.via.push(path.to_owned());
+        inner.callers.push(caller);
+        Some((text, inner))
     }
 
     fn script(&mut self, text: &str, stops_on_error: bool, has_pipefail: bool, outer: &Run) {
         let mut outer = outer.clone();
-        for command in shell::commands(text, stops_on_error, has_pipefail) {
+        let commands = shell::commands(text, stops_on_error, has_pipefail);
+        self.fits(commands.len(), caps::COMMANDS);
+        for command in commands {
             if let [change, to, ..] = command.words.as_slice()
                 && change.trim_start_matches('(') == "cd"
                 && !to.contains('$')
@@ -232,14 +264,16 @@ impl Expander<'_> {
     }
 
     fn file(&mut self, path: &str, passed: &[String], outer: &Run) -> bool {
-        let Some((text, outer)) = is_shell_script(path).then(|| self.open(path, outer)).flatten() else { return false };
+        let Some((text, outer)) = is_shell_script(path).then(|| self.open(path, "", outer)).flatten() else {
+            return false;
+        };
         let stops_on_error = text.lines().next().is_some_and(|it| it.starts_with("#!") && it.contains(" -e"));
         self.script(&text.replace("\"$@\"", &quoted(passed)), stops_on_error, false, &outer);
         true
     }
 
     fn package_script(&mut self, name: &str, passed: &[String], outer: &Run) -> bool {
-        let Some((text, outer)) = self.open(&join(&outer.folder, "package.json"), outer) else { return false };
+        let Some((text, outer)) = self.open(&join(&outer.folder, "package.json"), name, outer) else { return false };
         let manifest: serde_json::Value = serde_json::from_str(&text).unwrap_or_default();
         let is_named =
             |key: &String| key == name || name.strip_suffix('*').is_some_and(|prefix| key.starts_with(prefix));
@@ -255,20 +289,11 @@ impl Expander<'_> {
     }
 
     fn target(&mut self, name: &str, outer: &Run) -> bool {
-        let Some((text, outer)) = MAKEFILES.iter().find_map(|file| self.open(&join(&outer.folder, file), outer)) else {
+        let Some((text, outer)) = MAKEFILES.iter().find_map(|file| self.open(&join(&outer.folder, file), name, outer))
+        else {
             return false;
         };
-        let mut text = text.replace("\\\n", " ");
-        let assignment = |line: &str| {
-            line.split_once('=').filter(|_| !line.starts_with(['\t', ' '])).map(|(name, value)| {
-                (format!("$({})", name.trim_end_matches([':', '?', '+', ' '])), value.trim().to_owned())
-            })
-        };
-        for (variable, value) in
-            text.lines().filter_map(assignment).take(200).collect::<Vec<_>>().iter().rev().filter(|it| it.1.len() < 500)
-        {
-            text = if text.len() < 1 << 20 { text.replace(variable, value) } else { text };
-        }
+        let (text, unexpanded) = with_variables(text.replace("\\\n", " "));
         let header = |line: &str| {
             line.split_once(':')
                 .filter(|it| {
@@ -288,6 +313,7 @@ impl Expander<'_> {
                 || line.starts_with("if")
                 || line.starts_with("e") && !line.contains(':')
         }) {
+            self.cap = self.cap.or(unexpanded.iter().find(|it| line.contains(&it.0)).map(|it| it.1));
             let line = line.trim().trim_start_matches('@');
             let excuse = outer.excuse.or((line.starts_with('-') || is_ignored).then_some("its failure is now ignored"));
             self.script(
@@ -301,7 +327,7 @@ impl Expander<'_> {
     }
 
     fn sessions(&mut self, file: &str, outer: &Run) -> bool {
-        let Some((text, outer)) = self.open(&join(&outer.folder, file), outer) else { return false };
+        let Some((text, outer)) = self.open(&join(&outer.folder, file), "", outer) else { return false };
         let before = self.runs.len();
         let entries = if file == "tox.ini" { of_ini(&text) } else { Vec::new() };
         let variables = entries.iter().filter(|it| it.key == "setenv").flat_map(|it| it.value.lines());
@@ -314,10 +340,11 @@ impl Expander<'_> {
                 self.script(line.trim_start_matches('-'), true, false, &Run { excuse, ..outer.clone() });
             }
         }
-        let syntax = (file == "noxfile.py")
-            .then(|| crate::facts::lower::snippet(crate::facts::Language::Python, &text))
-            .flatten();
-        for call in syntax.iter().flat_map(|root| root.walk()).filter(|it| it.is_call_to("run")) {
+        let syntax = (file == "noxfile.py").then(|| lower::snippet(Language::Python, &text));
+        if let Some(Err(GapKind::Cap(cap))) = syntax {
+            self.cap.get_or_insert(cap);
+        }
+        for call in syntax.iter().flatten().flat_map(|root| root.walk()).filter(|it| it.is_call_to("run")) {
             let words: Vec<String> =
                 call.rest().iter().filter(|it| it.is_literal()).map(|it| it.text.to_string()).collect();
             let excuse = outer.excuse.or(call
@@ -328,6 +355,28 @@ impl Expander<'_> {
         }
         self.runs.len() > before
     }
+}
+
+/// A Makefile with its variables replaced by their values, and those that a cap kept it from replacing.
+fn with_variables(mut text: String) -> (String, Vec<(String, Cap)>) {
+    let assignment = |line: &str| {
+        line.split_once('=').filter(|_| !line.starts_with(['\t', ' '])).map(|(name, value)| {
+            (format!("$({})", name.trim_end_matches([':', '?', '+', ' '])), value.trim().to_owned())
+        })
+    };
+    let (assignments, mut unexpanded) = (text.lines().filter_map(assignment).collect::<Vec<_>>(), Vec::new());
+    for (index, (variable, value)) in assignments.into_iter().enumerate().rev() {
+        let sizes = [
+            (index + 1, caps::MAKE_VARIABLES),
+            (value.len(), caps::MAKE_VALUE_LENGTH),
+            (text.len(), caps::MAKEFILE_LENGTH),
+        ];
+        match sizes.into_iter().find(|(size, cap)| *size > cap.limit()) {
+            Some((_, cap)) => unexpanded.push((variable, cap)),
+            None => text = text.replace(&variable, &value),
+        }
+    }
+    (text, unexpanded)
 }
 
 fn quoted(words: &[String]) -> String {

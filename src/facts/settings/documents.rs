@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use crate::change::path::{extension, file_name};
+use crate::facts::caps::{self, Cap};
 use crate::facts::syntax::{Kind, Node};
 
 /// A list gives one entry for each item.
@@ -30,6 +31,7 @@ pub fn syntax_error(path: &str, text: &str) -> Option<String> {
             Some(yaml_serde::from_str::<Value>(text).err().map_or("it is not plain YAML".into(), |it| it.to_string()))
         }
         "xml" => crate::xml::parse(text).err(),
+        "gradle" | "kts" => of_gradle(text).err().map(|cap| format!("reading stopped at {cap}")),
         _ => None,
     };
     Some(error?.lines().next()?.chars().take(200).collect())
@@ -49,7 +51,7 @@ pub fn entries(path: &str, text: &str, syntax: Option<&Node>) -> Option<Vec<Entr
             of_value(&yaml(text).unwrap_or_default(), "", "", &mut all)
         }
         ("ini" | "cfg" | "coveragerc" | "properties", _) => all = of_ini(text),
-        ("gradle" | "kts", _) => all = of_gradle(text),
+        ("gradle" | "kts", _) => all = of_gradle(text).ok()?,
         _ if file_name(path) == "pom.xml" && !text.is_empty() => {
             for leaf in crate::xml::parse(text)
                 .ok()?
@@ -67,8 +69,7 @@ pub fn entries(path: &str, text: &str, syntax: Option<&Node>) -> Option<Vec<Entr
                         artifact.filter(|_| it.tag_name().name() == "plugin").unwrap_or_default()
                     )
                 };
-                let mut outer: Vec<String> =
-                    leaf.ancestors().skip(1).filter(|it| it.is_element()).take(30).map(named).collect();
+                let mut outer: Vec<String> = leaf.ancestors().skip(1).filter(|it| it.is_element()).map(named).collect();
                 outer.reverse();
                 let is_in_profile = outer.iter().any(|it| it == "/profile") && !text.contains("<activeByDefault>true");
                 all.extend(
@@ -132,7 +133,7 @@ pub fn of_ini(text: &str) -> Vec<Entry> {
     all
 }
 
-fn of_gradle(text: &str) -> Vec<Entry> {
+fn of_gradle(text: &str) -> Result<Vec<Entry>, Cap> {
     let code: String = text
         .lines()
         .map(|line| line.split(" //").next().filter(|it| !it.trim().starts_with("//")).unwrap_or_default())
@@ -157,11 +158,14 @@ fn of_gradle(text: &str) -> Vec<Entry> {
         for value in if quoted.is_empty() { vec![rest.trim_matches([' ', '=', '(', ')'])] } else { quoted } {
             all.extend((!is_dependency && !key.is_empty()).then(|| entry(&format!("/{kind}"), key, value)));
         }
-        if piece.ends_with('{') && blocks.len() < 100 {
+        if piece.ends_with('{') {
+            if blocks.len() >= caps::SETTINGS_DEPTH.limit() {
+                return Err(caps::SETTINGS_DEPTH);
+            }
             blocks.push(statement.to_owned());
         } else if piece.ends_with('}') {
             blocks.pop();
         }
     }
-    all
+    Ok(all)
 }

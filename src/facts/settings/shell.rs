@@ -2,6 +2,7 @@
 
 use super::{Effect, Setting};
 use crate::change::path::extension;
+use crate::facts::caps;
 
 pub struct Command {
     pub words: Vec<String>,
@@ -57,12 +58,13 @@ fn split(script: &str) -> Vec<(String, &'static str)> {
     all
 }
 
-/// `stops_on_error` and `has_pipefail` are the shell's options at the start.
+/// `stops_on_error` and `has_pipefail` are the shell's options at the start. It stops one command past
+/// [`caps::COMMANDS`], so that the caller can tell.
 pub fn commands(script: &str, mut stops_on_error: bool, mut has_pipefail: bool) -> Vec<Command> {
     let pieces = split(&without_expressions(&script.replace("\\\n", " ")));
     let keeps_status = ["$?", "PIPESTATUS"].iter().any(|it| script.contains(it));
     let (mut all, mut has_exited) = (Vec::new(), false);
-    for (position, (text, operator)) in pieces.iter().enumerate().take(2_000) {
+    for (position, (text, operator)) in pieces.iter().enumerate().take(caps::COMMANDS.limit() + 1) {
         let (words, later) = (words(text), &pieces[position + 1..]);
         if words.first().is_some_and(|it| it == "set") {
             let has = |sign: char, letter: char| words.iter().any(|it| it.starts_with(sign) && it.contains(letter));

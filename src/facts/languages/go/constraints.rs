@@ -3,7 +3,7 @@
 use crate::change::path::stem;
 use crate::facts::discover::skip_mark;
 use crate::facts::syntax::{Kind, Node};
-use crate::facts::{FileFacts, Language, lower};
+use crate::facts::{FileFacts, lower};
 
 const SYSTEMS: &[&str] = &[
     "windows", "linux", "darwin", "freebsd", "openbsd", "netbsd", "plan9", "solaris", "aix", "android", "ios", "js",
@@ -17,7 +17,7 @@ pub fn build_constraints(file: &FileFacts) -> Vec<Node> {
     if let Some(start) = header.find("//go:build ").or(header.find("// +build ")) {
         let line = header[start..].lines().next().unwrap_or_default();
         let expression = line.split_once("build ").map_or("", |(_, it)| it).replace('.', "_");
-        let parsed = lower::snippet(Language::JavaScript, &expression).map(|block| block.child(0).clone());
+        let parsed = lower::form(&expression);
         let condition = parsed.unwrap_or_else(|| Node::name(&expression));
         marks.push(skip_mark(condition.replaced(&mut tag).negated(), start as u32..(start + line.len()) as u32));
     }

@@ -87,6 +87,11 @@ impl Conventions for Go {
         }
     }
 
+    fn declares_test_handle(&self, parameter: &Node) -> bool {
+        let names: Vec<&str> = parameter.child(2).names().collect();
+        matches!(names.as_slice(), ["testing", "T" | "TB" | "B" | "F"])
+    }
+
     /// Short receivers, such as `s` and `b`, are as often the code under test.
     fn may_be_test_handle(&self, value: &Node) -> bool {
         value.kind == Kind::Name || value.names().any(|it| matches!(it, "assert" | "require" | "is" | "T"))

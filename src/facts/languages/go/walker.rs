@@ -1,6 +1,6 @@
 //! The walker for Go.
 
-use crate::facts::lower::{Lowerer, MAX_DEPTH, Syntax, identifiers, part_of_kind, parts, spliced};
+use crate::facts::lower::{Lowerer, Syntax, identifiers, part_of_kind, parts, spliced};
 use crate::facts::syntax::{Kind, Node};
 
 impl Lowerer<'_> {
@@ -203,7 +203,7 @@ impl Lowerer<'_> {
         for (position, item) in parts(body).into_iter().enumerate() {
             let keyed = if item.kind() == "keyed_element" { parts(item) } else { Vec::new() };
             let value = keyed.last().copied().unwrap_or(item);
-            let value = match part_of_kind(value, "literal_value").filter(|_| self.depth < MAX_DEPTH) {
+            let value = match part_of_kind(value, "literal_value").filter(|_| self.depth < self.max_depth) {
                 Some(nested) => {
                     self.depth += 1;
                     let nested = self.go_literal(element, nested);

@@ -1,6 +1,8 @@
 //! Tests that are calls, such as `it(…)`, inside suites, loops and functions.
 
+use crate::facts::caps;
 use crate::facts::discover::skip_mark;
+use crate::facts::op::Op;
 use crate::facts::syntax::{Kind, Node};
 use crate::facts::vocabulary::Vocabulary;
 use crate::facts::{FileFacts, Test};
@@ -131,7 +133,7 @@ impl Collector<'_> {
             return None;
         }
         let mut marks = Vec::new();
-        let declared = self.follow(call.child(0), around, &mut marks, 0)?;
+        let declared = self.follow(call.child(0), around, &mut marks, &mut Vec::new())?;
         let has_title = matches!(
             call.child(1).kind,
             Kind::Text | Kind::Template | Kind::Name | Kind::Member | Kind::Binary | Kind::Call
@@ -144,7 +146,7 @@ impl Collector<'_> {
     }
 
     /// What a callee such as `it.skip.each(rows)` declares, through aliases, gathering its modifiers.
-    fn follow(&self, callee: &Node, around: &Test, marks: &mut Vec<Node>, aliases: u8) -> Option<Declared> {
+    fn follow(&self, callee: &Node, around: &Test, marks: &mut Vec<Node>, aliases: &mut Vec<Node>) -> Option<Declared> {
         match callee.kind {
             Kind::Member | Kind::Call => {
                 let member = if callee.kind == Kind::Call { callee.child(0) } else { callee };
@@ -176,10 +178,18 @@ impl Collector<'_> {
             Kind::Name => {
                 let name =
                     self.file.import(&callee.text).and_then(|import| import.name.as_deref()).unwrap_or(&callee.text);
-                match definition_of(&callee.text, around).filter(|_| aliases < 3) {
+                match definition_of(&callee.text, around).filter(|_| !aliases.contains(callee)) {
                     // A local function of the same name declares nothing, unless it passes the test on.
                     Some(local) if local.kind == Kind::Lambda => self.kind_of(name).filter(|_| local.size > 12),
-                    Some(alias) => self.follow(&alias, around, marks, aliases + 1).or(self.kind_of(name)),
+                    // It may be a test, and to leave it out would hide it.
+                    Some(_) if aliases.len() >= caps::ALIASES.limit() => {
+                        marks.push(Op::Untraced.of([]).at(callee.span.clone()));
+                        self.kind_of(name).or(Some(Declared::Test))
+                    }
+                    Some(alias) => {
+                        aliases.push(callee.clone());
+                        self.follow(&alias, around, marks, aliases).or(self.kind_of(name))
+                    }
                     None => {
                         marks.extend(self.vocabulary.mark(name).map(|_| Node::call(name, []).at(callee.span.clone())));
                         self.kind_of(name).or(self.kind_of(&callee.text))

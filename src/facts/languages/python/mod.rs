@@ -12,7 +12,7 @@ use crate::facts::lower::{Lowerer, Syntax};
 use crate::facts::modules::Lookup;
 use crate::facts::syntax::Node;
 use crate::facts::vocabulary::Vocabulary;
-use crate::facts::{FileFacts, Language, Sources, Target, Test, lower};
+use crate::facts::{FileFacts, GapKind, Language, Sources, Target, Test, lower};
 
 pub struct Python;
 
@@ -81,8 +81,8 @@ impl Conventions for Python {
         tests
     }
 
-    fn doctest_body(&self, code: &str) -> Node {
-        lower::snippet(Language::Python, code).unwrap_or_default()
+    fn doctest_body(&self, code: &str) -> Result<Node, GapKind> {
+        lower::snippet(Language::Python, code)
     }
 
     fn shared_fixture_files(&self, path: &str) -> Vec<String> {

@@ -1,5 +1,6 @@
 //! The walker for Python.
 
+use crate::facts::caps;
 use crate::facts::lower::{Lowerer, Syntax, as_block, marked, part_of_kind, parts, unescaped};
 use crate::facts::syntax::{Kind, Node};
 
@@ -96,7 +97,8 @@ impl Lowerer<'_> {
             "if_statement" => {
                 let branches: Vec<_> = node.children_by_field_name("alternative", &mut node.walk()).collect();
                 // A chain too long to nest is kept flat.
-                if branches.len() > 60 {
+                if branches.len() > caps::ELSE_BRANCHES.limit() {
+                    self.stop_at(caps::ELSE_BRANCHES, self.span(node));
                     return self.other(node);
                 }
                 branches.into_iter().rev().chain([node]).fold(Node::default(), |otherwise, branch| {
@@ -196,8 +198,8 @@ impl Lowerer<'_> {
             };
             self.make(Kind::Binary, operator, pair.to_vec(), node)
         };
-        let steps = operands.windows(2).zip(operators).take(16).map(compare);
-        steps.reduce(|left, right| self.make(Kind::Binary, "&&", vec![left, right], node)).unwrap_or_default()
+        let steps: Vec<Node> = operands.windows(2).zip(operators).map(compare).collect();
+        Node::joined("&&", &steps).map(|all| all.at(self.span(node))).unwrap_or_default()
     }
 
     fn python_try(&mut self, node: Syntax<'_>) -> Node {

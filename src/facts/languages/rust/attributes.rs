@@ -38,8 +38,8 @@ pub fn as_mark(attribute: &Node) -> Node {
 
 pub fn as_condition(predicate: &Node) -> Node {
     let joined = |operator, neutral| {
-        let operands = predicate.rest().iter().take(32).map(as_condition);
-        operands.reduce(|left, right| Node::binary(operator, left, right)).unwrap_or(Node::bool(neutral))
+        let operands: Vec<Node> = predicate.rest().iter().map(as_condition).collect();
+        Node::joined(operator, &operands).unwrap_or(Node::bool(neutral))
     };
     match (predicate.kind, predicate.last_name()) {
         (Kind::Name, "test" | "debug_assertions") => Node::bool(true),

@@ -2,18 +2,19 @@
 
 use crate::facts::lower::{Lowerer, Syntax, part_of_kind, parts, snippet};
 use crate::facts::syntax::{Kind, Node};
-use crate::facts::{Language, language};
+use crate::facts::{GapKind, Language, language};
 
 /// A macro call's source as a call, with its arguments parsed as far as they are expressions.
-pub fn expand_call(source: &str) -> Option<Node> {
-    snippet(Language::Rust, &format!("{source};"))?.children.first().cloned()
+pub fn expand_call(source: &str) -> Result<Node, GapKind> {
+    snippet(Language::Rust, &format!("{source};"))?.children.first().cloned().ok_or(GapKind::Syntax)
 }
 
 /// The body of the first rule of a `macro_rules!` definition that takes this many arguments, as a function.
-pub fn rule_as_function(definition: &str, argument_count: usize) -> Option<Node> {
-    let tree = language::parse("macro.rs", definition)?;
-    let rules = parts(part_of_kind(tree.root_node(), "macro_definition")?);
+pub fn rule_as_function(definition: &str, argument_count: usize) -> Result<Node, GapKind> {
+    let tree = language::parse("macro.rs", definition).ok_or(GapKind::Syntax)?;
+    let rules = parts(part_of_kind(tree.root_node(), "macro_definition").ok_or(GapKind::Syntax)?);
     let text = |rule: Syntax<'_>, field| definition.get(rule.child_by_field_name(field)?.byte_range());
+    let mut obstacle = GapKind::Syntax;
     let functions = rules.into_iter().filter_map(|rule| {
         let is_word = |character: char| character.is_alphanumeric() || character == '_';
         let names = text(rule, "left")?.split('$').skip(1).filter_map(|it| it.split(|it| !is_word(it)).next());
@@ -21,10 +22,11 @@ pub fn rule_as_function(definition: &str, argument_count: usize) -> Option<Node>
             names.filter(|it| !it.is_empty()).map(|name| format!("macro_{name}: _")).collect();
         let body = text(rule, "right")?;
         let body = body.get(1..body.len().checked_sub(1)?)?.replace("$crate", "crate").replace('$', "macro_");
-        let function = snippet(Language::Rust, &format!("fn f({}) {{ {body} }}", parameters.join(", ")))?;
+        let function = snippet(Language::Rust, &format!("fn f({}) {{ {body} }}", parameters.join(", ")));
+        let function = function.map_err(|why| obstacle = why).ok()?;
         Some(function.child(0).child(1).clone())
     });
-    functions.min_by_key(|function| function.child(0).children.len().abs_diff(argument_count))
+    functions.min_by_key(|function| function.child(0).children.len().abs_diff(argument_count)).ok_or(obstacle)
 }
 
 impl Lowerer<'_> {
@@ -87,6 +89,7 @@ impl Lowerer<'_> {
         (inner.depth, inner.expands_macros) = (self.depth + 4, self.expands_macros);
         let statements = inner.block(tree.root_node()).children.clone();
         self.imports.append(&mut inner.imports);
+        self.unread.append(&mut inner.unread);
         Some(statements)
     }
 

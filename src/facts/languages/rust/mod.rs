@@ -14,7 +14,7 @@ use crate::facts::modules::Lookup;
 use crate::facts::op::Placeholder;
 use crate::facts::syntax::Node;
 use crate::facts::vocabulary::Vocabulary;
-use crate::facts::{FileFacts, Language, Sources, Target, Test, lower};
+use crate::facts::{FileFacts, GapKind, Language, Sources, Target, Test, lower};
 
 pub struct Rust;
 
@@ -24,7 +24,7 @@ impl Conventions for Rust {
             has_patterns: true,
             has_lazy_iterators: true,
             returns_last_expression: true,
-            unwraps_results: true,
+
             underscore_discards_errors: true,
             paths_start_at_the_file: true,
             parameters_are_fixtures: true,
@@ -48,11 +48,15 @@ impl Conventions for Rust {
         lowerer.rust_items(block)
     }
 
-    fn expand_macro(&self, name: &str, source: &str) -> Option<Node> {
-        if matches!(name, "println!" | "eprintln!" | "print!") { None } else { macros::expand_call(source) }
+    fn is_printing_macro(&self, name: &str) -> bool {
+        matches!(name, "println!" | "eprintln!" | "print!")
     }
 
-    fn macro_as_function(&self, definition: &str, argument_count: usize) -> Option<Node> {
+    fn expand_macro(&self, source: &str) -> Result<Node, GapKind> {
+        macros::expand_call(source)
+    }
+
+    fn macro_as_function(&self, definition: &str, argument_count: usize) -> Result<Node, GapKind> {
         macros::rule_as_function(definition, argument_count)
     }
 
@@ -101,9 +105,9 @@ impl Conventions for Rust {
         tests
     }
 
-    fn doctest_body(&self, code: &str) -> Node {
-        let parsed = lower::snippet(Language::Rust, &format!("fn doctest() {{\n{code}\n}}")).unwrap_or_default();
-        parsed.child(0).child(1).child(1).clone()
+    fn doctest_body(&self, code: &str) -> Result<Node, GapKind> {
+        let parsed = lower::snippet(Language::Rust, &format!("fn doctest() {{\n{code}\n}}"))?;
+        Ok(parsed.child(0).child(1).child(1).clone())
     }
 
     fn build_condition(&self, call: &Node) -> Option<Node> {

@@ -1,5 +1,6 @@
 //! The walker for Rust. A path such as `a::b` becomes a member, like `a.b`.
 
+use crate::facts::caps;
 use crate::facts::lower::{Lowerer, Syntax, as_block, identifiers, marked, part_of_kind, parts};
 use crate::facts::syntax::{Kind, Node};
 
@@ -209,7 +210,10 @@ impl Lowerer<'_> {
     fn rust_use(&mut self, node: Syntax<'_>, prefix: &str) {
         let joined = |path: &str| [prefix, path].into_iter().filter(|it| !it.is_empty()).collect::<Vec<_>>().join("::");
         match node.kind() {
-            _ if prefix.len() > 1000 => {}
+            // Any name in the file may be the one that is not imported.
+            _ if prefix.len() > caps::IMPORT_LENGTH.limit() => {
+                self.stop_at(caps::IMPORT_LENGTH, 0..self.source.len() as u32)
+            }
             "use_list" => parts(node).into_iter().for_each(|item| {
                 stacker::maybe_grow(128 << 10, 2 << 20, || self.rust_use(item, prefix));
             }),

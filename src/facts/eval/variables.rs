@@ -1,9 +1,34 @@
-//! Variables that change in ways that evaluation does not follow.
+//! What the uses of a variable show: that it changes in ways that evaluation does not follow, or that it is an error.
 
 use super::{Evaluator, Kind, Node, Set};
+use crate::facts::op::Op;
 
 impl Evaluator<'_> {
-    pub(super) fn find_volatile_variables(&mut self, body: &Node) {
+    /// Notes how a function's body uses its variables, before it is run.
+    pub(super) fn survey_variables(&mut self, body: &Node) {
+        self.find_volatile_variables(body);
+        if self.language.features().returns_errors {
+            self.find_errors(body);
+        }
+    }
+
+    fn find_errors(&mut self, body: &Node) {
+        let is_about_errors = |call: &Node| {
+            let (qualifier, name) = (call.child(0).child(0).last_name(), call.last_name());
+            let form = self.vocabulary.call(qualifier, name).or(self.vocabulary.idiom(qualifier, name));
+            form.is_some_and(|form| form.calls(Op::Error))
+        };
+        let checks = body.walk().filter(|it| match it.kind {
+            Kind::Binary => it.children.iter().any(|side| side.kind == Kind::Null),
+            Kind::Call => is_about_errors(it),
+            _ => false,
+        });
+        let operands = checks.flat_map(|check| &check.children).filter(|it| it.kind == Kind::Name);
+        let names: Vec<_> = operands.map(|it| it.text.clone()).collect();
+        self.frames[self.frame].checked_as_errors.extend(names);
+    }
+
+    fn find_volatile_variables(&mut self, body: &Node) {
         let mut found = Vec::new();
         let mut declared = Set::default();
         for node in body.walk() {
