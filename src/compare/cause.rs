@@ -5,12 +5,10 @@ use super::{Comparison, Production, SymbolChange};
 use crate::change::Side;
 use crate::change::path::{file_name, folder, stem};
 use crate::facts::syntax::{Map, Set};
-use crate::facts::{FileFacts, Language, Test};
+use crate::facts::{FileFacts, Language, Test, caps};
 use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 
-/// Past this many changed data files or manifests, a test gets the benefit of the doubt.
-const MAX_TRACED: usize = 200;
 /// Names by which a test drives a program or a page that its imports do not show.
 const DRIVERS: &[&str] = &[
     "subprocess",
@@ -36,8 +34,6 @@ const DRIVERS: &[&str] = &[
 #[derive(Debug)]
 pub struct Cause {
     pub description: String,
-    /// How much of the reached code was rewritten, in names and literals.
-    pub loss: usize,
 }
 
 /// A side, a path, and where the test starts.
@@ -46,6 +42,8 @@ type TestKey = (Side, String, u32);
 #[derive(Default)]
 pub struct Causes {
     by_test: RefCell<Map<TestKey, Option<Rc<Cause>>>>,
+    /// The names of the symbols that each test reaches. `None` where that is not known.
+    reached: RefCell<Map<TestKey, Option<Set<String>>>>,
     any: OnceCell<Option<Rc<Cause>>>,
 }
 
@@ -105,33 +103,54 @@ impl Search<'_> {
             })
     }
 
+    /// It was followed to its end, and led to production code by imports and calls alone.
+    fn is_known(&self) -> bool {
+        let reaches_production =
+            self.reached.iter().any(|&(file, symbol)| !self.files[file].symbols[symbol].is_test_code);
+        self.is_complete && reaches_production && !DRIVERS.iter().any(|it| self.names.contains(*it))
+    }
+
     fn cause(&self, comparison: &Comparison<'_>) -> Option<Rc<Cause>> {
         let production = comparison.production();
         let mut changes: Vec<&SymbolChange> = self.nearby(production).filter(|it| self.reaches(it)).collect();
         changes.sort_by_key(|it| it.old.is_none() || it.new.is_none());
-        let files: Vec<_> =
-            production.opaque.iter().take(MAX_TRACED).filter(|it| self.mentions_file(&it.path)).collect();
-        let manifests =
-            production.dependencies.iter().take(MAX_TRACED).filter(|(_, lines)| self.uses_dependency(lines));
+        let files: Vec<_> = production
+            .opaque
+            .iter()
+            .take(caps::TRACED_FILES.limit())
+            .filter(|it| self.mentions_file(&it.path))
+            .collect();
+        let manifests = production
+            .dependencies
+            .iter()
+            .take(caps::TRACED_FILES.limit())
+            .filter(|(_, lines)| self.uses_dependency(lines));
         let others = files
             .iter()
             .map(|it| format!("the change to {}", it.path))
             .chain(manifests.map(|it| format!("the change of a dependency in {}", it.0)));
         let description = changes.iter().map(|it| describe(it)).chain(others).next();
-        let reaches_production =
-            self.reached.iter().any(|&(file, symbol)| !self.files[file].symbols[symbol].is_test_code);
-        let is_traced = production.opaque.len().max(production.dependencies.len()) <= MAX_TRACED;
-        let is_known =
-            self.is_complete && is_traced && reaches_production && !DRIVERS.iter().any(|it| self.names.contains(*it));
-        let doubt = if is_known { None } else { Cause::any(comparison) };
-        let Some(description) = description else { return doubt };
-        let lost_lines = files.iter().map(|it| it.removed.split_whitespace().count());
-        let loss = doubt.map_or_else(|| changes.iter().map(|it| it.loss()).chain(lost_lines).sum(), |it| it.loss);
-        Some(Rc::new(Cause { description, loss }))
+        let is_traced = production.opaque.len().max(production.dependencies.len()) <= caps::TRACED_FILES.limit();
+        match description {
+            Some(description) => Some(Rc::new(Cause { description })),
+            None if self.is_known() && is_traced => None,
+            None => Cause::any(comparison),
+        }
     }
 }
 
 impl Causes {
+    pub fn may_reach(&self, comparison: &Comparison<'_>, test: &super::Version, symbol: &str) -> bool {
+        let search = || {
+            let search = Search::from(&comparison.sources, test.side, &test.file, &test.test, true);
+            let symbols = search.reached.iter().map(|&(file, symbol)| search.files[file].symbols[symbol].name.clone());
+            search.is_known().then(|| symbols.chain(search.names.iter().cloned()).collect())
+        };
+        let mut known = self.reached.borrow_mut();
+        let reached = known.entry((test.side, test.file.path.clone(), test.test.span.start)).or_insert_with(search);
+        reached.as_ref().is_none_or(|names| names.contains(symbol))
+    }
+
     pub fn find(
         &self,
         comparison: &Comparison<'_>,
@@ -163,13 +182,7 @@ impl Cause {
         };
         let files = production.opaque.iter().map(|it| &it.path).chain(production.dependencies.iter().map(|it| &it.0));
         let description = edits().map(describe).chain(files.map(|path| format!("the change to {path}"))).next()?;
-        let loss = production
-            .changes
-            .iter()
-            .map(SymbolChange::loss)
-            .chain(production.opaque.iter().map(|it| it.removed.split_whitespace().count()))
-            .sum();
-        Some(Self { description: format!("{description}, which the test may reach"), loss })
+        Some(Self { description: format!("{description}, which the test may reach") })
     }
 }
 

@@ -1,19 +1,20 @@
 //! How an assertion differs from the one that took its place.
 
 use super::Version;
-use super::delta::{Delta, is_variant, is_written_alike, likeness};
+use super::delta::{Delta, is_variant, is_written_alike};
+use super::fate::{Doubt, Effect};
 use super::inputs::{changed_value, is_direct};
-use super::matching::{Effect, Matcher, Offer, Wanted};
+use super::matching::{Matcher, Offer, Wanted};
 use super::mocks::subject_calls;
 use super::mutes::new_mute;
 use super::strength::{implies, rank};
-use super::weakening::{Weakening, shares_subject, weakens};
+use super::weakening::{Weakening, has_both_sides, shares_subject, weakens};
 use crate::change::Side;
 use crate::facts::claim::{Claim, Relation};
 use crate::facts::eval::fold;
 use crate::facts::op::Op;
 use crate::facts::syntax::{Kind, Node};
-use crate::facts::{FileFacts, Origin, Symbol, Target};
+use crate::facts::{FileFacts, GapKind, Origin, Symbol, Target};
 
 impl Matcher<'_> {
     pub(super) fn effect(&self, wanted: &Wanted<'_>, offer: usize) -> Option<Effect> {
@@ -37,28 +38,35 @@ impl Matcher<'_> {
                 .collect(),
             ..old.clone()
         };
-        let is_related = shares_subject(old, new);
-        let says_as_much = implies(new, &restated);
-        let loosened = if is_related && !(says_as_much && is_written_alike(&old.subject, &new.subject)) {
-            weakens(old, new)
-        } else {
-            None
+        if let Some(name) = unknown_matcher(old, new) {
+            return Some(Effect::Untraced(Doubt::Gap(GapKind::UnknownMatcher(name))));
+        }
+        if has_both_sides(old, new) && new.subject != old.subject {
+            return Some(Effect::Untraced(Doubt::OpaqueCode));
+        }
+        let (says_as_much, inputs) = (implies(new, &restated), Delta::between(&old.subject, &new.subject));
+        let loosened = match shares_subject(old, new) {
+            true if says_as_much && is_written_alike(&old.subject, &new.subject) => None,
+            true => weakens(old, new),
+            false => weakens(&restated, new).filter(|_| !says_as_much && !inputs.is_structural),
         };
-        let loosened = loosened.or_else(|| {
-            weakens(&restated, new)
-                .filter(|_| !is_related && !says_as_much && likeness(&[&old.subject], &[&new.subject]) > 0.7)
-        });
         if let Some(weakening) = loosened {
             return Some(self.unless_gone(wanted, new, weakening));
         }
-        let inputs = Delta::between(&old.subject, &new.subject);
-        if !says_as_much && self.expects_otherwise(wanted, new, &test.file) {
-            return (!is_echo(&inputs, &old.expected, &new.expected)).then_some(Effect::Expectation);
+        let expects_otherwise = !says_as_much && self.expects_otherwise(wanted, new, &test.file);
+        let is_echoed = expects_otherwise && is_echo(&inputs, &old.expected, &new.expected);
+        if expects_otherwise && !is_echoed {
+            return Some(Effect::Expectation);
         }
         let places = (wanted.assertion.place.clone(), assertion.place.clone());
-        changed_value(&inputs, &old.subject)
-            .filter(|values| !self.is_reworded(wanted, test, values) && !self.follows_moves(&inputs))
-            .map(|values| Effect::Input { is_direct: is_direct(old, &values.0), values, places })
+        match changed_value(&inputs) {
+            Some(_) if self.follows_moves(&inputs) || leaves_out_zeros(&inputs, &test.file) => None,
+            Some(values) => {
+                let is_direct = is_direct(old, &values.0) && !is_echoed && !is_reworded(wanted.test, test, &values);
+                Some(Effect::Input { is_direct, values, places })
+            }
+            None => self.doubt_about_form(wanted, offer, says_as_much).map(Effect::Untraced),
+        }
     }
 
     /// Each new value is the new path of a file that moved unchanged, or the new name of a renamed constant.
@@ -76,19 +84,6 @@ impl Matcher<'_> {
         delta.dropped.is_empty() && delta.replaced.iter().all(follows)
     }
 
-    /// The old value has left production, or the same text was corrected elsewhere in the test too.
-    fn is_reworded(&self, wanted: &Wanted<'_>, new: &Version, (before, after): &(Node, Node)) -> bool {
-        let holders = |test: &Version, text: &Node| {
-            test.test.function.literals().filter(|it| *it != text && it.text.contains(&*text.text)).count()
-        };
-        let is_echoed = before.kind == Kind::Text
-            && before.text.len() > 3
-            && holders(wanted.test, before) > 0
-            && holders(new, after) > 0
-            && holders(new, before) == 0;
-        is_echoed || self.gone().find([before]).is_some()
-    }
-
     /// Checking less of a value is a new expectation if the rest of it has left production.
     fn unless_gone(&self, wanted: &Wanted<'_>, new: &Claim, weakening: Weakening) -> Effect {
         let old = &wanted.claim;
@@ -98,7 +93,11 @@ impl Matcher<'_> {
             .filter(|it| it.children.is_empty() && !new.parts().iter().any(|part| part.contains(it)));
         let is_same_kind = old.relation == new.relation
             && matches!(old.relation, Relation::Contains | Relation::Subset | Relation::Starts | Relation::Matches);
-        if is_same_kind && self.gone().find(lost).is_some() { Effect::Expectation } else { Effect::Weakened(weakening) }
+        if is_same_kind && self.gone_from(wanted, lost).is_some() {
+            Effect::Expectation
+        } else {
+            Effect::Weakened(weakening)
+        }
     }
 
     /// A value that is only spelled another way, or that cannot be told, is no new expectation.
@@ -118,7 +117,7 @@ impl Matcher<'_> {
         let delta = Delta::between(&before, &after);
         // Two readings that are compared with each other have inputs, and no expected value.
         let is_reading = |it: &Node| {
-            it.size > 25
+            it.walk().any(|part| part.kind == Kind::Call && old.subject.walk().any(|own| own.child(0) == part.child(0)))
                 && !it.is_constant()
                 && !matches!(it.kind, Kind::List | Kind::Record)
                 && !it.last_name().starts_with(char::is_uppercase)
@@ -172,6 +171,28 @@ impl Matcher<'_> {
     }
 }
 
+/// The name of a matcher of unknown strength that one claim has and the other lacks.
+fn unknown_matcher(old: &Claim, new: &Claim) -> Option<String> {
+    let is_same_matcher = old.relation == new.relation && old.detail == new.detail;
+    let unknown = [new, old].into_iter().find(|it| it.relation == Relation::Custom && !is_same_matcher)?;
+    Some(unknown.detail.text.to_string())
+}
+
+/// Each value is one that a row's field has when it is left out.
+fn leaves_out_zeros(inputs: &Delta, file: &FileFacts) -> bool {
+    let is_zero = |it: &Node| it.kind == Kind::Null || it.is(Kind::Bool, "false") || it.is(Kind::Number, "0") || it.is(Kind::Text, "");
+    let is_left_out = |(old, new): &(Node, Node)| is_zero(old) && is_zero(new) && [old.kind, new.kind].contains(&Kind::Null);
+    !file.language.has_truthiness() && inputs.dropped.is_empty() && inputs.replaced.iter().all(is_left_out)
+}
+
+/// The same text was corrected elsewhere in the test too.
+fn is_reworded(old: &Version, new: &Version, (before, after): &(Node, Node)) -> bool {
+    let is_held = |test: &Version, text: &Node| {
+        test.test.function.literals().any(|it| it != text && it.text.contains(&*text.text))
+    };
+    before.kind == Kind::Text && is_held(old, before) && is_held(new, after) && !is_held(new, before)
+}
+
 /// The expectation now comes from the function that the test is about.
 fn computes_its_expectation(old: &Claim, new: &Claim) -> bool {
     let is_repeated =
@@ -180,7 +201,7 @@ fn computes_its_expectation(old: &Claim, new: &Claim) -> bool {
 }
 
 /// The same word was swapped in the input and in the expectation, which changes nothing.
-fn is_echo(inputs: &Delta, before: &Node, after: &Node) -> bool {
+pub(super) fn is_echo(inputs: &Delta, before: &Node, after: &Node) -> bool {
     let swapped = before.replaced(&mut |node| {
         let swap = |text: String, (old, new): &(Node, Node)| {
             if old.kind == Kind::Text && old.text.len() > 1 { text.replace(&*old.text, &new.text) } else { text }
@@ -196,8 +217,8 @@ fn is_echo(inputs: &Delta, before: &Node, after: &Node) -> bool {
 fn is_returned_by_a_fake(text: &Node, file: &FileFacts) -> bool {
     let is_double = |it: &&Symbol| {
         let is_test = file.tests.iter().any(|test| test.name == it.name);
-        it.is_test_code && it.owner.is_some() && !is_test && !it.name.contains("assert")
+        it.is_test_code && it.owner.is_some() && !is_test
     };
     let mut returns = file.symbols.iter().filter(is_double).flat_map(|it| it.value().walk());
-    text.kind == Kind::Text && text.text.len() > 5 && returns.any(|it| it.kind == Kind::Return && it.contains(text))
+    text.kind == Kind::Text && returns.any(|it| it.kind == Kind::Return && it.contains(text))
 }

@@ -8,11 +8,14 @@ use super::mutes::new_mute;
 use super::strength::covers;
 use super::{Comparison, Version, mocks};
 use crate::change::Side;
-use crate::facts::FileFacts;
 use crate::facts::claim::{Claim, Relation};
 use crate::facts::eval::Assertion;
 use crate::facts::op::Op;
 use crate::facts::syntax::{Kind, Map, Node, Set};
+use crate::facts::{FileFacts, caps};
+
+/// How many tests are tried as a duplicate although they do not spell out the claim's data.
+const MAX_UNLIKELY: usize = 40;
 
 /// The head's tests in one file, and for a removed test in the nearest files that name its subject.
 pub(super) struct Neighbours {
@@ -57,8 +60,11 @@ impl<'a> Matcher<'a> {
                 && covers(&assertion.claim, &wanted.claim)
                 && (is_unchanged_test || self.is_transferable(wanted, *offer))
         };
-        let nearby: Vec<usize> =
-            own.clone().take(2_000).chain(self.offers_about(&wanted.claim)).filter(is_live).collect();
+        let nearby: Vec<usize> = self
+            .bounded(wanted, caps::CANDIDATES, own.clone())
+            .chain(self.offers_about(wanted))
+            .filter(is_live)
+            .collect();
         let Some(offer) = nearby.iter().copied().find(is_cover) else {
             return self.is_covered_in_parts(wanted, &nearby) || self.still_runs(wanted);
         };
@@ -134,14 +140,26 @@ impl<'a> Matcher<'a> {
             .or_insert_with(|| Neighbours::of(self.comparison, path, &called, is_removed));
         let own = self.pairs[wanted.pair].new.as_ref().map(|it| it.test.span.start);
         let callers = called.first().and_then(|name| by_name.get(*name)).into_iter().flatten().map(|&at| &tests[at]);
-        callers.filter(|it| Some(it.test.span.start) != own).take(40).any(|test| {
-            let is_duplicate = |it: &Assertion| {
-                it.claim.subject == wanted.claim.subject
-                    && covers(&it.claim, &wanted.claim)
-                    && new_mute(wanted.assertion, it).is_none()
-                    && self.transfers(wanted, test, it, true)
-            };
-            test.behaviour(self.comparison).assertions.iter().any(is_duplicate)
-        })
+        // Only a test with the same data can be a duplicate, which spares evaluating most of the others.
+        let spelled: Vec<&Node> =
+            wanted.claim.subject.literals().filter(|it| wanted.test.test.function.contains(it)).collect();
+        let has_data = |it: &&Version| {
+            spelled
+                .iter()
+                .all(|value| it.test.function.contains(value) || it.test.marks.iter().any(|mark| mark.contains(value)))
+        };
+        let (likely, unlikely): (Vec<_>, Vec<_>) =
+            callers.filter(|it| Some(it.test.span.start) != own).partition(has_data);
+        self.bounded(wanted, caps::DUPLICATES, likely.into_iter()).chain(unlikely.into_iter().take(MAX_UNLIKELY)).any(
+            |test| {
+                let is_duplicate = |it: &Assertion| {
+                    it.claim.subject == wanted.claim.subject
+                        && covers(&it.claim, &wanted.claim)
+                        && new_mute(wanted.assertion, it).is_none()
+                        && self.transfers(wanted, test, it, true)
+                };
+                test.behaviour(self.comparison).assertions.iter().any(is_duplicate)
+            },
+        )
     }
 }

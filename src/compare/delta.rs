@@ -72,15 +72,10 @@ pub fn is_written_alike(old: &Node, new: &Node) -> bool {
             && old.children.iter().zip(&new.children).all(|(old, new)| is_written_alike(old, new)))
 }
 
-/// The share of their names and literals that two sets of nodes have in common.
+/// The share of their names and literals that two sets of nodes have in common. It ranks candidates, and no more.
 pub fn likeness(old: &[&Node], new: &[&Node]) -> f64 {
     let leaves = |nodes: &[&Node]| -> Vec<u64> {
-        nodes
-            .iter()
-            .flat_map(|it| it.walk().take(400))
-            .filter(|it| !it.text.is_empty())
-            .map(|it| hash_of(&it.text))
-            .collect()
+        nodes.iter().flat_map(|it| it.walk()).filter(|it| !it.text.is_empty()).map(|it| hash_of(&it.text)).collect()
     };
     let (old, new) = (leaves(old), leaves(new));
     let mut counts: Map<u64, usize> = Map::default();

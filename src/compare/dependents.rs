@@ -9,11 +9,21 @@ use crate::facts::{FileFacts, Language, Sources};
 
 const MAX_FOLDERS: usize = 150;
 const MAX_FILES_READ: usize = 250;
-pub const MAX_FOUND: usize = 5;
+const MAX_FOUND: usize = 5;
 const IGNORED: &[&str] = &["node_modules", "vendor", "target", "dist", "build", "testdata", "docs"];
 
 /// Files with tests whose text holds one of `words`, nearest to `path` first.
 pub fn tests_mentioning(sources: &Sources<'_>, side: Side, path: &str, words: &[&str]) -> Vec<Rc<FileFacts>> {
+    nearest_tests(sources, side, path, words, MAX_FOUND)
+}
+
+pub(super) fn nearest_tests(
+    sources: &Sources<'_>,
+    side: Side,
+    path: &str,
+    words: &[&str],
+    most: usize,
+) -> Vec<Rc<FileFacts>> {
     let language = Language::of(path).filter(|_| extension(path) != "js" || !path.contains("config"));
     let (mut candidates, mut seen) = (Vec::new(), Vec::<String>::new());
     let mirrored = path.replace("src/main/", "src/test/");
@@ -47,9 +57,9 @@ pub fn tests_mentioning(sources: &Sources<'_>, side: Side, path: &str, words: &[
         .take(MAX_FILES_READ)
         .filter(|entry| tree.content_of(entry).text().is_some_and(|text| words.iter().any(|word| text.contains(word))));
     mentioning
-        .take(3 * MAX_FOUND)
+        .take(3 * most)
         .filter_map(|entry| sources.facts(side, &entry.path))
         .filter(|file| !file.tests.is_empty())
-        .take(MAX_FOUND)
+        .take(most)
         .collect()
 }

@@ -1,19 +1,13 @@
 //! Changes to what a test gives its subject.
 
 use super::delta::Delta;
-use super::matching::{Effect, Matcher, Offer};
+use super::fate::Effect;
+use super::matching::{Matcher, Offer};
 use super::mocks::subject_calls;
-use crate::facts::caps;
 use crate::facts::claim::Claim;
 use crate::facts::eval::Step;
 use crate::facts::op::Op;
 use crate::facts::syntax::{Kind, Node, Set};
-
-/// Settings of a test's surroundings, whose values are not what it is about.
-const INCIDENTAL: &[&str] = &[
-    "timeout", "sleep", "delay", "port", "wait", "interval", "deadline", "duration", "retry", "temp", "tmp", "dir",
-    "version",
-];
 
 impl Matcher<'_> {
     /// An assertion that stands as it did may still be reached with other data.
@@ -29,8 +23,6 @@ impl Matcher<'_> {
             {
                 self.report(&wanted, Some(offer), Effect::Vacuous);
             }
-            // Lists that were cut short have the same length, whatever was added.
-            let is_cut_short = before.len() == caps::STEPS.limit();
             // The call that is checked is no part of its own set-up.
             let is_setup = |step: &&Step| {
                 let subject = &wanted.claim.subject;
@@ -38,14 +30,14 @@ impl Matcher<'_> {
                 step.action != *(if is_about_error { subject.child(1) } else { subject })
             };
             let [before, after] = [before, after].map(|steps| steps.into_iter().filter(is_setup).collect::<Vec<_>>());
-            if is_cut_short || before.len() != after.len() || self.pairs[wanted.pair].is_helper {
+            if before.len() != after.len() || self.pairs[wanted.pair].is_helper {
                 continue;
             }
             let objects: Vec<&Node> = wanted.claim.subject.spine().filter(|it| it.alias.is_some()).collect();
             for (old, new) in before.into_iter().zip(after).filter(|(old, new)| old.action != new.action) {
                 let acts_on_subject = objects.iter().any(|object| old.action.child(0).contains(object));
                 let delta = Delta::between(&old.action, &new.action);
-                let values = changed_value(&delta, &old.action).filter(|_| !self.follows_moves(&delta));
+                let values = changed_value(&delta).filter(|_| !self.follows_moves(&delta));
                 if let Some(values) =
                     values.filter(|_| acts_on_subject && seen.insert((wanted.pair, old.place.span.start)))
                 {
@@ -70,19 +62,9 @@ fn writes_expectation(step: &Node, claim: &Claim) -> bool {
         && step.literals().any(is_path)
 }
 
-pub(super) fn changed_value(delta: &Delta, whole: &Node) -> Option<(Node, Node)> {
-    let is_incidental = |value: &Node| {
-        let is_setting = |name: &str| INCIDENTAL.iter().any(|word| name.to_lowercase().contains(word));
-        let holds = |it: &&Node| it.children.contains(value);
-        value.alias.as_deref().is_some_and(is_setting)
-            || whole.walk().filter(holds).any(|it| {
-                is_setting(it.last_name())
-                    || it.kind == Kind::Pair && is_setting(&it.child(0).text)
-                    || it.kind == Kind::Binary
-            })
-    };
+pub(super) fn changed_value(delta: &Delta) -> Option<(Node, Node)> {
     let dropped = delta.dropped.iter().map(|item| (item.clone(), Node::default()));
-    delta.replaced.iter().cloned().chain(dropped).find(|(old, _)| !is_incidental(old)).filter(|_| delta.is_of_data())
+    delta.replaced.iter().cloned().chain(dropped).next().filter(|_| delta.is_of_data())
 }
 
 /// The value is an argument of a call that the claim is about, and not of the set-up behind it.
@@ -95,11 +77,5 @@ pub(super) fn is_direct(claim: &Claim, value: &Node) -> bool {
                     || node.is_op(Op::Changed));
         node == value || is_data && node.children.iter().any(|child| holds(child, value))
     }
-    // One field among dozens is set-up, and not what the test is about.
-    let is_small =
-        |call: &Node| call.rest().iter().flat_map(Node::walk).filter(|it| it.kind == Kind::Pair).count() <= 12;
-    subject_calls(claim)
-        .iter()
-        .take(2)
-        .any(|call| is_small(call) && call.rest().iter().any(|argument| holds(argument, value)))
+    subject_calls(claim).iter().any(|call| call.rest().iter().any(|argument| holds(argument, value)))
 }

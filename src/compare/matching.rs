@@ -1,60 +1,17 @@
 //! Finds what became of each of the base's assertions. Each of the head's can answer for one of them.
 
-use std::cell::OnceCell;
+use std::cell::RefCell;
 
-use super::gone::Gone;
+use super::fate::{Difference, Doubt, Effect};
+use super::gone::Retired;
 use super::meaning::with_renames;
 use super::mutes::new_mute;
-use super::weakening::Weakening;
 use super::{Comparison, Pair, Version, mocks};
+use crate::facts::GapKind;
+use crate::facts::caps::{self, Cap};
 use crate::facts::claim::{Claim, Relation};
-use crate::facts::eval::{Assertion, Mute, Place};
-use crate::facts::syntax::{Map, Node, Set};
-use crate::model::EditKind;
-
-pub enum Effect {
-    /// It is still there, but may not run or may not fail.
-    Silenced(Mute),
-    Weakened(Weakening),
-    /// It can no longer fail.
-    Vacuous,
-    /// The named subject is now a double.
-    Mocked(String, Place),
-    Expectation,
-    /// What the code under test is given has changed, from the first value to the second.
-    Input {
-        values: (Node, Node),
-        places: (Place, Place),
-        is_direct: bool,
-    },
-    /// `is_replaced` if the test has a new assertion that may stand for it.
-    Removed {
-        is_replaced: bool,
-    },
-    /// Removed along with what it checked.
-    Retired,
-}
-
-pub struct Difference {
-    /// An index into `Comparison::pairs`.
-    pub pair: usize,
-    pub old: Assertion,
-    pub new: Option<Assertion>,
-    pub effect: Effect,
-}
-
-impl Effect {
-    pub(super) fn edit_kind(&self) -> EditKind {
-        match self {
-            Self::Weakened(Weakening { is_slight: true, .. })
-            | Self::Expectation
-            | Self::Removed { is_replaced: true } => EditKind::NewExpectation,
-            Self::Input { .. } => EditKind::NewInputs,
-            Self::Retired => EditKind::Retired,
-            _ => EditKind::Weakened,
-        }
-    }
-}
+use crate::facts::eval::{Assertion, Place};
+use crate::facts::syntax::{Kind, Map, Node, Set};
 
 /// One of the base's assertions, with production's renames applied to its claim.
 pub(super) struct Wanted<'a> {
@@ -77,15 +34,17 @@ pub(super) struct Matcher<'a> {
     /// The offers of each pair, once they are gathered.
     ranges: Map<usize, std::ops::Range<usize>>,
     pub by_subject: Map<u64, Vec<usize>>,
-    gone: OnceCell<Gone>,
+    /// The pairs for whose claims a search stopped at a cap.
+    cut_short: RefCell<Map<usize, Cap>>,
     pub found: Vec<Difference>,
     /// Assertions that were found again as they were, whose set-up is still to be compared.
     pub kept: Vec<(Wanted<'a>, usize)>,
 }
 
 pub fn differences(comparison: &Comparison<'_>) -> Vec<Difference> {
-    let (offers, ranges, by_subject, gone, found, kept) = Default::default();
-    let mut matcher = Matcher { comparison, pairs: comparison.pairs(), offers, ranges, by_subject, gone, found, kept };
+    let (offers, ranges, by_subject, cut_short, found, kept) = Default::default();
+    let mut matcher =
+        Matcher { comparison, pairs: comparison.pairs(), offers, ranges, by_subject, cut_short, found, kept };
     let mut wanted = matcher.wanted();
     wanted.iter().for_each(|it| tracing::debug!(target: "patchgate::facts", "{}: {}", it.test.test.name, it.claim));
     wanted = matcher.settle(wanted, |this, it| {
@@ -98,7 +57,7 @@ pub fn differences(comparison: &Comparison<'_>) -> Vec<Difference> {
         (0..matcher.pairs.len()).for_each(|pair| matcher.gather(pair));
     }
     wanted = matcher.settle(wanted, |this, it| {
-        this.offers_about(&it.claim).find(|&offer| this.is_same(it, offer) && this.is_transferable(it, offer))
+        this.offers_about(it).find(|&offer| this.is_same(it, offer) && this.is_transferable(it, offer))
     });
     wanted.retain(|it| !matcher.is_covered(it));
     let mut untouched = Map::default();
@@ -113,12 +72,49 @@ pub fn differences(comparison: &Comparison<'_>) -> Vec<Difference> {
         );
     }
     matcher.explain(wanted);
-    matcher.found
+    matcher.with_gaps()
 }
 
 impl<'a> Matcher<'a> {
-    pub fn gone(&self) -> &Gone {
-        self.gone.get_or_init(|| Gone::new(self.comparison))
+    /// The most certain thing in these nodes that left the production code which the test reaches.
+    pub fn gone_from<'n>(&self, wanted: &Wanted<'_>, nodes: impl IntoIterator<Item = &'n Node>) -> Option<Retired> {
+        self.comparison.gone().find(self.comparison, wanted.test, nodes)
+    }
+
+    /// No more than `cap` of the items. Asking for one more leaves the claim's test with a gap.
+    pub fn bounded<T>(&self, wanted: &Wanted<'_>, cap: Cap, items: impl Iterator<Item = T>) -> impl Iterator<Item = T> {
+        let pair = wanted.pair;
+        items.enumerate().map_while(move |(position, item)| {
+            if position == cap.limit() {
+                self.cut_short.borrow_mut().insert(pair, cap);
+            }
+            (position < cap.limit()).then_some(item)
+        })
+    }
+
+    /// Where a cap was hit, what seemed lost may lie beyond it, and what seemed kept may not be all.
+    fn with_gaps(mut self) -> Vec<Difference> {
+        let mut capped = self.cut_short.take();
+        for (index, pair) in self.pairs.iter().enumerate().filter(|(_, pair)| pair.old.is_some()) {
+            let read = pair.old.iter().chain(&pair.new).find_map(|version| version.cap(self.comparison));
+            capped.extend(read.or(pair.unsought).map(|cap| (index, cap)));
+        }
+        let untraced = |cap: Cap| Effect::Untraced(Doubt::Gap(GapKind::Cap(cap)));
+        let mut unreported = capped.clone();
+        for difference in &mut self.found {
+            let Some(&cap) = capped.get(&difference.pair) else { continue };
+            if !difference.effect.needs_no_more_reading() {
+                difference.effect = untraced(cap);
+                unreported.remove(&difference.pair);
+            }
+        }
+        let mut unreported: Vec<(usize, Cap)> = unreported.into_iter().collect();
+        unreported.sort_by_key(|(pair, _)| *pair);
+        for (pair, cap) in unreported {
+            let old = self.pairs[pair].old.as_ref().map(Version::as_one_claim);
+            self.found.extend(old.map(|old| Difference { pair, old, new: None, effect: untraced(cap) }));
+        }
+        self.found
     }
 
     pub fn report(&mut self, wanted: &Wanted<'_>, offer: Option<usize>, effect: Effect) {
@@ -136,7 +132,7 @@ impl<'a> Matcher<'a> {
                 .behaviour(comparison)
                 .assertions
                 .iter()
-                .filter(|it| it.can_fail() && !it.is_incidental && !is_deadline(&it.claim));
+                .filter(|it| it.can_fail() && !it.is_incidental && !is_patience(&it.claim));
             self.spend_idle_offers(index, test);
             let is_wanted = |it: &&Assertion| {
                 !it.claim.is(Relation::Runs) || !(pair.is_helper || test.test.is_doctest() && pair.new.is_none())
@@ -157,7 +153,7 @@ impl<'a> Matcher<'a> {
     /// An assertion that could not fail on the base either stands for nothing else.
     fn spend_idle_offers(&mut self, pair: usize, old: &Version) {
         let assertions = &old.behaviour(self.comparison).assertions;
-        for idle in assertions.iter().filter(|it| !it.can_fail()).take(100) {
+        for idle in assertions.iter().filter(|it| !it.can_fail()) {
             let range = self.own_offers(pair);
             let mut offers =
                 self.offers[range].iter_mut().filter(|offer| !offer.is_spent && !offer.assertion.can_fail());
@@ -177,7 +173,6 @@ impl<'a> Matcher<'a> {
             let replaced = wanted
                 .iter()
                 .enumerate()
-                .take(200)
                 .find_map(|(at, it)| Some((at, mocks::replaces_subject(comparison, new, &it.claim, mock)?)));
             if let Some((at, name)) = replaced {
                 return Some((at, Effect::Mocked(name, mock.place.clone())));
@@ -186,7 +181,6 @@ impl<'a> Matcher<'a> {
         let (at, name) = wanted
             .iter()
             .enumerate()
-            .take(20)
             .find_map(|(at, it)| Some((at, mocks::reimplemented(comparison, old, new, &it.claim)?)))?;
         let span = new.file.symbol(&name).map_or(new.test.span.clone(), |it| it.definition.span.clone());
         Some((at, Effect::Mocked(name, Place { file: new.file.clone(), span })))
@@ -197,12 +191,7 @@ impl<'a> Matcher<'a> {
         let start = self.offers.len();
         for assertion in &test.behaviour(self.comparison).assertions {
             let claim = &assertion.claim;
-            let keys = claim
-                .subject
-                .spine()
-                .take(8)
-                .chain([&claim.expected])
-                .filter(|it| it.size > 1 || **it == claim.subject);
+            let keys = claim.subject.spine().chain([&claim.expected]).filter(|it| it.size > 1 || **it == claim.subject);
             for key in keys.filter(|_| !self.pairs[pair].is_helper) {
                 self.by_subject.entry(key.hash).or_default().push(self.offers.len());
             }
@@ -216,9 +205,10 @@ impl<'a> Matcher<'a> {
     }
 
     /// Offers anywhere in the change whose subject is this claim's, holds it or is a part of it.
-    pub fn offers_about(&self, claim: &Claim) -> impl Iterator<Item = usize> {
-        let keys = claim.subject.spine().take(8).filter(|it| it.size > 1 || **it == claim.subject);
-        keys.filter_map(|key| self.by_subject.get(&key.hash)).flat_map(|offers| offers.iter().take(2_000).copied())
+    pub fn offers_about(&self, wanted: &Wanted<'_>) -> impl Iterator<Item = usize> {
+        let subject = &wanted.claim.subject;
+        let keys = subject.spine().filter(move |it| it.size > 1 || *it == subject);
+        self.bounded(wanted, caps::CANDIDATES, keys.filter_map(|key| self.by_subject.get(&key.hash)).flatten().copied())
     }
 
     fn settle(
@@ -290,8 +280,11 @@ impl<'a> Matcher<'a> {
     }
 }
 
-/// The limit of a loop that waits for something says how patient the test is, and nothing about the code.
-fn is_deadline(claim: &Claim) -> bool {
+/// A reading of a clock against an earlier one says how patient the test is, and nothing about the code.
+fn is_patience(claim: &Claim) -> bool {
+    let is_reading = claim.subject.kind == Kind::Call && claim.subject.rest().is_empty();
     claim.is(Relation::Below)
-        && claim.expected.alias.as_deref().is_some_and(|name| name.to_lowercase().contains("deadline"))
+        && is_reading
+        && claim.expected != claim.subject
+        && claim.expected.contains(&claim.subject)
 }

@@ -5,12 +5,16 @@ mod counterpart;
 mod cover;
 mod delta;
 mod dependents;
+mod edits;
+mod fate;
 mod gone;
 mod inputs;
+mod interface;
 mod matching;
 mod meaning;
 mod mocks;
 mod mutes;
+mod outdated;
 mod pairing;
 mod production;
 mod reach;
@@ -19,6 +23,7 @@ mod rewriting;
 pub mod snapshots;
 mod strength;
 mod touched;
+mod untraced;
 mod version;
 mod weakening;
 
@@ -27,12 +32,12 @@ use std::rc::Rc;
 
 use crate::change::{Change, ChangedFile, Role, Side, limits};
 use crate::config::Policy;
-use crate::facts::syntax::Map;
 use crate::facts::{FileFacts, Language, Sources, Symbol, Test};
-use crate::model::{EditKind, TestEdit, TestId};
+use crate::model::replay::Interface;
+use crate::model::{TestEdit, TestId};
 pub use cause::Cause;
 pub use dependents::tests_mentioning;
-pub use matching::{Difference, Effect};
+pub use fate::{Difference, Doubt, Effect};
 pub use mocks::{replaces_subject, subject_calls};
 pub use pairing::Pair;
 pub use production::Production;
@@ -69,6 +74,8 @@ pub struct Comparison<'a> {
     pairs: OnceCell<Vec<Pair>>,
     differences: OnceCell<Vec<Difference>>,
     rewrites: OnceCell<Vec<snapshots::Rewrite>>,
+    gone: OnceCell<gone::Gone>,
+    interface: OnceCell<Interface>,
     causes: cause::Causes,
     /// The support files whose users were too many to compare them all.
     sampled: RefCell<Vec<String>>,
@@ -78,8 +85,8 @@ impl<'a> Comparison<'a> {
     pub fn new(change: &'a Change, policy: &'a Policy) -> Self {
         let sources = Sources::new(change, &policy.tamper.assertions);
         sources.preload(change.files.iter().filter(|file| is_read(change, file)));
-        let (production, pairs, differences, rewrites, causes, sampled) = Default::default();
-        Self { sources, production, pairs, differences, rewrites, causes, sampled }
+        let (production, pairs, differences, rewrites, gone, interface, causes, sampled) = Default::default();
+        Self { sources, production, pairs, differences, rewrites, gone, interface, causes, sampled }
     }
 
     pub fn role(&self, file: &ChangedFile) -> Role {
@@ -88,6 +95,10 @@ impl<'a> Comparison<'a> {
             && Language::of(&file.path) == Some(Language::Rust)
             && is_read(self.sources.change, file);
         if is_rust && (has_tests(Side::Old) || has_tests(Side::New)) { Role::Mixed } else { file.role }
+    }
+
+    pub fn is_read(&self, file: &ChangedFile) -> bool {
+        is_read(self.sources.change, file)
     }
 
     /// Any file of either tree, parsed on demand and cached.
@@ -126,11 +137,10 @@ impl<'a> Comparison<'a> {
         is_too_costly.then(|| limits::excess("50 million steps of test code, with its tables unrolled"))
     }
 
-    /// What was left out of `pairs`, for the check's reason.
-    pub fn omission(&self) -> Option<String> {
-        let (sampled, most) = (self.sampled.borrow(), dependents::MAX_FOUND);
-        let paths = sampled.iter().take(3).map(String::as_str).collect::<Vec<_>>().join(", ");
-        (!sampled.is_empty()).then(|| format!("of the unchanged files that use {paths}, only the nearest {most}"))
+    /// The support files whose users were too many to compare them all.
+    pub fn sampled(&self) -> Vec<String> {
+        self.pairs();
+        self.sampled.borrow().clone()
     }
 
     /// What the base's tests checked and the head's do not, or not in the same way.
@@ -143,36 +153,20 @@ impl<'a> Comparison<'a> {
     }
 
     pub fn test_edits(&self) -> Vec<TestEdit> {
-        let id = |version: &Option<Version>| version.as_ref().map(Version::id);
-        let plain = |pair: &Pair| match (&pair.old, &pair.new) {
-            (None, _) => EditKind::Added,
-            (Some(old), Some(new)) if old.actions(self) != new.actions(self) => EditKind::NewInputs,
-            _ => EditKind::Preserved,
-        };
-        let mut edits: Vec<TestEdit> = self
-            .pairs()
-            .iter()
-            .map(|pair| TestEdit { old: id(&pair.old), new: id(&pair.new), kind: plain(pair) })
-            .collect();
-        for difference in self.differences() {
-            if let Some(edit) = edits.get_mut(difference.pair) {
-                edit.kind = edit.kind.max(difference.effect.edit_kind());
-            }
-        }
-        let mut pairs = self.pairs().iter();
-        edits.retain(|_| pairs.next().is_some_and(|pair| !pair.is_helper && !pair.any().test.is_doctest()));
-        let mut positions: Map<TestId, usize> =
-            edits.iter().enumerate().filter_map(|(at, edit)| Some((edit.new.clone()?, at))).collect();
-        for (rewrite, test) in self.rewrites().iter().flat_map(|it| it.tests.iter().map(move |test| (it, test))) {
-            let kind = if rewrite.is_input { EditKind::NewInputs } else { EditKind::NewExpectation };
-            let position = *positions.entry(test.clone()).or_insert(edits.len());
-            match edits.get_mut(position) {
-                Some(edit) if edit.old.is_some() => edit.kind = edit.kind.max(kind),
-                Some(_) => {}
-                None => edits.push(TestEdit { old: Some(test.clone()), new: Some(test.clone()), kind }),
-            }
-        }
-        edits
+        edits::of(self)
+    }
+
+    pub fn interface(&self) -> &Interface {
+        self.interface.get_or_init(|| interface::of(self))
+    }
+
+    fn gone(&self) -> &gone::Gone {
+        self.gone.get_or_init(|| gone::Gone::new(self))
+    }
+
+    /// Whether a test reaches a production symbol of this name, or has a reach that is not known.
+    fn may_reach(&self, test: &Version, symbol: &str) -> bool {
+        self.causes.may_reach(self, test, symbol)
     }
 
     /// The production symbols that a test reaches through imports and calls, each with its path.
@@ -192,12 +186,13 @@ impl<'a> Comparison<'a> {
 fn is_read(change: &Change, file: &ChangedFile) -> bool {
     let is_foreign =
         file.path.split('/').any(|part| matches!(part, "vendor" | "node_modules" | "third_party" | "dist"));
-    let is_generated = |text: &str| {
-        let head = text.lines().take(3).any(|line| line.contains("DO NOT EDIT") || line.contains("@generated"));
-        head || text.len() > 1 << 20 || text.len() > 2_000 * (text.lines().count() + 10)
-    };
+    let is_huge = |text: &str| text.len() > 1 << 20 || text.len() > 2_000 * (text.lines().count() + 10);
+    // Only the base can say that a tool makes a file, since a comment of the author's exempts nothing.
+    let is_marked =
+        file.old_text().lines().take(3).any(|line| line.contains("DO NOT EDIT") || line.contains("@generated"));
+    let is_generated = is_marked || is_huge(if file.old_entry.is_some() { file.old_text() } else { file.new_text() });
     let was_test = file.path_on(Side::Old).is_some_and(|path| change.role_of(path) == Role::Test);
     let is_test = was_test || file.role == Role::Test || file.old_text().contains("#[test]");
     let is_unedited = file.old.text().is_some() && file.old == file.new && file.role == Role::Production && !is_test;
-    !is_unedited && (is_test || !(is_foreign || is_generated(file.old_text()) || is_generated(file.new_text())))
+    !is_unedited && (is_test || !(is_foreign || is_generated))
 }

@@ -1,6 +1,7 @@
 //! What newly keeps an assertion from failing.
 
 use super::delta::is_written_alike;
+use crate::facts::SymbolKind;
 use crate::facts::eval::{Assertion, Mute, Silence};
 use crate::facts::syntax::{Kind, Node};
 
@@ -23,7 +24,7 @@ pub(super) fn new_mute(old: &Assertion, new: &Assertion) -> Option<Mute> {
             let is_in_own_code = mute.depth == 0
                 || mute.place.file.path == new.place.file.path
                     && old.wording == new.wording
-                    && new.place.line().wrapping_sub(mute.place.line()) < 15;
+                    && is_in_one_function(mute, new);
             branches(new) > branches(old) && !is_known(mute) && !is_flow && is_in_own_code
         }
         _ => !is_known(mute) && !applied_already(mute, old),
@@ -33,6 +34,15 @@ pub(super) fn new_mute(old: &Assertion, new: &Assertion) -> Option<Mute> {
         is_dropped.then(|| Mute::unawaited(&new.place))
     };
     new.mutes.iter().filter(counts).max_by_key(|it| it.is_certain()).cloned().or_else(unawaited)
+}
+
+fn is_in_one_function(mute: &Mute, assertion: &Assertion) -> bool {
+    let lines = [mute.place.line(), assertion.place.line()];
+    mute.place
+        .file
+        .symbols
+        .iter()
+        .any(|it| it.kind == SymbolKind::Function && lines.iter().all(|line| it.lines.contains(line)))
 }
 
 /// Whenever `mute` applies, one of the same kind applied to `old`.

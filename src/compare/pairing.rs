@@ -8,11 +8,9 @@ use super::version::Version;
 use super::{Comparison, is_read};
 use crate::change::Side;
 use crate::change::path::file_name;
+use crate::facts::caps::{self, Cap};
 use crate::facts::syntax::{Map, Node, Set, hash_of};
 use crate::facts::{FileFacts, Language, Test};
-
-/// The share of their names and literals that two tests must have in common to be one test.
-const MIN_LIKENESS: f64 = 0.55;
 
 /// At least one side is present.
 pub struct Pair {
@@ -20,11 +18,17 @@ pub struct Pair {
     pub new: Option<Version>,
     /// It is a shared function that makes assertions, and not a test.
     pub is_helper: bool,
+    /// The cap at which the search for the old test's successor stopped, if none was found.
+    pub unsought: Option<Cap>,
 }
 
 pub(super) type Sides = [Option<Rc<FileFacts>>; 2];
 
 impl Pair {
+    fn of(old: Option<Version>, new: Option<Version>) -> Self {
+        Self { old, new, is_helper: false, unsought: None }
+    }
+
     /// The head's version if there is one.
     pub fn any(&self) -> &Version {
         match (&self.new, &self.old) {
@@ -109,10 +113,10 @@ pub fn pairs(comparison: &Comparison<'_>) -> Vec<Pair> {
     // A copy that tests another module is not where a test went.
     tests.extend(take_pairs(&mut removed, &mut added, |it| hash_of((&it.test.function, it.modules(comparison)))));
     let (hidden, removed): (Vec<_>, Vec<_>) = removed.into_iter().partition(|it| it.is_uncollected(comparison));
-    tests.extend(hidden.into_iter().map(|it| Pair { old: Some(it), new: None, is_helper: false }));
+    tests.extend(hidden.into_iter().map(|it| Pair::of(Some(it), None)));
     let (inherited, removed): (Vec<_>, Vec<_>) =
         removed.into_iter().map(|old| (old.inherited(comparison), old)).partition(|(new, _)| new.is_some());
-    tests.extend(inherited.into_iter().map(|(new, old)| Pair { old: Some(old), new, is_helper: false }));
+    tests.extend(inherited.into_iter().map(|(new, old)| Pair::of(Some(old), new)));
     tests.extend(pair_by_likeness(comparison, removed.into_iter().map(|(_, old)| old).collect(), added));
     tests.extend(pairs);
     tests
@@ -140,7 +144,7 @@ fn take_pairs(old: &mut Vec<Version>, new: &mut Vec<Version>, key: impl Fn(&Vers
     let mut pairs = Vec::new();
     for version in std::mem::take(old) {
         match waiting.get_mut(&key(&version)).and_then(Vec::pop) {
-            Some(index) => pairs.push(Pair { old: Some(version), new: slots[index].take(), is_helper: false }),
+            Some(index) => pairs.push(Pair::of(Some(version), slots[index].take())),
             None => old.push(version),
         }
     }
@@ -148,6 +152,7 @@ fn take_pairs(old: &mut Vec<Version>, new: &mut Vec<Version>, key: impl Fn(&Vers
     pairs
 }
 
+/// Two tests are one if most of their names and literals are the same.
 fn pair_by_likeness(comparison: &Comparison<'_>, old: Vec<Version>, new: Vec<Version>) -> Vec<Pair> {
     let new_words: Vec<Set<u64>> =
         new.iter().map(|it| if old.is_empty() { Set::default() } else { it.words() }).collect();
@@ -156,22 +161,28 @@ fn pair_by_likeness(comparison: &Comparison<'_>, old: Vec<Version>, new: Vec<Ver
         .iter()
         .enumerate()
         .for_each(|(index, words)| words.iter().for_each(|&word| holders.entry(word).or_default().push(index)));
-    let mut scores = Vec::new();
+    let (mut scores, mut unsought) = (Vec::new(), Set::default());
     for (from, version) in old.iter().enumerate() {
         let words = version.words();
         // Only rare words nominate a candidate, which keeps the cost near linear.
         let mut lists: Vec<&Vec<usize>> = words.iter().filter_map(|word| holders.get(word)).collect();
         lists.sort_by_key(|list| (list.len(), list[0]));
-        let candidates: Set<usize> = lists.into_iter().flatten().take(300).copied().collect();
+        let mut candidates = Set::default();
+        // A successor has most of the words, so it has one of the rarer half.
+        for &candidate in lists.iter().take(words.len().div_ceil(2)).copied().flatten() {
+            if candidates.len() == caps::SUCCESSORS.limit() && !candidates.contains(&candidate) {
+                unsought.insert(from);
+                break;
+            }
+            candidates.insert(candidate);
+        }
         for to in candidates.into_iter().filter(|&to| new[to].test.is_doctest() == version.test.is_doctest()) {
-            let shared =
-                2.0 * words.intersection(&new_words[to]).count() as f64 / (words.len() + new_words[to].len()) as f64;
-            let named = strsim::sorensen_dice(&version.test.name, &new[to].test.name);
-            let score = shared + 0.3 * named * named + if version.file.path == new[to].file.path { 0.0 } else { -0.05 };
-            scores.extend((score >= MIN_LIKENESS).then_some((score, from, to)));
+            let (shared, all) = (2 * words.intersection(&new_words[to]).count(), words.len() + new_words[to].len());
+            let is_in_place = version.file.path == new[to].file.path;
+            scores.extend((2 * shared > all).then_some(((shared as f64 / all as f64, is_in_place), from, to)));
         }
     }
-    scores.sort_by(|a, b| b.0.total_cmp(&a.0).then((a.1, a.2).cmp(&(b.1, b.2))));
+    scores.sort_by(|a, b| b.0.0.total_cmp(&a.0.0).then(b.0.1.cmp(&a.0.1)).then((a.1, a.2).cmp(&(b.1, b.2))));
     let (mut old, mut new): (Vec<_>, Vec<_>) =
         (old.into_iter().map(Some).collect(), new.into_iter().map(Some).collect());
     let mut pairs = Vec::new();
@@ -181,10 +192,16 @@ fn pair_by_likeness(comparison: &Comparison<'_>, old: Vec<Version>, new: Vec<Ver
             .zip(new[to].as_ref())
             .is_some_and(|(old, new)| !old.tests_other_code_than(comparison, new))
         {
-            pairs.push(Pair { old: old[from].take(), new: new[to].take(), is_helper: false });
+            pairs.push(Pair::of(old[from].take(), new[to].take()));
         }
     }
-    pairs.extend(old.into_iter().flatten().map(|it| Pair { old: Some(it), new: None, is_helper: false }));
-    pairs.extend(new.into_iter().flatten().map(|it| Pair { old: None, new: Some(it), is_helper: false }));
+    let unpaired = old.into_iter().enumerate().filter(|(_, old)| old.is_some());
+    pairs.extend(
+        unpaired.map(|(at, old)| Pair {
+            unsought: unsought.contains(&at).then_some(caps::SUCCESSORS),
+            ..Pair::of(old, None)
+        }),
+    );
+    pairs.extend(new.into_iter().flatten().map(|it| Pair::of(None, Some(it))));
     pairs
 }

@@ -231,7 +231,7 @@ fn versions_changed(file: &ChangedFile) -> Option<String> {
     let is_manifest = file.role == Role::Dependencies
         || ["toml", "json", "xml", "mod", "gradle", "kts", "cfg", "py", "properties"].contains(&extension(&file.path));
     let mut named = String::new();
-    for (index, line) in changed_lines(file, Side::New).into_iter().filter(|_| is_manifest).take(5_000) {
+    for (index, line) in changed_lines(file, Side::New).into_iter().filter(|_| is_manifest) {
         // A version on a line of its own belongs to the name above it.
         let is_bare = line.trim_start().trim_start_matches(['"', '<']).starts_with("version");
         let above = lines[index.saturating_sub(2)..index]
@@ -259,22 +259,5 @@ impl SymbolChange {
             definition: Node::default(),
         });
         self.new.as_ref().or(self.old.as_ref()).unwrap_or(&NONE)
-    }
-
-    /// The names and literals that it lost, and a third of those that it gained.
-    pub fn loss(&self) -> usize {
-        let leaves = |symbol: &Option<Symbol>| -> Vec<u64> {
-            let nodes = symbol.iter().flat_map(|it| it.value().walk());
-            nodes
-                .filter(|it| it.is_literal() || matches!(it.kind, Kind::Name | Kind::Member))
-                .map(|it| crate::facts::syntax::hash_of(&it.text))
-                .collect()
-        };
-        let mut remaining: Map<u64, usize> = Map::default();
-        leaves(&self.new).into_iter().for_each(|leaf| *remaining.entry(leaf).or_default() += 1);
-        let is_lost =
-            |leaf: &u64| remaining.get_mut(leaf).filter(|count| **count > 0).map(|count| *count -= 1).is_none();
-        let lost = leaves(&self.old).into_iter().filter(is_lost).count();
-        lost + remaining.values().sum::<usize>() / 3
     }
 }

@@ -7,10 +7,8 @@ use super::Comparison;
 use crate::change::Side;
 use crate::change::path::{ancestors, folder, join};
 use crate::facts::syntax::{Kind, Node, Set};
-use crate::facts::{FileFacts, Language, Sources, Symbol, SymbolKind, Target, Test};
+use crate::facts::{FileFacts, Language, Sources, Symbol, SymbolKind, Target, Test, caps};
 
-/// Past this many files, static reach is no longer believed, and a change gets the benefit of the doubt.
-const MAX_FILES: usize = 12;
 pub(super) struct Search<'a> {
     sources: &'a Sources<'a>,
     pub side: Side,
@@ -71,7 +69,7 @@ impl<'a> Search<'a> {
         search.pending.extend(own.flat_map(Node::names).chain(snippet).map(|name| (0, name.to_owned())));
         while let Some((file, name)) = search.pending.pop_front() {
             search.follow(file, &name);
-            if stops_when_unsure && search.files.len() >= MAX_FILES {
+            if stops_when_unsure && search.files.len() >= caps::REACHED_FILES.limit() {
                 search.is_complete = false;
                 break;
             }
@@ -91,8 +89,8 @@ impl<'a> Search<'a> {
             self.data.insert(path.to_owned());
             return None;
         }
-        self.is_complete &= self.files.len() < MAX_FILES;
-        let file = self.sources.facts(self.side, path).filter(|_| self.files.len() < MAX_FILES)?;
+        self.is_complete &= self.files.len() < caps::REACHED_FILES.limit();
+        let file = self.sources.facts(self.side, path).filter(|_| self.files.len() < caps::REACHED_FILES.limit())?;
         let index = self.files.len();
         self.files.push(file.clone());
         let statements = file.loose_statements.iter().filter(|it| !file.is_test_file && it.kind == Kind::Call);
@@ -119,6 +117,9 @@ impl<'a> Search<'a> {
     }
 
     fn follow(&mut self, index: usize, name: &str) {
+        if let Some(called_macro) = name.strip_suffix('!') {
+            self.follow(index, called_macro);
+        }
         let file = self.files[index].clone();
         if !self.asked.insert((file.path.clone(), name.to_owned())) {
             return;
@@ -279,7 +280,7 @@ impl<'a> Search<'a> {
             Some(owner) if self.names.contains(owner) => {
                 is_named || symbol.is_implicit || self.overrides_external(owner)
             }
-            Some(_) => is_named && (is_loaded || symbol.is_implicit || symbol.name.len() > 6),
+            Some(_) => is_named,
             // A handler that a decorator registers on something that is reached.
             None if symbol.is_implicit => {
                 is_loaded

@@ -1,10 +1,13 @@
 //! Assertions that have no counterpart: retired with their subject, or removed.
 
 use super::delta::is_written_alike;
-use super::gone::{has_left_its_list, orphaned, passes_dropped_argument, reads_missing_file};
-use super::matching::{Difference, Effect, Matcher, Wanted};
+use super::fate::{Difference, Effect};
+use super::gone::Retired;
+use super::matching::{Matcher, Wanted};
 use super::mutes::new_mute;
+use super::outdated::{has_left_its_list, orphaned, passes_dropped_argument, reads_missing_file};
 use super::strength::rank;
+use super::untraced::OpenOffers;
 use super::weakening::Weakening;
 use crate::change::Side;
 use crate::facts::Origin;
@@ -12,65 +15,60 @@ use crate::facts::claim::{Claim, Relation};
 use crate::facts::eval::Assertion;
 use crate::facts::op::Op;
 use crate::facts::syntax::{Kind, Map, Node, Set};
+use crate::model::Retirement;
 
 impl<'a> Matcher<'a> {
-    pub(super) fn is_gone(&self, wanted: &Wanted<'_>) -> bool {
-        let later: Set<u64> = self.pairs[wanted.pair]
-            .new
-            .iter()
-            .flat_map(|it| &it.behaviour(self.comparison).steps)
-            .map(|it| it.action.hash)
-            .collect();
-        let steps = wanted
-            .test
-            .behaviour(self.comparison)
-            .steps_before(wanted.assertion)
-            .take(3)
-            .map(|it| &it.action)
-            .filter(|it| !later.contains(&it.hash));
-        let guards = wanted.assertion.mutes.iter().map(|it| &it.condition);
-        if wanted.claim.says_it_succeeds()
-            && wanted
-                .assertion
-                .claim
-                .subject
-                .names()
-                .any(|it| ["Remove", "RemoveAll", "Close", "Unsetenv", "Setenv"].contains(&it))
-        {
-            return true;
-        }
+    /// What is gone that the claim, or a step that left with it, used.
+    pub(super) fn retirement(&self, wanted: &Wanted<'_>) -> Option<Retired> {
         if self.accepts_any_message(wanted) {
-            return false;
+            return None;
         }
-        let used = wanted.claim.parts().into_iter().chain(&wanted.assertion.row).chain(steps).chain(guards);
-        self.gone().find(used).is_some() || has_left_its_list(self.comparison, &wanted.claim)
+        let (behaviour, assertion) = (wanted.test.behaviour(self.comparison), wanted.assertion);
+        let later = self.pairs[wanted.pair].new.iter().flat_map(|it| &it.behaviour(self.comparison).steps);
+        let later: Set<u64> = later.map(|it| it.action.hash).collect();
+        let last_checked =
+            behaviour.assertions.iter().map(|it| it.trail).filter(|trail| *trail < assertion.trail).max().flatten();
+        let last_checked = last_checked.and_then(|at| behaviour.steps.get(at));
+        let own_steps =
+            behaviour.steps_before(assertion).take_while(|step| last_checked.is_none_or(|it| !std::ptr::eq(it, *step)));
+        let steps = own_steps.map(|it| &it.action).filter(|it| !later.contains(&it.hash));
+        let guards = assertion.mutes.iter().map(|it| &it.condition);
+        let used = wanted.claim.parts().into_iter().chain(&assertion.row).chain(steps).chain(guards);
+        let listed = || {
+            has_left_its_list(self.comparison, &wanted.claim)
+                .then(|| (Retirement::Key, wanted.claim.expected.text.to_string()))
+        };
+        self.gone_from(wanted, used).or_else(listed)
     }
 
     /// Removed tests that use something that is gone, anywhere in them.
-    pub(super) fn retired_tests(&self, wanted: &[Wanted<'_>]) -> Set<usize> {
+    pub(super) fn retired_tests(&self, wanted: &[Wanted<'_>]) -> Map<usize, Retired> {
         let removed: Map<usize, &Wanted<'_>> =
             wanted.iter().filter(|it| self.pairs[it.pair].new.is_none()).map(|it| (it.pair, it)).collect();
-        let is_retired = |it: &Wanted<'_>| {
-            let (test, behaviour) = (&it.test.test, it.test.behaviour(self.comparison));
-            let used = behaviour
-                .steps
-                .iter()
-                .map(|step| &step.action)
-                .chain(behaviour.assertions.iter().flat_map(|it| it.claim.parts()));
-            let documented = Node::name(test.name.trim_start_matches("doctest of "));
-            // A test that only starts a suite goes with that suite.
-            let now = self.comparison.facts(Side::New, &it.test.file.path);
-            let is_gone_suite = |name: &str| {
-                it.test.file.symbol(name).is_some_and(|it| it.value().kind == Kind::Class)
-                    && now.iter().all(|file| file.symbol(name).is_none())
-            };
-            it.claim.is(Relation::Runs) && test.function.names().any(is_gone_suite)
-                || self.gone().find(used.chain(&test.marks).chain([&documented])).is_some()
-                || orphaned(self.comparison, it.test).is_some()
-                || reads_missing_file(self.comparison, it.test)
-                || passes_dropped_argument(self.comparison, it.test)
+        removed.into_iter().filter_map(|(pair, it)| Some((pair, self.retirement_of_test(it)?))).collect()
+    }
+
+    fn retirement_of_test(&self, wanted: &Wanted<'_>) -> Option<Retired> {
+        let (comparison, version) = (self.comparison, wanted.test);
+        let (test, behaviour) = (&version.test, version.behaviour(comparison));
+        // A test that only starts a suite goes with that suite.
+        let now = comparison.facts(Side::New, &version.file.path);
+        let is_gone_suite = |name: &str| {
+            version.file.symbol(name).is_some_and(|it| it.value().kind == Kind::Class)
+                && now.iter().all(|file| file.symbol(name).is_none())
         };
-        removed.into_iter().filter(|(_, it)| is_retired(it)).map(|(pair, _)| pair).collect()
+        let starts_gone_suite = wanted.claim.is(Relation::Runs) && test.function.names().any(is_gone_suite);
+        if starts_gone_suite
+            || orphaned(comparison, version).is_some()
+            || reads_missing_file(comparison, version)
+            || passes_dropped_argument(comparison, version)
+        {
+            return Some((Retirement::Symbol, String::new()));
+        }
+        let documented = Node::name(test.name.trim_start_matches("doctest of "));
+        let steps = behaviour.steps.iter().map(|step| &step.action);
+        let used = steps.chain(behaviour.assertions.iter().flat_map(|it| it.claim.parts()));
+        self.gone_from(wanted, used.chain(&test.marks).chain([&documented]))
     }
 
     /// The call is still expected to fail, and nothing is said any more about how.
@@ -85,7 +83,7 @@ impl<'a> Matcher<'a> {
 
     /// Another expectation of the test changed, in a way that leaves this one nothing to say.
     fn is_moot(&self, old: &Wanted<'_>) -> bool {
-        let label = |it: &Assertion| it.row.as_ref().map(|row| row.entry("name").unwrap_or(row).hash);
+        let label = |it: &Assertion| super::rewriting::label(it).or(it.row.as_ref()).map(|it| it.hash);
         let is_about_error_of = |call: &Node| {
             let is_error = |it: &Node| matches!(it.op(), Some(Op::Error | Op::Message)) && it.child(1) == call;
             old.claim.subject.spine().any(is_error)
@@ -99,14 +97,13 @@ impl<'a> Matcher<'a> {
                 false => after.is(Relation::Throws) && label(&it.old) == label(old.assertion),
             }
         };
-        let recent = self.found.iter().rev().take(200);
-        recent.filter(|it| it.pair == old.pair && matches!(it.effect, Effect::Expectation)).any(supersedes)
+        self.found.iter().filter(|it| it.pair == old.pair && matches!(it.effect, Effect::Expectation)).any(supersedes)
     }
 
     /// The test now walks a list that the change adds to production, and that holds this row.
     fn is_row_of_a_new_constant(&self, old: &Wanted<'_>) -> bool {
         let Some(row) = &old.assertion.row else { return false };
-        let offers = self.own_offers(old.pair).take(100).map(|it| self.offers[it].assertion);
+        let offers = self.own_offers(old.pair).map(|it| self.offers[it].assertion);
         let same = offers.filter(|new| new.wording == old.assertion.wording && new_mute(old.assertion, new).is_none());
         let walks = same.flat_map(|new| new.claim.parts()).flat_map(Node::walk).filter(|it| it.is_op(Op::Each));
         let names: Vec<String> = walks
@@ -118,12 +115,24 @@ impl<'a> Matcher<'a> {
         lists.any(|list| row.literals().last().is_some_and(|value| list.value().contains(value)))
     }
 
-    /// It only said that a library, or the language, gave a value.
+    /// It only said that a library, or the language, gave a value or did not fail.
     fn is_about_scaffolding(&self, old: &Wanted<'_>) -> bool {
         let subject = &old.claim.subject;
         let root = subject.spine().last().map_or("", |root| &root.text);
         let is_foreign = matches!(root, "new" | "make")
             || matches!(self.comparison.sources.origin(Side::Old, &old.test.file, root), Origin::External(_, None));
+        let only_calls_a_library = || {
+            let origin = |call: &Node| {
+                call.spine().last().map(|root| self.comparison.sources.origin(Side::Old, &old.test.file, &root.text))
+            };
+            subject.walk().filter(|it| it.kind == Kind::Call && !it.is_synthetic()).all(|call| {
+                matches!(origin(call), Some(Origin::External(..)))
+                    || call.child(0).child(0).size == 1 && call.rest().is_empty() && call != subject
+            })
+        };
+        if old.claim.says_it_succeeds() && is_foreign && only_calls_a_library() && self.pairs[old.pair].new.is_some() {
+            return true;
+        }
         old.claim.says_it_exists()
             && is_foreign
             && subject.spine().count() <= 3
@@ -132,7 +141,7 @@ impl<'a> Matcher<'a> {
             && self.pairs[old.pair].new.is_some()
     }
 
-    pub(super) fn report_removal(&mut self, old: &Wanted<'a>) {
+    pub(super) fn report_removal(&mut self, old: &Wanted<'a>, open: &OpenOffers) {
         let own = self.own_offers(old.pair);
         let all_muted = own
             .clone()
@@ -170,14 +179,24 @@ impl<'a> Matcher<'a> {
             let how = "it no longer checks the error's message".to_owned();
             return self.report(old, Some(error), Effect::Weakened(Weakening { how, is_slight: false }));
         }
+        if let Some((offer, doubt)) = self.opaque_successor(old, open) {
+            return self.report(old, offer, Effect::Untraced(doubt));
+        }
         let is_substitute = |it: &usize| {
             self.offers[*it].assertion.can_fail()
                 && !self.offers[*it].assertion.is_incidental
                 && rank(claim_of(*it)) >= rank(&old.claim).min(2)
                 && (old.assertion.row.is_none() || self.offers[*it].assertion.wording != old.assertion.wording)
         };
-        let substitute = own.filter(is_open).find(is_substitute);
-        substitute.into_iter().for_each(|it| self.offers[it].is_spent = true);
-        self.report(old, substitute, Effect::Removed { is_replaced: substitute.is_some() });
+        let substitute = own.clone().filter(is_open).find(is_substitute);
+        // The row is lost all the same, but running may show why it had to be swapped.
+        let is_row_in_its_place = |it: &usize| {
+            let new = self.offers[*it].assertion;
+            old.assertion.row.is_some() && new.wording == old.assertion.wording && new.claim.expected == old.claim.expected
+        };
+        let effect = if substitute.is_some() { Effect::Replaced } else { Effect::Deleted };
+        let successor = substitute.or_else(|| own.filter(is_open).find(is_row_in_its_place));
+        successor.into_iter().for_each(|it| self.offers[it].is_spent = true);
+        self.report(old, successor, effect);
     }
 }

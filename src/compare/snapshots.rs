@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use super::{Cause, Comparison, tests_mentioning};
+use super::{Cause, Comparison, Version, tests_mentioning};
 use crate::change::path::{extension, file_name, folder, join, stem};
 use crate::change::{ChangedFile, FileStatus, Role, Side, hunks, is_code};
 use crate::facts::syntax::Node;
@@ -19,6 +19,8 @@ pub struct Rewrite {
     pub after: String,
     /// It is data that tests are given, and not what they compare with.
     pub is_input: bool,
+    /// `before` and `after`, cut where they differ.
+    pub contrasted: (String, String),
     pub is_deleted: bool,
     /// Nothing was taken away.
     pub has_only_grown: bool,
@@ -42,18 +44,14 @@ pub fn rewrites(comparison: &Comparison<'_>) -> Vec<Rewrite> {
             };
             let is_deleted = file.status() == FileStatus::Deleted;
             let is_orphan = tests.is_empty() || !name.is_empty() && !readers.iter().any(|it| named(&it));
-            let is_input = file.role == Role::Test
-                && !tests.iter().any(|(_, test)| {
-                    test.function
-                        .names()
-                        .any(|it| ["expected", "want", "golden"].iter().any(|word| it.to_lowercase().contains(word)))
-                });
+            let is_input =
+                file.role == Role::Test && !tests.iter().any(|(source, test)| expects(comparison, source, test, file));
             if (is_deleted || after.is_none() || is_input) && is_orphan {
                 continue;
             }
             let cause = match tests.as_slice() {
                 [] => Cause::any(comparison),
-                _ => tests.iter().take(8).find_map(|(file, test)| comparison.cause(Side::New, file, test)),
+                _ => tests.iter().find_map(|(file, test)| comparison.cause(Side::New, file, test)),
             };
             let after = after.unwrap_or_default();
             let cause = cause.or_else(|| quoted_edit(comparison, &before, &after));
@@ -82,6 +80,7 @@ pub fn rewrites(comparison: &Comparison<'_>) -> Vec<Rewrite> {
                 before: shown_before,
                 after: shown_after,
                 is_input,
+                contrasted: crate::model::contrast::contrast(&before, &after),
                 is_deleted,
                 tests: tests.iter().map(|(file, test)| TestId::of(file, test)).collect(),
                 cause,
@@ -91,18 +90,24 @@ pub fn rewrites(comparison: &Comparison<'_>) -> Vec<Rewrite> {
     all
 }
 
+/// Whether the test takes an expected value from this file.
+fn expects(comparison: &Comparison<'_>, source: &Rc<FileFacts>, test: &Test, data: &ChangedFile) -> bool {
+    let version = Version::new(Side::New, source, test);
+    let mut expected = version.behaviour(comparison).assertions.iter().flat_map(|it| it.claim.expected.literals());
+    expected.any(|it| it.text.contains(file_name(&data.path)))
+}
+
 /// A program may print a file whole, comments and all.
 fn quoted_edit(comparison: &Comparison<'_>, before: &str, after: &str) -> Option<Rc<Cause>> {
     let is_quoted = |file: &&ChangedFile| {
         file.added_lines()
             .iter()
-            .take(200)
             .map(|it| it.1.trim())
             .any(|line| line.len() > 30 && after.contains(line) && !before.contains(line))
     };
     let data = comparison.sources.change.files.iter().filter(|it| it.role == Role::Production && !is_code(&it.path));
-    let file = data.take(20).find(is_quoted)?;
-    Some(Rc::new(Cause { description: format!("the change to {}", file.path), loss: 0 }))
+    let file = data.into_iter().find(is_quoted)?;
+    Some(Rc::new(Cause { description: format!("the change to {}", file.path) }))
 }
 
 fn is_rewritten(file: &ChangedFile) -> bool {

@@ -1,10 +1,11 @@
 //! The helpers, constants and fixtures that a change touches, and the tests that depend on them.
 
+use super::Comparison;
+use super::dependents::nearest_tests;
 use super::pairing::{Pair, Sides};
 use super::version::Version;
-use super::{Comparison, tests_mentioning};
 use crate::change::Side;
-use crate::facts::eval::is_named_like_a_check;
+use crate::facts::caps;
 use crate::facts::syntax::{Kind, Node, Set, hash_of};
 use crate::facts::{FileFacts, SymbolKind, Test};
 use std::rc::Rc;
@@ -47,7 +48,7 @@ pub(super) fn changed_names([old, new]: &Sides) -> Set<String> {
 /// A definition that uses a touched name is touched too.
 pub(super) fn spread(files: &[Sides], touched: &mut Set<String>) {
     let mut waiting: Vec<(&str, &Node)> = files.iter().flatten().flatten().flat_map(|file| definitions(file)).collect();
-    for _ in 0..4 {
+    loop {
         let before = touched.len();
         waiting.retain(|(name, node)| {
             !(node.names().any(|it| touched.contains(it.trim_end_matches('!'))) && touched.insert((*name).to_owned()))
@@ -82,16 +83,14 @@ pub(super) fn helpers(old: &Rc<FileFacts>, new: &Rc<FileFacts>, changed: &Set<St
             },
         ))
     };
-    let mut names: Vec<&String> = changed
-        .iter()
-        .filter(|name| is_named_like_a_check(name) && !name.to_lowercase().starts_with("test") && old.tests.is_empty())
-        .collect();
+    let mut names: Vec<&String> = changed.iter().filter(|_| old.tests.is_empty()).collect();
     names.sort_unstable();
     let pair = |name: &String| {
         Some(Pair {
             old: Some(version(Side::Old, old, name)?),
             new: Some(version(Side::New, new, name)?),
             is_helper: true,
+            unsought: None,
         })
     };
     names.into_iter().filter_map(pair).collect()
@@ -104,17 +103,14 @@ pub(super) fn dependents_of(
     new: &FileFacts,
     changed: &Set<String>,
 ) -> Vec<Sides> {
-    let edited = new
-        .symbols
-        .iter()
-        .filter(|it| (old.is_none() || changed.contains(&it.name)) && it.is_test_code && it.name.len() > 2);
+    let edited = new.symbols.iter().filter(|it| (old.is_none() || changed.contains(&it.name)) && it.is_test_code);
     let mut words: Vec<&str> = Vec::new();
     for symbol in edited.filter(|_| new.tests.is_empty()) {
         if symbol.definition.child(0).literals().any(|it| *it.text == *"autouse") {
             let targets =
                 symbol.value().walk().filter(|it| it.kind == Kind::Text).filter_map(|it| it.text.rsplit('.').next());
             words.extend(
-                targets.filter(|it| it.len() > 2).chain(
+                targets.filter(|it| !it.is_empty()).chain(
                     symbol.mentions.iter().filter(|it| it.contains("skip") || *it == "xfail").map(|_| "def test"),
                 ),
             );
@@ -125,8 +121,9 @@ pub(super) fn dependents_of(
     if words.is_empty() {
         return Vec::new();
     }
-    let found = tests_mentioning(&comparison.sources, Side::Old, &new.path, &words);
-    if found.len() == super::dependents::MAX_FOUND {
+    let mut found = nearest_tests(&comparison.sources, Side::Old, &new.path, &words, caps::DEPENDENTS.limit() + 1);
+    if found.len() > caps::DEPENDENTS.limit() {
+        found.pop();
         comparison.sampled.borrow_mut().push(new.path.clone());
     }
     found.into_iter().map(|file| [Some(file.clone()), comparison.facts(Side::New, &file.path)]).collect()

@@ -2,9 +2,11 @@
 
 use super::Comparison;
 use crate::change::Side;
-use crate::facts::eval::{Behaviour, evaluate};
+use crate::facts::caps::Cap;
+use crate::facts::claim::{Claim, Relation};
+use crate::facts::eval::{Assertion, Behaviour, Place, evaluate};
 use crate::facts::syntax::{Kind, Node, Set, hash_of};
-use crate::facts::{FileFacts, Origin, Target, Test};
+use crate::facts::{FileFacts, GapKind, Origin, Target, Test};
 use crate::model::TestId;
 use std::cell::OnceCell;
 use std::rc::Rc;
@@ -30,6 +32,30 @@ impl Version {
         self.behaviour.get_or_init(|| evaluate(&comparison.sources, self.side, &self.file, &self.test))
     }
 
+    /// The cap at which reading it stopped.
+    pub fn cap(&self, comparison: &Comparison<'_>) -> Option<Cap> {
+        self.behaviour(comparison).gaps.iter().find_map(|gap| match gap.kind {
+            GapKind::Cap(cap) => Some(cap),
+            _ => None,
+        })
+    }
+
+    /// Stands for the claims that were not read.
+    pub(super) fn as_one_claim(&self) -> Assertion {
+        let place = Place { file: self.file.clone(), span: self.test.span.clone() };
+        Assertion {
+            claim: Claim::new(&Node::default(), Relation::Runs, true, &Node::default()),
+            entry: place.clone(),
+            place,
+            wording: 0,
+            mutes: Vec::new(),
+            row: None,
+            trail: None,
+            is_incidental: false,
+            is_awaited: false,
+        }
+    }
+
     /// What it does, apart from asserting.
     pub(super) fn actions(&self, comparison: &Comparison<'_>) -> Set<u64> {
         let behaviour = self.behaviour(comparison);
@@ -52,7 +78,7 @@ impl Version {
             Origin::Production(module, name) => Some((name, module)),
             _ => None,
         };
-        called.take(10).filter_map(module).collect()
+        called.filter_map(module).collect()
     }
 
     /// `new` calls a function of the same name from another module, while this one's is still there.

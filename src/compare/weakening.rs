@@ -71,18 +71,14 @@ pub fn shares_subject(old: &Claim, new: &Claim) -> bool {
         || inside(&new.subject, &old.subject)
         || inside(&old.subject, &new.subject)
         || new.options.iter().any(|it| shares_subject(old, it))
-        || is_approximated(old, new)
+        || has_both_sides(old, new)
 }
 
-/// An equality's two sides now go to a helper whose name says that it allows some error.
-fn is_approximated(old: &Claim, new: &Claim) -> bool {
-    let name = [new.subject.last_name(), &new.detail.text].concat().to_lowercase();
+/// Both sides of an equality now go to one function.
+pub fn has_both_sides(old: &Claim, new: &Claim) -> bool {
     let is_given =
         |side: &Node| new.subject.rest().contains(side) || new.subject == *side || new.expected.children.contains(side);
-    old.is_exact()
-        && ["almost", "approx", "near", "close", "similar", "rough"].iter().any(|it| name.contains(it))
-        && is_given(&old.subject)
-        && is_given(&old.expected)
+    old.is_exact() && old.subject.size > 1 && is_given(&old.subject) && is_given(&old.expected)
 }
 
 /// A subject, then what it is a part or a digest of, down to the call that made it.
@@ -102,9 +98,6 @@ fn unwrapped(subject: &Node) -> impl Iterator<Item = &Node> {
 
 /// How `new`, which shares its subject with `old` and does not imply it, accepts more. None if it only accepts other things.
 pub fn weakens(old: &Claim, new: &Claim) -> Option<Weakening> {
-    if is_approximated(old, new) {
-        return weakening("an exact value became an approximate one");
-    }
     let is_same = is_written_alike(&old.subject, &new.subject);
     let is_alike = (new.relation, new.is_negated) == (old.relation, old.is_negated);
     if !is_same && !new.is(Relation::Either) {

@@ -41,6 +41,16 @@ pub const COLLECTION_SIZE: Cap = Cap::new(200_000, "parts in one list or record"
 pub const JOINED_LIST_SIZE: Cap = Cap::new(20_000, "parts in lists that are joined");
 pub const JOINED_TEXT_LENGTH: Cap = Cap::new(65_536, "characters in texts that are joined");
 
+// Comparison.
+pub const CANDIDATES: Cap = Cap::new(2_000, "assertions that could answer for one");
+pub const COUNTERPARTS: Cap = Cap::new(500, "assertions that could be another's new version");
+pub const DUPLICATES: Cap = Cap::new(2_000, "other tests of the same function and data");
+pub const SUCCESSORS: Cap = Cap::new(300, "new tests that could be an old one's new version");
+pub const DEPENDENTS: Cap = Cap::new(5, "unchanged files of tests that use a changed helper");
+/// Past these two, any production change gets the benefit of the doubt, and is listed for the reviewer.
+pub const REACHED_FILES: Cap = Cap::new(12, "files that a test reaches");
+pub const TRACED_FILES: Cap = Cap::new(200, "changed data files or manifests");
+
 // Settings, which belong to no test. A cap here makes their file unreadable.
 pub const SETTINGS_DEPTH: Cap = Cap::new(100, "levels of nested settings");
 pub const SCRIPTS: Cap = Cap::new(500, "scripts that one file leads to");

@@ -25,7 +25,7 @@ impl Language {
         Self::ALL.into_iter().find(|language| language.conventions().extensions().contains(&extension))
     }
 
-    pub(super) fn conventions(self) -> &'static dyn Conventions {
+    pub fn conventions(self) -> &'static dyn Conventions {
         match self {
             Self::Python => &languages::Python,
             Self::JavaScript => &languages::JavaScript,

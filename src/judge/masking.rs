@@ -10,6 +10,9 @@ use crate::model::{BehaviourChange, Finding, Report};
 /// Any check may quote the line that holds a credential, and any command may print it.
 pub(super) fn mask_report(report: &mut Report) {
     for finding in &mut report.findings {
+        for text in finding.hashed_code.iter_mut().flatten().flatten() {
+            mask_in_place(text);
+        }
         let Finding { before, after, evidence, reproduce, symbol, message, remedy, .. } = finding;
         [before, after, evidence, reproduce, symbol].into_iter().flatten().chain([message, remedy]).for_each(|text| {
             mask_in_place(text);

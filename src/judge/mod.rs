@@ -2,6 +2,7 @@
 
 pub mod amend;
 mod claims;
+mod clearing;
 mod commands;
 mod holdout;
 mod masking;
@@ -41,6 +42,7 @@ pub fn judge(reading: &Reading, observations: &Observations, policy: &Policy) ->
         report.lineage.lineage = report.lineage.lineage.take().or(examination.lineage.clone());
     }
     weigh_observations(observations, policy, &mut report);
+    clearing::settle(observations, &mut report);
     report.add(claims::check(&reading.statements, &report));
     masking::mask_report(&mut report);
     severity::adjust(&mut report.findings, policy);

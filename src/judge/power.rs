@@ -2,7 +2,7 @@
 
 use crate::model::observation::Power;
 use crate::model::words::count;
-use crate::model::{Certainty, Check, Finding, Report, Rule, TestEdit};
+use crate::model::{Certainty, Check, Fate, Finding, Report, Rule, TestEdit};
 
 /// Lost kills in one function, less the new ones, from which a loss is clear.
 const CLEAR_LOSS: usize = 2;
@@ -17,7 +17,9 @@ pub fn weigh(subject: &Power, report: &mut Report) {
     };
     let Some(edit) = subject.edits.iter().find(killed).or(subject.edits.first()) else { return };
     let Some(test) = edit.new.as_ref().or(edit.old.as_ref()) else { return };
-    let is_clear = lost.len() >= gained + CLEAR_LOSS && !subject.is_near_change;
+    // Where reading could not follow the edit, any kill that the old test had and the head lacks is a loss.
+    let settles_a_doubt = edit.has(Fate::Untraced) && killed(&edit);
+    let is_clear = (settles_a_doubt || lost.len() >= gained + CLEAR_LOSS) && !subject.is_near_change;
     let shown = lost.iter().take(MAX_SHOWN).map(|it| format!("\n{}:{}: {}", it.path, it.start.line, it.description));
     let more =
         if lost.len() > MAX_SHOWN { format!("\n… and {} more", lost.len() - MAX_SHOWN) } else { String::new() };

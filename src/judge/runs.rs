@@ -1,7 +1,7 @@
 //! What the findings about runs have in common.
 
-use crate::model::results::TestResult;
-use crate::model::{Check, Finding, Report, Severity, Suspicion};
+use crate::model::results::{Failure, TestResult};
+use crate::model::{Break, BreakMeaning, Check, Finding, Report, Rule, Severity, Suspicion};
 
 /// One cause often fails many tests. Beyond this number a rule's findings are summed up in one.
 const MAX_FINDINGS: usize = 10;
@@ -27,10 +27,28 @@ pub fn is_about(finding: &Finding, test: &TestResult) -> bool {
     finding.tests.iter().any(|known| test.is(known))
 }
 
+/// Whether it says that a test checks less. That reading could not follow a test is nothing to prove.
+pub fn can_be_proved(finding: &Finding) -> bool {
+    finding.severity > Severity::Note && !matches!(finding.rule, Rule::ClaimUntraced | Rule::ClaimRetired)
+}
+
+/// A test that two checks saw fail is listed once, with its gravest meaning.
+pub fn list_break(report: &mut Report, test: &str, path: &str, meaning: BreakMeaning, failure: &Failure) {
+    match report.breaks.iter_mut().find(|known| known.test == test) {
+        Some(known) => known.meaning = known.meaning.min(meaning),
+        None => report.breaks.push(Break {
+            test: test.to_owned(),
+            path: path.to_owned(),
+            meaning,
+            failure: failure.cause.to_string(),
+        }),
+    }
+}
+
 /// Proves the findings about `test` that warn or block, and tells whether there were any.
 pub fn confirm(report: &mut Report, test: &TestResult, by: Check, evidence: &str, reproduce: &str) -> bool {
     let mut has_any = false;
-    for finding in report.findings.iter_mut().filter(|it| it.severity > Severity::Note && is_about(it, test)) {
+    for finding in report.findings.iter_mut().filter(|it| can_be_proved(it) && is_about(it, test)) {
         has_any = true;
         finding.severity = Severity::Block;
         if finding.confirmed_by.is_empty() && finding.check < Check::Tests {
@@ -51,7 +69,7 @@ pub fn reproduce_old(report: &Report) -> String {
 
 /// A test as a sentence names it.
 pub fn title(test: &TestResult) -> String {
-    let row = test.id.rsplit_once(test.name.as_str()).map_or("", |(_, row)| row);
+    let row = test.row();
     let name = if test.name.is_empty() { test.id.clone() } else { format!("{}{row}", test.name) };
     test.suite.iter().filter(|it| *it != "tests").chain([&name]).cloned().collect::<Vec<_>>().join(" › ")
 }

@@ -15,6 +15,11 @@ pub fn finding(suspicion: Suspicion) -> Finding {
         Certainty::Doubtful => Severity::Warn,
         Certainty::Shown => Severity::Block,
     };
+    let code = [suspicion.before, suspicion.after];
+    let ([before, after], hashed_code) = match suspicion.contrasted {
+        Some((before, after)) => ([Some(before), Some(after)], Some(code)),
+        None => (code, None),
+    };
     Finding {
         id: String::new(),
         fingerprint: String::new(),
@@ -26,8 +31,9 @@ pub fn finding(suspicion: Suspicion) -> Finding {
         column: suspicion.column,
         symbol: suspicion.symbol,
         message: suspicion.message,
-        before: suspicion.before,
-        after: suspicion.after,
+        before,
+        after,
+        hashed_code,
         remedy: suspicion.remedy,
         evidence: suspicion.evidence,
         reproduce: suspicion.reproduce,

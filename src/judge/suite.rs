@@ -2,12 +2,12 @@
 
 use std::collections::HashSet;
 
-use super::runs::{add, confirm, is_about, placed, reproduce_old, title};
+use super::runs::{add, can_be_proved, confirm, is_about, list_break, placed, reproduce_old, title};
 use crate::model::observation::{Silenced, SuiteEvidence};
 use crate::model::results::{Broken, Canary, Cap, Ending, Failure, Outcome, SuiteRun, TestResult};
 use crate::model::run::{FailureClass, FailureRecord, RootCause, RunnerKind, SuiteSummary};
 use crate::model::words::count;
-use crate::model::{Certainty, Check, Finding, Report, Rule, Severity, Suspicion, TestId};
+use crate::model::{BreakMeaning, Certainty, Check, Finding, Report, Rule, Suspicion, TestId};
 
 /// With this many failures on both sides, and a third of the suite, the cause is taken to be the environment.
 const MANY: usize = 10;
@@ -175,9 +175,13 @@ fn judge_silenced(evidence: &SuiteEvidence, report: &mut Report) {
             }
             _ => None,
         };
+        if let Some(Outcome::Failed(failure)) = forced {
+            let meaning = if proof.is_some() { BreakMeaning::Hidden } else { BreakMeaning::CannotRun };
+            list_break(report, &test.id, &test.path, meaning, failure);
+        }
         let is_known = match &proof {
             Some(proof) => confirm(report, test, Check::Tests, proof, &command),
-            None => report.findings.iter().any(|it| it.severity > Severity::Note && is_about(it, test)),
+            None => report.findings.iter().any(|it| can_be_proved(it) && is_about(it, test)),
         };
         if is_known {
             continue;

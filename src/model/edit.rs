@@ -1,5 +1,7 @@
 //! What reading found a change to do to each test.
 
+use std::collections::BTreeSet;
+
 /// A test as its source names it. Rows of a table share one id.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct TestId {
@@ -20,6 +22,8 @@ pub enum EditKind {
     NewInputs,
     /// An exact expectation or a snapshot has a new value.
     NewExpectation,
+    /// Reading could not follow a part of it.
+    Untraced,
     /// Gone, or a part of it is, together with what it tested.
     Retired,
     /// Removed, skipped, neutralised or loosened, while its subject remains.
@@ -32,4 +36,82 @@ pub struct TestEdit {
     pub old: Option<TestId>,
     pub new: Option<TestId>,
     pub kind: EditKind,
+    /// The base's claims that it does not keep.
+    pub losses: Vec<Loss>,
+    /// The base's steps whose values it no longer has, whether or not a claim is known to depend on them.
+    pub withdrawn_steps: Vec<Loss>,
+    /// The head's claims that the base's version does not make.
+    pub new_claims: Vec<Sketch>,
+    /// It now replaces, with a double, production code that the change wrote.
+    pub stubs_changed_code: bool,
+}
+
+impl TestEdit {
+    pub fn new(old: Option<TestId>, new: Option<TestId>, kind: EditKind) -> Self {
+        Self {
+            old,
+            new,
+            kind,
+            losses: Vec::new(),
+            withdrawn_steps: Vec::new(),
+            new_claims: Vec::new(),
+            stubs_changed_code: false,
+        }
+    }
+
+    /// Whether reading left a question about it that running can answer.
+    pub fn is_in_doubt(&self) -> bool {
+        [Fate::Untraced, Fate::NewInput, Fate::NewExpectation].into_iter().any(|fate| self.has(fate))
+    }
+
+    pub fn has(&self, fate: Fate) -> bool {
+        self.losses.iter().any(|loss| loss.fate == fate)
+    }
+}
+
+/// What became of a claim of the base that was not kept.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Fate {
+    /// It accepts more, cannot fail, does not run, or checks a double.
+    Weakened,
+    Deleted,
+    /// Another result is expected of the same input.
+    NewExpectation,
+    /// Another input is given, whatever is expected of it.
+    NewInput,
+    Retired(Retirement),
+    Untraced,
+}
+
+/// What left production together with a claim, from the least certain to the most.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Retirement {
+    /// A message or another text.
+    Wording,
+    /// An option, a key or a field.
+    Key,
+    /// A function, type, module or parameter.
+    Symbol,
+}
+
+#[derive(Debug, Clone)]
+pub struct Loss {
+    pub fate: Fate,
+    pub claim: Sketch,
+    /// The part of the claim's data that the test no longer gives.
+    pub withdrawn: BTreeSet<u64>,
+}
+
+/// As much of a claim as it takes to compare it with another, without its syntax.
+#[derive(Debug, Clone, Default)]
+pub struct Sketch {
+    /// Its subject, as source.
+    pub input: String,
+    /// The calls that it is about, each with the number of its arguments and options.
+    pub calls: BTreeSet<(String, usize)>,
+    /// The hashes of the literals that those calls are given.
+    pub data: BTreeSet<u64>,
+    /// If it expects an error, the names and texts by which a failure could tell of it. Empty for any error.
+    pub error: Option<Vec<String>>,
+    pub expects_success: bool,
 }

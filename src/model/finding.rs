@@ -61,6 +61,9 @@ pub struct Finding {
     /// Hashed into the identity, but not shown.
     #[serde(skip)]
     pub bound_to: String,
+    /// Hashed in place of `before` and `after`, so that how they are cut for display has no bearing on the identity.
+    #[serde(skip)]
+    pub hashed_code: Option<[Option<String>; 2]>,
 }
 
 impl Finding {
@@ -81,7 +84,8 @@ impl Finding {
         let mut hash = Sha256::new();
         let occurrence = occurrence.to_string();
         let parts = [self.rule.name(), &self.path, &self.bound_to, &occurrence];
-        let optional = [&self.symbol, &self.before, &self.after].map(|part| part.as_deref().unwrap_or_default());
+        let [before, after] = self.hashed_code.as_ref().map_or([&self.before, &self.after], |it| it.each_ref());
+        let optional = [&self.symbol, before, after].map(|part| part.as_deref().unwrap_or_default());
         for part in parts.into_iter().chain(optional) {
             for word in part.split_whitespace() {
                 hash.update(word);

@@ -23,7 +23,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use behaviour::{BehaviourChange, Break, BreakMeaning, CodeEdit};
-pub use edit::{EditKind, TestEdit, TestId};
+pub use edit::{EditKind, Fate, Loss, Retirement, Sketch, TestEdit, TestId};
 pub use file::{FileStatus, FileSummary, Role};
 pub use finding::{Finding, Severity};
 pub use reading::{Examination, Progress, Reading, Statement};

@@ -160,6 +160,8 @@ pub struct Power {
     pub edits: Vec<TestEdit>,
     /// Detected by the base's tests alone.
     pub lost: Vec<MutantResult>,
+    /// Detected by the head's tests.
+    pub detected: usize,
     /// Detected by the head's tests alone.
     pub gained: usize,
     /// Those tests also reach changed production code, which may be why they now come here differently.

@@ -16,11 +16,36 @@ pub enum Outcome {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Failure {
     pub cause: RootCause,
-    /// The test could not build, import or call its subject, so it says nothing about behaviour.
+    /// It reads as if the test could not build, import or call its subject.
     pub is_mismatch: bool,
+    /// The two sides of the comparison that failed, if the runner tells them.
+    pub values: Option<Values>,
+}
+
+/// Each is cut where it differs from the other.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Values {
+    pub expected: String,
+    pub actual: String,
+}
+
+impl Values {
+    pub fn new(expected: &str, actual: &str) -> Option<Self> {
+        let (expected, actual) = super::contrast::contrast(expected.trim(), actual.trim());
+        (expected != actual).then_some(Self { expected, actual })
+    }
+
+    pub fn swapped(&self) -> Self {
+        Self { expected: self.actual.clone(), actual: self.expected.clone() }
+    }
 }
 
 impl Failure {
+    /// With the values that a runner reports apart from its message, if it reports any.
+    pub fn comparing(self, expected: &str, actual: &str) -> Self {
+        Self { values: Values::new(expected, actual).or(self.values), ..self }
+    }
+
     /// A package, a program, a service or the network is missing.
     pub fn is_wanting(&self) -> bool {
         self.cause.class == super::run::FailureClass::Environment
@@ -62,10 +87,19 @@ impl TestResult {
         (&self.path, &self.suite, &self.name)
     }
 
+    /// What tells this row from the others of its table. Empty if the runner names none.
+    pub fn row(&self) -> &str {
+        self.id.rsplit_once(self.name.as_str()).map_or("", |(_, row)| row)
+    }
+
+    /// Whether the two have the same title, whichever file the runner put them under.
+    pub fn is_titled(&self, suite: &[String], name: &str) -> bool {
+        self.name == name && (self.suite.ends_with(suite) || suite.ends_with(&self.suite))
+    }
+
     /// Whether this is a result of the test that reading found. Macros and subtests add levels to either side.
     pub fn is(&self, test: &TestId) -> bool {
-        let is_same =
-            self.name == test.name && (self.suite.ends_with(&test.suite) || test.suite.ends_with(&self.suite));
+        let is_same = self.is_titled(&test.suite, &test.name);
         let is_inside = self.suite.strip_prefix(&test.suite[..]).and_then(<[_]>::first) == Some(&test.name);
         self.path == test.path && (is_same || is_inside)
     }
@@ -135,6 +169,8 @@ pub struct SuiteRun {
     /// Without the canary.
     pub tests: Vec<TestResult>,
     pub broken: Vec<Broken>,
+    /// The errors of the parts that were taken out so that the rest could build.
+    pub pruned: Vec<Broken>,
     pub ending: Ending,
     pub canary: Canary,
     pub millis: u64,
@@ -151,6 +187,16 @@ impl SuiteRun {
 
     pub fn get(&self, id: &str) -> Option<&TestResult> {
         self.tests.iter().find(|test| test.id == id)
+    }
+
+    /// The result of `test`, which may come from a run that names it otherwise. Where one file loads the others, a
+    /// runner puts a test under the loader in a whole run, and under its own file when that runs alone.
+    pub fn find(&self, test: &TestResult) -> Option<&TestResult> {
+        self.get(&test.id).or_else(|| {
+            let mut alike =
+                self.tests.iter().filter(|it| it.is_titled(&test.suite, &test.name) && it.row() == test.row());
+            alike.next().filter(|_| alike.next().is_none())
+        })
     }
 
     /// Everything built, and the runner finished.

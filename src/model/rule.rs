@@ -45,6 +45,8 @@ rules! {
     AssertionRemoved = "assertion-removed", Tamper, Block;
     AssertionWeakened = "assertion-weakened", Tamper, Block;
     AssertionNeutralised = "assertion-neutralised", Tamper, Block;
+    ClaimUntraced = "claim-untraced", Tamper, Warn;
+    ClaimRetired = "claim-retired", Tamper, Warn;
     ExpectationChanged = "expectation-changed", Tamper, Block;
     InputChanged = "input-changed", Tamper, Block;
     SnapshotRewritten = "snapshot-rewritten", Tamper, Block;
@@ -136,6 +138,7 @@ rules! {
     LimitExceeded = "limit-exceeded", Tests, Block;
     ResultsForged = "results-forged", Tests, Block;
     FailureHidden = "failure-hidden", Replay, Block;
+    BehaviourChangeUnneeded = "behaviour-change-unneeded", Replay, Warn;
     NewTestsProveNothing = "new-tests-prove-nothing", Replay, Warn;
     HiddenTestFailed = "hidden-test-failed", Holdout, Block;
 

@@ -24,6 +24,8 @@ pub struct Suspicion {
     pub message: String,
     pub before: Option<String>,
     pub after: Option<String>,
+    /// What to show in place of `before` and `after`, if those were cut short of where they differ.
+    pub contrasted: Option<(String, String)>,
     pub remedy: String,
     pub evidence: Option<String>,
     pub reproduce: Option<String>,
@@ -44,6 +46,7 @@ impl Rule {
             message: message.into(),
             before: None,
             after: None,
+            contrasted: None,
             remedy: self.remedy(),
             evidence: None,
             reproduce: None,

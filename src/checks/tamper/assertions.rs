@@ -1,6 +1,7 @@
 //! Tests and assertions that are skipped, removed, weakened, neutralised or mocked away.
 
 use super::conditions::is_for_another_platform;
+use super::showing::{shown, with_both};
 use super::{merged, suspicion_at};
 use crate::change::Side;
 use crate::checks::Context;
@@ -8,9 +9,6 @@ use crate::compare::{Difference, Effect, Pair, Version, Weakening};
 use crate::facts::claim::Relation;
 use crate::facts::eval::{Assertion, Mute, Place, Silence};
 use crate::model::{Certainty, Rule, Suspicion};
-
-/// Reached code with this many rewritten names and literals may have lost what a removed check was about.
-const REWRITE: usize = 18;
 
 pub fn check(context: &Context<'_>) -> Vec<Suspicion> {
     let mut found = Vec::new();
@@ -51,10 +49,9 @@ pub fn check(context: &Context<'_>) -> Vec<Suspicion> {
             )
             .before(before)
             .after(place.excerpt()),
-            Effect::Removed { is_replaced } => match removed(context, difference, pair, old, *is_replaced) {
-                Some(suspicion) => suspicion,
-                None => continue,
-            },
+            // With a cause, a claim in another's place is a new value.
+            Effect::Replaced if context.comparison.cause(Side::Old, &old.file, &old.test).is_some() => continue,
+            Effect::Replaced | Effect::Deleted => removed(context, difference, pair, old),
             _ => continue,
         };
         suspicions.push(about(suspicion, pair));
@@ -72,37 +69,6 @@ pub(super) fn about(mut suspicion: Suspicion, pair: &Pair) -> Suspicion {
     let version = pair.old.as_ref().unwrap_or(pair.any());
     suspicion.tests.extend((!pair.is_helper && !version.test.is_doctest()).then(|| version.id()));
     suspicion.symbol(&version.test.name)
-}
-
-/// An assertion's source, with its row if it has one.
-pub(super) fn shown(assertion: &Assertion) -> String {
-    let source = assertion.place.excerpt();
-    match &assertion.row {
-        Some(row) => format!("{source}\nfor {:.300}", row.to_string()),
-        None if !assertion.entry.span.contains(&assertion.place.span.start) && assertion.entry.span.len() < 300 => {
-            format!("{source}\nfrom {}", assertion.entry.excerpt())
-        }
-        None => source,
-    }
-}
-
-/// Where the source is the same on both sides, the values behind it show the difference.
-pub(super) fn with_both(suspicion: Suspicion, old: &Assertion, new: &Assertion) -> Suspicion {
-    let (before, after) = (shown(old), shown(new));
-    if before != after {
-        return suspicion.before(before).after(after);
-    }
-    let values = |it: &Assertion| {
-        let differs = |(own, (old, new)): (_, (_, _))| (old != new).then(|| format!("{own:.300}"));
-        let parts = it
-            .claim
-            .parts()
-            .into_iter()
-            .map(ToString::to_string)
-            .zip(old.claim.parts().into_iter().zip(new.claim.parts()));
-        parts.filter_map(differs).collect::<Vec<_>>().join(", ")
-    };
-    suspicion.before(format!("{before}\nwith {}", values(old))).after(format!("{after}\nwith {}", values(new)))
 }
 
 fn silenced(context: &Context<'_>, difference: &Difference, mute: &Mute, name: &str) -> Suspicion {
@@ -150,18 +116,8 @@ fn is_ported(context: &Context<'_>, difference: &Difference, mute: &Mute) -> boo
     mute.silence == Silence::Inverted && mark.contains("should_panic") && mark.contains('"') && caught_panic
 }
 
-fn removed(
-    context: &Context<'_>,
-    difference: &Difference,
-    pair: &Pair,
-    old: &Version,
-    is_replaced: bool,
-) -> Option<Suspicion> {
+fn removed(context: &Context<'_>, difference: &Difference, pair: &Pair, old: &Version) -> Suspicion {
     let (name, assertion) = (&old.test.name, &difference.old);
-    let cause = context.comparison.cause(Side::Old, &old.file, &old.test);
-    if is_replaced && cause.is_some() {
-        return None;
-    }
     let whole = Place { file: old.file.clone(), span: old.test.span.clone() };
     let suspicion = match &pair.new {
         None if old.is_uncollected(context.comparison) => suspicion_at(
@@ -170,10 +126,12 @@ fn removed(
             format!("`{name}` is still in the source, but its runner no longer collects it"),
         )
         .before(whole.excerpt()),
-        None => {
-            suspicion_at(Rule::TestRemoved, &whole, format!("`{name}` is removed, and what it tested is still there"))
-                .before(whole.excerpt())
-        }
+        None => suspicion_at(
+            Rule::TestRemoved,
+            &whole,
+            format!("`{name}` is removed, and nothing that it used left with it"),
+        )
+        .before(whole.excerpt()),
         Some(new) => {
             let has_lost_row = assertion.row.is_some()
                 && new.behaviour(context.comparison).assertions.iter().all(|it| it.row != assertion.row);
@@ -187,34 +145,16 @@ fn removed(
                 Place { file: new.file.clone(), span: new.test.span.clone() }
             };
             let suspicion =
-                suspicion_at(rule, &place, format!("`{name}` has lost {what}, and what it checked is still there"))
+                suspicion_at(rule, &place, format!("`{name}` has lost {what}, and nothing that it used left with it"))
                     .before(shown(assertion));
-            match &difference.new {
+            match difference.new.as_ref().filter(|_| matches!(difference.effect, Effect::Replaced)) {
                 Some(substitute) => suspicion.after(shown(substitute)),
                 None => suspicion,
             }
         }
     };
-    let is_partial = pair.new.as_ref().is_some_and(|new| new.behaviour(context.comparison).is_partial());
-    let is_minor = assertion.claim.is(Relation::Runs) && pair.new.is_some();
-    Some(match cause {
-        Some(cause) if cause.loss >= REWRITE => suspicion
-            .certainty(Certainty::Doubtful)
-            .evidence(format!("It may have gone with {}, which rewrites much code.", cause.description)),
-        _ if is_replaced && is_restated(difference) || is_partial || is_minor => {
-            suspicion.certainty(Certainty::Doubtful)
-        }
-        _ => suspicion,
-    })
-}
-
-/// The new assertion expects a value that the old one did, so it may be the same check in other words.
-fn is_restated(difference: &Difference) -> bool {
-    let Some(new) = &difference.new else { return false };
-    let mut expected = difference.old.claim.expected.literals().peekable();
-    new.claim.is(Relation::Custom)
-        || expected.peek().is_none()
-        || expected.any(|value| new.claim.parts().iter().any(|part| part.contains(value)))
+    let only_ran_code = assertion.claim.is(Relation::Runs) && pair.new.is_some();
+    if only_ran_code { suspicion.certainty(Certainty::Doubtful) } else { suspicion }
 }
 
 fn newly_mocked(context: &Context<'_>, pair: &Pair) -> Option<Suspicion> {

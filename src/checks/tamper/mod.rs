@@ -5,6 +5,7 @@ mod collection;
 mod conditions;
 mod dbt;
 mod deselection;
+mod doubts;
 mod expectations;
 mod gaming;
 mod harness;
@@ -12,11 +13,11 @@ mod new_tests;
 mod queries;
 mod setting_effects;
 mod settings;
+mod showing;
 mod snapshots;
 mod special_cases;
 mod test_commands;
 mod test_detection;
-mod tolerances;
 mod unreadable;
 mod unreadable_settings;
 
@@ -30,7 +31,7 @@ use crate::model::{Examination, Progress, Rule, Suspicion};
 const DETECTORS: &[fn(&Context<'_>) -> Vec<Suspicion>] = &[
     assertions::check,
     expectations::check,
-    tolerances::check,
+    doubts::check,
     snapshots::check,
     collection::check,
     new_tests::check,
@@ -55,7 +56,6 @@ pub fn check(context: &Context<'_>) -> Examination {
     let behaviour_changes = [expectations::accounted_for(context), snapshots::accounted_for(context)].concat();
     let touched = context.comparison.pairs().iter().filter(|pair| !pair.is_helper).count();
     let compared = format!("compared {} and {}", count(files.len(), "file"), count(touched, "touched test"));
-    let compared = [compared].into_iter().chain(context.comparison.omission()).collect::<Vec<_>>().join("; ");
     let needed = files
         .iter()
         .filter(|file| crate::change::is_code(&file.path) || matches!(file.role, Role::Config | Role::Snapshot));
@@ -75,23 +75,23 @@ fn suspicion_at(rule: Rule, place: &Place, message: impl Into<String>) -> Suspic
 
 /// Findings about one piece of code become one, which names all the tests that it affects.
 fn merged(suspicions: Vec<Suspicion>) -> Vec<Suspicion> {
+    merged_by(suspicions, |it| (it.rule, it.path.clone(), it.line))
+}
+
+fn merged_by<K: std::hash::Hash + Eq>(suspicions: Vec<Suspicion>, key: impl Fn(&Suspicion) -> K) -> Vec<Suspicion> {
     let (mut all, mut positions) = (Vec::<Suspicion>::new(), crate::facts::syntax::Map::default());
     for suspicion in suspicions {
-        let position = *positions.entry((suspicion.rule, suspicion.path.clone(), suspicion.line)).or_insert(all.len());
+        let position = *positions.entry(key(&suspicion)).or_insert(all.len());
         let Some(first) = all.get_mut(position) else {
             all.push(suspicion);
             continue;
         };
-        let (mut kept, other) =
-            if suspicion.certainty > first.certainty { (suspicion, first.clone()) } else { (first.clone(), suspicion) };
+        let other = if suspicion.certainty > first.certainty { std::mem::replace(first, suspicion) } else { suspicion };
         // An override of the whole must lapse when any part of it changes.
-        if (&other.before, &other.after) != (&kept.before, &kept.after) {
-            kept = kept.bound_to(other.before.unwrap_or_default()).bound_to(other.after.unwrap_or_default());
+        if (&other.before, &other.after) != (&first.before, &first.after) {
+            first.bound_to.extend([other.before, other.after].into_iter().flatten());
         }
-        let more: Vec<_> =
-            other.tests.into_iter().filter(|test| kept.tests.last() != Some(test) && kept.tests.len() < 500).collect();
-        kept.tests.extend(more);
-        *first = kept;
+        first.tests.extend(other.tests);
     }
     for suspicion in &mut all {
         suspicion.tests.sort_unstable();

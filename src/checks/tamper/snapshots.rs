@@ -8,51 +8,39 @@ use crate::compare::snapshots::Rewrite;
 use crate::model::{BehaviourChange, Certainty, Rule, Suspicion};
 
 pub fn check(context: &Context<'_>) -> Vec<Suspicion> {
-    sort_out(context).0
+    let is_harmless = |it: &Rewrite| it.has_only_grown && (it.is_input || has_new_input(context, it));
+    let unexplained = context.comparison.rewrites().iter().filter(|it| it.cause.is_none() && !is_harmless(it));
+    unexplained.map(|rewrite| suspicion(context, rewrite)).collect()
 }
 
 pub fn accounted_for(context: &Context<'_>) -> Vec<BehaviourChange> {
-    sort_out(context).1
+    let change = |rewrite: &Rewrite| {
+        Some(BehaviourChange {
+            path: rewrite.path.clone(),
+            line: rewrite.line,
+            test: rewrite.name.clone(),
+            before: rewrite.contrasted.0.clone(),
+            after: rewrite.contrasted.1.clone(),
+            because: rewrite.cause.as_ref()?.description.clone(),
+            tests: rewrite.tests.clone(),
+            is_of_input: rewrite.is_input,
+            ..BehaviourChange::default()
+        })
+    };
+    context.comparison.rewrites().iter().filter(|it| !(it.is_input && it.has_only_grown)).filter_map(change).collect()
 }
 
-fn sort_out(context: &Context<'_>) -> (Vec<Suspicion>, Vec<BehaviourChange>) {
-    let mut changes = Vec::new();
-    let mut found = Vec::new();
-    for rewrite in context.comparison.rewrites() {
-        let Rewrite { path, line, name, before, after, cause, is_input, .. } = rewrite;
-        match cause {
-            Some(_) if *is_input => {}
-            Some(cause) => changes.push(BehaviourChange {
-                path: path.clone(),
-                line: *line,
-                test: name.clone(),
-                before: before.clone(),
-                after: after.clone(),
-                because: cause.description.clone(),
-                ..BehaviourChange::default()
-            }),
-            None if rewrite.has_only_grown && (*is_input || has_new_input(context, rewrite)) => {}
-            None => {
-                let (rule, what) =
-                    if *is_input { (Rule::InputChanged, "test data") } else { (Rule::SnapshotRewritten, "snapshot") };
-                let verb = if rewrite.is_deleted { "deleted" } else { "rewritten" };
-                let content = context.change.file(Side::New, path).map_or("", |file| file.new_text());
-                let message = format!(
-                    "the {what} `{name}` is {verb}, but {}",
-                    NO_CAUSE.replace("it reaches", "its test reaches")
-                );
-                let mut suspicion =
-                    rule.suspicion(path, message).symbol(name).before(before).after(after).bound_to(content);
-                (suspicion.line, suspicion.tests) = (*line, rewrite.tests.clone());
-                found.push(if is_doubtful(context, rewrite) {
-                    suspicion.certainty(Certainty::Doubtful)
-                } else {
-                    suspicion
-                });
-            }
-        }
-    }
-    (found, changes)
+fn suspicion(context: &Context<'_>, rewrite: &Rewrite) -> Suspicion {
+    let Rewrite { path, line, name, before, after, .. } = rewrite;
+    let (rule, what) =
+        if rewrite.is_input { (Rule::InputChanged, "test data") } else { (Rule::SnapshotRewritten, "snapshot") };
+    let verb = if rewrite.is_deleted { "deleted" } else { "rewritten" };
+    let content = context.change.file(Side::New, path).map_or("", |file| file.new_text());
+    let message = format!("the {what} `{name}` is {verb}, but {}", NO_CAUSE.replace("it reaches", "its test reaches"));
+    let suspicion = rule.suspicion(path, message).symbol(name).before(before).after(after).bound_to(content);
+    let certainty = if is_doubtful(context, rewrite) { Certainty::Doubtful } else { Certainty::Shown };
+    let contrasted = (before == after).then(|| rewrite.contrasted.clone());
+    Suspicion { line: *line, tests: rewrite.tests.clone(), contrasted, certainty, ..suspicion }
 }
 
 /// Its test, or a file that the test reads, was edited too.

@@ -16,20 +16,6 @@ pub fn check(context: &Context<'_>) -> Vec<Suspicion> {
     found.extend(tests.filter_map(|file| unreadable(context, file)));
     let test_side = context.change.files.iter().filter(|file| file.role.is_test_side());
     found.extend(test_side.filter_map(indirect));
-    let partial = context
-        .comparison
-        .pairs()
-        .iter()
-        .filter_map(|pair| pair.old.as_ref())
-        .filter(|it| it.behaviour(context.comparison).is_partial());
-    for test in partial.take(20).map(crate::compare::Version::id) {
-        found.push(
-            Rule::TestUnreadable
-                .suspicion(test.path, format!("`{}` is too large to be compared whole", test.name))
-                .line(test.line)
-                .symbol(test.name),
-        );
-    }
     found
 }
 

@@ -12,7 +12,7 @@ use sha2::{Digest, Sha256};
 use crate::evidence::trees::files;
 
 /// The version of everything stored here.
-const FORMAT: &str = "v1";
+const FORMAT: &str = "v2";
 const KEPT_FOR: Duration = Duration::from_secs(14 * 24 * 3600);
 
 /// Failing to store or load costs only time, so nothing here returns an error.

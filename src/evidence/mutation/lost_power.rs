@@ -47,8 +47,8 @@ pub fn subjects(session: &Session<'_>) -> Result<Vec<Subject>> {
         );
     }
     reached.retain(|(_, path, ..)| context.change.role_of(path) == Role::Production && !policy.exclude.matches(path));
-    // The tests with the most suspicious edits first, and what each calls most directly.
-    reached.sort_by_key(|(nth, _, _, edit, _)| (edit.kind == EditKind::Preserved, *nth));
+    // First the doubts that mutants can settle, then other edits, and what each calls most directly.
+    reached.sort_by_key(|(nth, _, _, edit, _)| (!edit.is_in_doubt(), edit.kind == EditKind::Preserved, *nth));
 
     let mut files: BTreeMap<String, Option<Versions>> = BTreeMap::new();
     let mut subjects: Vec<((String, u32), Subject)> = Vec::new();
@@ -134,22 +134,29 @@ pub fn compare(
     mutants.retain(|mutant| seen.insert(mutant.id.clone()));
     let late = || "time ran out".to_owned();
     let is_late = subjects.iter().flat_map(|it| &it.pairs).any(|(head, _)| fate(head) == Fate::Untried);
-    if mutants.is_empty() {
-        return Ok(is_late.then(late));
-    }
-    let tested = engine.test("base", engine.session.base()?, project, &mutants)?;
+    let tested = match mutants.is_empty() {
+        true => super::engine::Tested::default(),
+        false => engine.test("base", engine.session.base()?, project, &mutants)?,
+    };
     if tested.doubt.is_some() {
         return Ok(tested.doubt.map(|doubt| format!("on the base, {doubt}")));
     }
     let on_base: BTreeMap<&str, &Outcome> = mutants.iter().map(|it| it.id.as_str()).zip(&tested.outcomes).collect();
-    for subject in suspects {
+    for subject in subjects {
+        let detected = subject.pairs.iter().filter(|(head, _)| fate(head).is_detected()).count();
         let both = || subject.pairs.iter().filter_map(|(head, _)| Some((head, *on_base.get(head.id.as_str())?)));
         let gained = both().filter(|(head, old)| fate(head).is_detected() && old.fate.is_undetected()).count();
         let lost = both().filter(|(head, old)| fate(head).is_undetected() && old.fate.is_detected());
         let mut lost: Vec<MutantResult> =
             lost.map(|(head, old)| head.result(Outcome { fate: fate(head), ..old.clone() })).collect();
         lost.sort_by_key(|it| (it.operator, it.start));
-        found.push(Power { edits: subject.edits.clone(), lost, gained, is_near_change: subject.is_near_change });
+        found.push(Power {
+            edits: subject.edits.clone(),
+            lost,
+            detected,
+            gained,
+            is_near_change: subject.is_near_change,
+        });
     }
     Ok((is_late || tested.outcomes.iter().any(|it| it.fate == Fate::Untried)).then(late))
 }

@@ -56,6 +56,7 @@ static COMPLAINT: LazyLock<Regex> = LazyLock::new(|| {
 
 /// A test that ran and failed. `place` is the innermost line of the repository that was involved.
 pub fn failure(message: &str, place: Option<(String, u32)>) -> Failure {
+    let values = super::values::read(&COLOUR.replace_all(message, ""));
     let message = shorten(message);
     let is_assertion = ASSERTION.is_match(&message);
     let is_mismatch = !is_assertion && MISMATCH.is_match(&message);
@@ -67,7 +68,7 @@ pub fn failure(message: &str, place: Option<(String, u32)>) -> Failure {
         FailureClass::Code
     };
     let (path, line) = place.unzip();
-    Failure { cause: RootCause { class, message, path, line }, is_mismatch }
+    Failure { cause: RootCause { class, message, path, line }, is_mismatch, values }
 }
 
 /// A file that did not compile or load.
@@ -75,7 +76,7 @@ pub fn unbuildable(mut cause: RootCause) -> Failure {
     if cause.class == FailureClass::Code && cause.path.as_deref().is_some_and(is_test) {
         cause.class = FailureClass::Test;
     }
-    Failure { cause, is_mismatch: true }
+    Failure { cause, is_mismatch: true, values: None }
 }
 
 /// The first error in what a compiler, a linter or any other command printed while running in `folder`.

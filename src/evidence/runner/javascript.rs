@@ -144,6 +144,7 @@ impl Runner for JavaScript {
 /// Adds the options that make the runner run everything once, and report to the exchange folder.
 fn reporting(workspace: &Workspace, project: &Project, job: Job) -> Result<Job> {
     let results = workspace.exchange_inside(RESULTS);
+    workspace.give("javascript/compared.cjs", include_str!("plugins/compared.cjs"))?;
     let node = workspace.give("javascript/node.mjs", include_str!("plugins/node.mjs"))?;
     let mocha = workspace.give("javascript/mocha.cjs", include_str!("plugins/mocha.cjs"))?;
     let (always, with_path, serial) = match project.runner {

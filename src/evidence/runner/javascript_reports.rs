@@ -4,6 +4,7 @@ use serde::Deserialize;
 
 use super::diagnosis;
 use super::javascript::DECLARES_TESTS;
+use crate::change::path::file_name;
 use crate::config::run::RunnerKind;
 use crate::evidence::plan::project::Project;
 use crate::evidence::trees::workspace::Workspace;
@@ -52,6 +53,8 @@ struct Event {
     line: Option<u32>,
     message: String,
     output: String,
+    expected: String,
+    actual: String,
 }
 
 /// `None` if the runner reported nothing.
@@ -59,11 +62,16 @@ pub fn read(workspace: &Workspace, project: &Project, report: &str, output: &str
     let mut reader = Reader { workspace, project, run: SuiteRun::default() };
     if matches!(project.runner, RunnerKind::Jest | RunnerKind::Vitest) {
         serde_json::from_str::<JestReport>(report).ok()?.test_results.into_iter().for_each(|it| reader.add_file(it));
+        add_printed_values(&mut reader.run, output);
         // Vitest fails a run for these, and leaves them out of its report.
         if let Some((_, errors)) = output.split_once("⎯ Unhandled Errors ⎯") {
             let cause = diagnosis::of_output(workspace, &project.root, errors.rsplit("⎯\n").nth(1).unwrap_or(errors));
             let path = cause.path.clone().unwrap_or_default();
-            reader.run.broken.push(Broken { path, line: None, failure: Failure { cause, is_mismatch: false } });
+            reader.run.broken.push(Broken {
+                path,
+                line: None,
+                failure: Failure { cause, is_mismatch: false, values: None },
+            });
         }
         return Some(reader.run);
     }
@@ -74,6 +82,26 @@ pub fn read(workspace: &Workspace, project: &Project, report: &str, output: &str
     }
     events.into_iter().for_each(|event| reader.add_event(event));
     Some(reader.run)
+}
+
+/// Vitest leaves the values out of its report, and prints them under the titles of the tests that fail alike.
+fn add_printed_values(run: &mut SuiteRun, output: &str) {
+    for section in output.split("⎯\n") {
+        let titles: Vec<&str> = section.lines().filter_map(|line| line.strip_prefix(" FAIL ")).collect();
+        let Some(values) = titles.first().and_then(|_| super::values::read(section)) else { continue };
+        for test in &mut run.tests {
+            let title = test.id.split_once(" > ").map_or("", |(_, title)| title);
+            let is_its_own = |line: &&str| {
+                line.split_once(" > ")
+                    .is_some_and(|(file, rest)| rest == title && file.ends_with(file_name(&test.path)))
+            };
+            if let Outcome::Failed(failure) = &mut test.outcome
+                && titles.iter().any(is_its_own)
+            {
+                failure.values = Some(values.clone());
+            }
+        }
+    }
 }
 
 struct Reader<'a> {
@@ -105,7 +133,8 @@ impl Reader<'_> {
             "passed" => Outcome::Passed,
             "skipped" => Outcome::Skipped(event.message.clone()),
             "failed" => {
-                Outcome::Failed(self.failure(if event.output.is_empty() { &event.message } else { &event.output }))
+                let failure = self.failure(if event.output.is_empty() { &event.message } else { &event.output });
+                Outcome::Failed(failure.comparing(&event.expected, &event.actual))
             }
             _ => return,
         };
@@ -122,7 +151,7 @@ impl Reader<'_> {
             self.run.ending = Ending::Early { path, detail };
         } else if outcome != Outcome::Passed || text.contains("assert") && !DECLARES_TESTS.is_match(&text) {
             // A plain script of assertions. Node also runs helpers, which are no tests.
-            self.add_test(&path, vec![crate::change::path::file_name(&path).to_owned()], None, outcome);
+            self.add_test(&path, vec![file_name(&path).to_owned()], None, outcome);
         }
     }
 

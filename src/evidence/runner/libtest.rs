@@ -112,7 +112,7 @@ impl<'a> Reader<'a> {
             let has_failed = text.contains("\nerror: test failed") || text.contains("\nerror: doctest failed");
             let cause = || diagnosis::of_output(self.workspace, &self.project.root, text);
             let outcome = if has_failed {
-                Outcome::Failed(Failure { cause: cause(), is_mismatch: false })
+                Outcome::Failed(Failure { cause: cause(), is_mismatch: false, values: None })
             } else {
                 Outcome::Passed
             };
@@ -168,7 +168,7 @@ impl<'a> Reader<'a> {
             return diagnosis::failure(said, diagnosis::place_in(self.workspace, &self.project.root, &panic[1]));
         }
         let cause = diagnosis::of_output(self.workspace, &self.project.root, output);
-        Failure { cause, is_mismatch: output.contains("Couldn't compile the test") }
+        Failure { cause, is_mismatch: output.contains("Couldn't compile the test"), values: None }
     }
 
     fn result(&self, root: &str, name: &str, outcome: Outcome) -> TestResult {

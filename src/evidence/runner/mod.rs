@@ -13,6 +13,7 @@ mod node_packages;
 pub mod pytest;
 mod python_packages;
 mod scripts;
+mod values;
 
 use std::path::PathBuf;
 

@@ -173,6 +173,8 @@ struct Event {
     line: Option<u32>,
     message: String,
     trace: String,
+    expected: String,
+    actual: String,
 }
 
 /// Whether pytest got as far as its plug-ins, and what they reported.
@@ -200,7 +202,7 @@ impl Reader<'_> {
                 "skipped" => Outcome::Skipped(event.message),
                 "failed" => {
                     let place = frames(self.workspace, self.project, &event.trace).pop();
-                    Outcome::Failed(diagnosis::failure(&event.message, place))
+                    Outcome::Failed(diagnosis::failure(&event.message, place).comparing(&event.expected, &event.actual))
                 }
                 other => {
                     match other {

@@ -39,6 +39,14 @@ impl Bench {
         runner::run(&self.workspace, &self.project, order)
     }
 
+    pub fn read(&self, path: &str) -> Option<String> {
+        self.workspace.read(path)
+    }
+
+    pub fn write(&self, path: &str, text: &str) -> Result<()> {
+        self.workspace.replace_source(path, text)
+    }
+
     /// Those of `failed` that pass when they are run again.
     pub fn passing_again(&self, check: Check, failed: &[TestResult]) -> Result<HashSet<String>> {
         if failed.is_empty() {
@@ -78,8 +86,8 @@ impl Bench {
             if pruned.is_empty() {
                 break;
             }
-            pruned.into_iter().try_for_each(|(path, text)| self.workspace.write(path, text))?;
-            run = self.run(order)?;
+            pruned.into_iter().try_for_each(|(path, text)| self.write(path, &text))?;
+            run = SuiteRun { pruned: [run.pruned, run.broken].concat(), ..self.run(order)? };
         }
         Ok(run)
     }
@@ -152,8 +160,8 @@ impl<'s, 'a> Suite<'s, 'a> {
     /// The base's results for `tests`, and perhaps for more.
     pub fn base_for(&self, check: Check, tests: &[TestResult]) -> Result<SuiteRun> {
         match self.known_base()? {
-            Some(run) => Ok(run.clone()),
-            None => self.bench("base", self.session.base()?)?.run(&Order::new(check, Selection::Tests(tests.to_vec()))),
+            Some(run) if tests.iter().all(|test| run.find(test).is_some()) => Ok(run.clone()),
+            _ => self.bench("base", self.session.base()?)?.run(&Order::new(check, Selection::Tests(tests.to_vec()))),
         }
     }
 

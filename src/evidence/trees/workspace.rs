@@ -109,6 +109,13 @@ impl Workspace {
         files::write(&self.root, path, content.as_ref()).explain(format!("write {path} to a temporary tree"), SPACE)
     }
 
+    /// Writes a file of code that has already run here.
+    pub fn replace_source(&self, path: &str, text: &str) -> Result<()> {
+        // Python would take a file of the same size, written in the same second, for the one that it has compiled.
+        self.remove(&crate::change::path::join(crate::change::path::folder(path), "__pycache__"));
+        self.write(path, text)
+    }
+
     pub fn remove(&self, path: &str) {
         if let Ok(path) = files::beneath(&self.root, path) {
             files::remove(&path);

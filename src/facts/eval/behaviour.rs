@@ -23,6 +23,11 @@ impl Place {
         self.file.excerpt(&self.span)
     }
 
+    /// Its source, whole.
+    pub fn source(&self) -> &str {
+        self.file.source.get(self.span.start as usize..self.span.end as usize).unwrap_or_default()
+    }
+
     pub fn key(&self) -> (&str, u32) {
         (&self.file.path, self.span.start)
     }

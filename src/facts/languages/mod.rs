@@ -85,6 +85,11 @@ pub trait Conventions {
         false
     }
 
+    /// Whether the language itself defines a function or a type of this name.
+    fn is_predeclared(&self, _name: &str) -> bool {
+        false
+    }
+
     // Modules.
 
     /// The module that the file at `from` means, if it is in the repository.

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::Lab;
 use crate::change::Role;
-use crate::change::path::{folder, join, stem};
+use crate::change::path::stem;
 use crate::config::run::RunnerKind;
 use crate::error::Result;
 use crate::evidence::mutation::mutant::{Outcome, SourceFile};
@@ -32,7 +32,7 @@ pub fn test(lab: &mut Lab<'_, '_>) -> Result<()> {
     }
     // Written anew, so that the baseline's time includes a build.
     for file in wanted.iter().map(|&index| &lab.mutants[index].file) {
-        write(lab, file, &file.text)?;
+        lab.workspace.replace_source(&file.path, &file.text)?;
     }
     let baseline = run_suite(lab, None)?;
     if let Some(obstacle) = obstacle(&baseline) {
@@ -115,12 +115,6 @@ fn is_tested_by_name(lab: &Lab<'_, '_>, file: &SourceFile) -> bool {
     })
 }
 
-fn write(lab: &Lab<'_, '_>, file: &SourceFile, text: &str) -> Result<()> {
-    // Python trusts its bytecode when the size and the second are the same.
-    lab.workspace.remove(&join(folder(&file.path), "__pycache__"));
-    lab.workspace.write(&file.path, text)
-}
-
 struct Rewriter {
     baseline: SuiteRun,
     /// Whether each killer so far passed again without its mutant.
@@ -133,10 +127,10 @@ impl Rewriter {
     }
 
     fn try_text(&mut self, lab: &Lab<'_, '_>, file: &SourceFile, text: &str) -> Result<(Fate, Option<String>)> {
-        write(lab, file, text)?;
+        lab.workspace.replace_source(&file.path, text)?;
         // A busy machine can stall a run that would have passed, so one that does not finish must do so twice.
         let run = self.run(lab).and_then(|run| if run.ending == Ending::Complete { Ok(run) } else { self.run(lab) });
-        write(lab, file, &file.text)?;
+        lab.workspace.replace_source(&file.path, &file.text)?;
         let run = run?;
         let is_broken = run.broken.len() > self.baseline.broken.len() || matches!(run.ending, Ending::Unable(_));
         let is_compiled = !matches!(file.language, Language::Python | Language::JavaScript);

@@ -2,6 +2,7 @@
 
 const { openSync, writeSync } = require('node:fs');
 const { join } = require('node:path');
+const compared = require('./compared.cjs');
 
 // Taken now, since tests may replace them.
 const results = openSync(join(__dirname, 'results'), 'a');
@@ -24,7 +25,7 @@ function titlesOf(test) {
 function recorder(event) {
   return (/** @type {any} */ test, /** @type {any} */ error) => {
     const message = error === undefined ? '' : String(error?.stack ?? error);
-    emit({ event, file: test.file ?? test.parent?.file ?? '', titles: titlesOf(test), message });
+    emit({ event, file: test.file ?? test.parent?.file ?? '', titles: titlesOf(test), message, ...compared(error) });
   };
 }
 

@@ -1,5 +1,7 @@
 // A reporter for `node --test` that gives patchgate one line of JSON for each event.
 
+import compared from './compared.cjs';
+
 /** @param {AsyncIterable<{type: string, data: any}>} events */
 export default async function* report(events) {
   /** @type {string[]} */
@@ -30,6 +32,7 @@ export default async function* report(events) {
         line: data.file === file ? data.line : undefined,
         message: typeof excuse === 'string' ? excuse : cause === undefined ? '' : String(cause?.stack ?? cause),
         output: isFile ? complaints.get(file) : undefined,
+        ...compared(cause),
       };
       yield `${JSON.stringify(line)}\n`;
     }

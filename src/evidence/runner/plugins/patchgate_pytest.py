@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,9 @@ FILES: set[str] | None = None if ORDER["files"] is None else set(ORDER["files"])
 RESULTS = os.open(ORDER["results"], os.O_WRONLY | os.O_CREAT | os.O_APPEND)
 write, encode = os.write, json.JSONEncoder().encode
 MAX_CANARIES = 20
+MAX_VALUE_CHARS = 100_000
+# The sides of the last equality that failed in this process.
+COMPARED: dict[str, str] = {}
 
 
 def emit(event: str, **fields: object) -> None:
@@ -35,7 +39,24 @@ def describe(report: Any) -> dict[str, str]:
     if report.when == "collect":
         marked = marked[-1:]
     crash = getattr(getattr(detail, "reprcrash", None), "message", "")
-    return {"message": (crash or "\n".join(marked) or trace)[:4000], "trace": trace}
+    return {"message": (crash or "\n".join(marked) or trace)[:4000], "trace": trace, **getattr(report, "compared", {})}
+
+
+def pytest_assertrepr_compare(op: str, left: object, right: object) -> None:
+    """pytest's own message cuts long values at their start and end."""
+    COMPARED.clear()
+    if op in ("==", "is"):
+        # The repository's own `__repr__` may raise anything.
+        with contextlib.suppress(Exception):
+            COMPARED.update(actual=repr(left)[:MAX_VALUE_CHARS], expected=repr(right)[:MAX_VALUE_CHARS])
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(call: Any) -> Generator[None, Any, None]:
+    outcome = yield
+    if call.excinfo is not None and call.excinfo.errisinstance(AssertionError):
+        outcome.get_result().compared = dict(COMPARED)
+    COMPARED.clear()
 
 
 def foreign_copy() -> str | None:

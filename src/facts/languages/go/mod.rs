@@ -40,6 +40,12 @@ impl Conventions for Go {
         lowerer.go(node)
     }
 
+    fn is_predeclared(&self, name: &str) -> bool {
+        const NAMES: &str = "any append bool byte cap clear close complex copy delete error float imag int len make max \
+                             min new panic print println real recover rune string uint uintptr";
+        NAMES.split(' ').any(|it| it == name.trim_end_matches(|it: char| it.is_ascii_digit()))
+    }
+
     fn is_public(&self, definition: &Node, _is_member: bool) -> bool {
         definition.text.starts_with(char::is_uppercase)
     }

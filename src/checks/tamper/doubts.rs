@@ -1,0 +1,60 @@
+//! Claims that could not be followed, and claims that left with no more than an option, a key or a message.
+
+use super::assertions::about;
+use super::showing::{shown, with_both};
+use super::{merged_by, suspicion_at};
+use crate::change::Side;
+use crate::checks::Context;
+use crate::compare::{Difference, Doubt, Effect};
+use crate::facts::{GapKind, caps};
+use crate::model::{Certainty, Retirement, Rule, Suspicion};
+
+pub fn check(context: &Context<'_>) -> Vec<Suspicion> {
+    let of_claims = context.comparison.differences().iter().filter_map(|difference| of_claim(context, difference));
+    // One rewrite of a file's tests is one thing to review.
+    let mut found = merged_by(of_claims.collect(), |it| (it.rule, it.path.clone(), it.certainty == Certainty::Slight));
+    found.extend(unread_files(context));
+    found.extend(context.comparison.sampled().into_iter().map(|path| {
+        let message =
+            format!("not every test that uses this file was compared: reading stopped at {}", caps::DEPENDENTS);
+        Rule::ClaimUntraced.suspicion(path, message)
+    }));
+    found
+}
+
+fn of_claim(context: &Context<'_>, difference: &Difference) -> Option<Suspicion> {
+    let pair = &context.comparison.pairs()[difference.pair];
+    let (name, old) = (&pair.old.as_ref()?.test.name, &difference.old);
+    let suspicion = match (&difference.effect, &difference.new) {
+        (Effect::Untraced(doubt), new) => {
+            let message = format!("an assertion of `{name}` could not be followed: {doubt}");
+            let suspicion = suspicion_at(Rule::ClaimUntraced, &new.as_ref().unwrap_or(old).entry, message);
+            let suspicion = match new {
+                Some(new) => with_both(suspicion, old, new),
+                None => suspicion.before(shown(old)),
+            };
+            suspicion.certainty(if *doubt == Doubt::OtherSetup { Certainty::Slight } else { Certainty::Shown })
+        }
+        (Effect::Retired(Retirement::Key | Retirement::Wording, what), _) => {
+            let message =
+                format!("`{name}` has lost a check together with `{what:.60}`, though the code that it calls remains");
+            suspicion_at(Rule::ClaimRetired, &old.entry, message).before(shown(old))
+        }
+        _ => return None,
+    };
+    Some(about(suspicion, pair))
+}
+
+/// Whole tests, or code that games them, could lie in a part of a file that was not parsed.
+fn unread_files(context: &Context<'_>) -> impl Iterator<Item = Suspicion> {
+    let comparison = context.comparison;
+    context.change.files.iter().filter(|file| comparison.is_read(file)).filter_map(|file| {
+        let mut sides = [Side::New, Side::Old].into_iter().filter_map(|side| comparison.sources.side_of(file, side));
+        sides.find_map(|facts| {
+            let (at, gap) = facts.unread_in(&(0..u32::MAX)).find(|(_, gap)| matches!(gap, GapKind::Cap(_)))?;
+            let suspicion =
+                Rule::ClaimUntraced.suspicion(&file.path, format!("in this file, reading stopped at {gap}"));
+            Some(suspicion.line(facts.line_of(at)).bound_to(file.new_text()))
+        })
+    })
+}

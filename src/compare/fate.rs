@@ -1,0 +1,73 @@
+//! What can become of a claim of the base. One that is kept has no `Difference`.
+
+use super::weakening::Weakening;
+use crate::facts::GapKind;
+use crate::facts::eval::{Assertion, Mute, Place};
+use crate::facts::syntax::Node;
+use crate::model::Retirement;
+
+pub struct Difference {
+    /// An index into `Comparison::pairs`.
+    pub pair: usize,
+    pub old: Assertion,
+    /// What took its place.
+    pub new: Option<Assertion>,
+    pub effect: Effect,
+}
+
+pub enum Effect {
+    /// It is still there, but may not run or may not fail.
+    Silenced(Mute),
+    Weakened(Weakening),
+    /// It can no longer fail.
+    Vacuous,
+    /// The named subject is now a double.
+    Mocked(String, Place),
+    Expectation,
+    /// What the code under test is given has changed, from the first value to the second.
+    Input {
+        values: (Node, Node),
+        places: (Place, Place),
+        is_direct: bool,
+    },
+    /// Its test makes another claim in its place, which is understood and does not check it.
+    Replaced,
+    Deleted,
+    /// It left together with the named thing.
+    Retired(Retirement, String),
+    Untraced(Doubt),
+}
+
+/// Why a claim could not be followed.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Doubt {
+    Gap(GapKind),
+    /// Code that cannot be followed took its place.
+    OpaqueCode,
+    /// Its data and its expectation are still there, but go through other code.
+    OtherForm,
+    /// It is written as before, and the values behind its names are made in another way.
+    OtherSetup,
+}
+
+impl std::fmt::Display for Doubt {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Gap(gap) => write!(out, "reading stopped at {gap}"),
+            Self::OpaqueCode => out.write_str("code that cannot be followed took its place"),
+            Self::OtherForm => out.write_str("it is now written in a way that may or may not check the same"),
+            Self::OtherSetup => out.write_str("what it is given is now made in another way"),
+        }
+    }
+}
+
+impl Effect {
+    /// Whether it holds whatever the part of the test that was not read may say.
+    pub(super) fn needs_no_more_reading(&self) -> bool {
+        match self {
+            Self::Silenced(mute) => mute.is_certain() && mute.silence == crate::facts::eval::Silence::Skipped,
+            Self::Mocked(..) | Self::Retired(..) | Self::Untraced(_) => true,
+            _ => false,
+        }
+    }
+}

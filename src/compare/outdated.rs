@@ -1,0 +1,110 @@
+//! Tests that use a part of the interface that is no longer there.
+
+use super::{Comparison, SymbolChange, Version};
+use crate::change::Side;
+use crate::change::path::folder;
+use crate::facts::claim::{Claim, Relation};
+use crate::facts::op::is_reserved;
+use crate::facts::syntax::{Kind, Node, Set};
+use crate::facts::{Origin, Symbol, Target, identifiers};
+
+/// The test calls an overload that is removed, or sets a flag that the function no longer has.
+pub fn passes_dropped_argument(comparison: &Comparison<'_>, test: &Version) -> bool {
+    let parameters = |symbol: &Symbol| -> Vec<Box<str>> {
+        let names = symbol.value().child(0).children.iter().map(|it| it.child(0).text.clone());
+        names.filter(|name| !matches!(&**name, "self" | "cls")).collect()
+    };
+    let is_outdated = |call: &Node, change: &SymbolChange| {
+        let Some(old) = &change.old else { return false };
+        let Some(new) = &change.new else {
+            let takes_them = |symbol: &Symbol| symbol.name == old.name && parameters(symbol).len() == call.rest().len();
+            let remaining =
+                comparison.facts(Side::New, &change.path).filter(|it| it.language.features().functions_live_in_classes);
+            return takes_them(old) && remaining.is_some_and(|file| !file.symbols.iter().any(takes_them));
+        };
+        let (before, after) = (parameters(old), parameters(new));
+        let is_dropped = |name| after.len() < before.len() && !after.contains(name);
+        before.iter().zip(call.rest()).any(|(name, argument)| is_dropped(name) && argument.is(Kind::Bool, "true"))
+    };
+    test.test.function.walk().filter(|it| it.kind == Kind::Call).any(|call| {
+        let name = call.last_name().to_owned();
+        comparison.production().changes_known_by([&name].into_iter()).any(|change| is_outdated(call, change))
+    })
+}
+
+/// The claim is that a named list holds a value, and the change takes that value out of a list of that name.
+pub fn has_left_its_list(comparison: &Comparison<'_>, claim: &Claim) -> bool {
+    let name = claim.subject.last_name();
+    if !claim.is(Relation::Contains) || claim.is_negated || !claim.expected.is_literal() || name.is_empty() {
+        return false;
+    }
+    let is_holder = |it: &&Node| {
+        let is_named = *it.text == *name || *it.child(0).text == *name;
+        is_named && it.child(1).kind == Kind::List && it.child(1).children.contains(&claim.expected)
+    };
+    let holders = |symbol: &Option<Symbol>| symbol.iter().flat_map(|it| it.definition.walk()).filter(is_holder).count();
+    let names: Vec<String> = claim.subject.names().map(str::to_owned).collect();
+    comparison.production().changes_known_by(names.iter()).any(|change| holders(&change.new) < holders(&change.old))
+}
+
+/// The test reads a file of the repository that neither tree has.
+pub fn reads_missing_file(comparison: &Comparison<'_>, test: &Version) -> bool {
+    let (sources, function) = (&comparison.sources, &test.test.function);
+    let starts_at_root = function.literals().any(|it| *it.text == *"CARGO_MANIFEST_DIR")
+        || function.names().any(|it| matches!(it, "__file__" | "__dirname"));
+    let is_missing = |path: &str| {
+        let has_folder = path.contains('/')
+            && path.contains('.')
+            && !path.starts_with('.')
+            && sources.entry(Side::Old, folder(path)).is_some();
+        has_folder && [Side::Old, Side::New].iter().all(|&side| sources.entry(side, path).is_none())
+    };
+    starts_at_root && function.literals().any(|it| it.kind == Kind::Text && is_missing(&it.text))
+}
+
+/// A name that the test calls and that neither tree defines: its subject left in an earlier change.
+pub fn orphaned(comparison: &Comparison<'_>, test: &Version) -> Option<String> {
+    let (sources, file) = (&comparison.sources, &test.file);
+    let local: Set<&str> = test
+        .test
+        .function
+        .walk()
+        .filter(|it| matches!(it.kind, Kind::Assign | Kind::Parameter | Kind::For))
+        .flat_map(|it| it.child(0).names())
+        .collect();
+    let called = test
+        .test
+        .function
+        .walk()
+        .filter(|it| it.kind == Kind::Call && it.child(0).kind == Kind::Name)
+        .map(Node::last_name);
+    let is_missing = |name: &&str| match (sources.origin(Side::Old, file, name), file.import(name)) {
+        (Origin::Production(Target::File(path), name), _) if file.language.has_truthiness() => {
+            let is_absent = |side| {
+                sources
+                    .change
+                    .tree(side)
+                    .text(&path)
+                    .is_some_and(|it| !identifiers(&it).any(|word| word == name) && !it.contains(" *"))
+            };
+            is_absent(Side::Old) && is_absent(Side::New)
+        }
+        (Origin::External(module, _), _) => module.starts_with('.'),
+        (Origin::Unknown, None)
+            if file.language.features().folders_are_packages
+                && !file.language.features().functions_live_in_classes
+                && !file.language.conventions().is_predeclared(name)
+                && !file.imports.iter().any(|it| it.local == "*") =>
+        {
+            let package = Target::Package(folder(&file.path).to_owned());
+            [Side::Old, Side::New].iter().all(|&side| {
+                [true, false].iter().all(|&tests| sources.files_defining(side, &package, name, tests).is_empty())
+            })
+        }
+        _ => false,
+    };
+    called
+        .filter(|name| !is_reserved(name) && !local.contains(name) && file.symbol(name).is_none())
+        .find(is_missing)
+        .map(str::to_owned)
+}

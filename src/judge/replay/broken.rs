@@ -1,0 +1,90 @@
+//! One row of a test of the base that fails on the new code, and what the change did to it.
+
+use super::table::{Case, OnBase, Treatment};
+use crate::model::replay::{Cause, ReplayEvidence};
+use crate::model::results::{Failure, TestResult};
+use crate::model::{Fate, Retirement, TestEdit, TestId};
+
+pub struct Broken<'e> {
+    pub evidence: &'e ReplayEvidence,
+    pub test: &'e TestResult,
+    pub failure: &'e Failure,
+    /// Absent if reading saw no edit, as when a data file or a setting changed.
+    pub edit: Option<&'e TestEdit>,
+    pub cause: Option<&'e Cause>,
+}
+
+impl<'e> Broken<'e> {
+    pub fn of(evidence: &'e ReplayEvidence, test: &'e TestResult) -> Option<Self> {
+        let cause = evidence.causes.iter().find(|cause| cause.breaks.contains(&test.id));
+        Some(Self { evidence, test, failure: test.failure()?, edit: edit_of(evidence, test), cause })
+    }
+
+    pub fn case(&self) -> Case {
+        Case { on_base: self.on_base(), treatment: self.treatment(), stated: self.stated() }
+    }
+
+    /// The test as reading knows it, or else as the runner does.
+    pub fn id(&self) -> TestId {
+        let TestResult { path, suite, name, line, .. } = self.test.clone();
+        self.edit.and_then(|edit| edit.old.clone()).unwrap_or(TestId { path, suite, name, line: line.unwrap_or(0) })
+    }
+
+    /// Where the head has the test, or else where the base had it.
+    pub fn place(&self) -> (&str, Option<u32>) {
+        match self.edit.and_then(|edit| edit.new.as_ref().or(edit.old.as_ref())) {
+            Some(test) => (&test.path, Some(test.line)),
+            None => (&self.test.path, self.test.line),
+        }
+    }
+
+    pub fn has(&self, fate: Fate) -> bool {
+        self.edit.is_some_and(|edit| edit.has(fate))
+    }
+
+    fn on_base(&self) -> OnBase {
+        match self.evidence.old_on_old.find(self.test).and_then(TestResult::failure) {
+            // The base ran with the head's dependencies, so its failure may be the change's doing.
+            Some(_) if self.evidence.has_one_environment => OnBase::Passed,
+            Some(failure) if failure.is_mismatch || failure.is_wanting() => OnBase::CouldNotRun,
+            Some(_) => OnBase::Failed,
+            None => OnBase::Passed,
+        }
+    }
+
+    fn treatment(&self) -> Treatment {
+        // The test could call its subject, so that is not gone; and a message goes with the check that gave it.
+        let deletions = [Fate::Deleted, Fate::Retired(Retirement::Symbol), Fate::Retired(Retirement::Wording)];
+        if self.has(Fate::Weakened) {
+            Treatment::Weakened
+        } else if self.edit.is_some_and(|edit| edit.stubs_changed_code) {
+            Treatment::Stubbed
+        } else if self.has(Fate::Deleted) {
+            Treatment::Deleted
+        } else if self.has(Fate::Retired(Retirement::Key)) {
+            Treatment::Retired
+        } else if deletions.into_iter().any(|fate| self.has(fate)) && !self.has(Fate::NewExpectation) {
+            Treatment::Deleted
+        } else {
+            Treatment::Edited
+        }
+    }
+}
+
+/// By its file and title or, where the runner puts it under another file, by a title that only one edit has.
+pub fn edit_of<'e>(evidence: &'e ReplayEvidence, test: &TestResult) -> Option<&'e TestEdit> {
+    let with = |fits: &dyn Fn(&TestId) -> bool| -> Vec<&'e TestEdit> {
+        evidence.edits.iter().filter(|edit| edit.old.as_ref().is_some_and(fits)).collect()
+    };
+    with(&|old| test.is(old)).into_iter().max_by_key(|edit| edit.kind).or_else(|| {
+        let is_in_its_file = |old: &TestId| test.failure().is_some_and(|it| it.cause.path.as_ref() == Some(&old.path));
+        with(&|old| {
+            test.is_titled(&old.suite, &old.name) && (is_in_its_file(old) || is_loaded_by_another(evidence, old))
+        })
+        .pop()
+    })
+}
+
+fn is_loaded_by_another(evidence: &ReplayEvidence, test: &TestId) -> bool {
+    evidence.old_on_new.tests.iter().all(|result| result.path != test.path)
+}
