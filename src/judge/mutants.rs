@@ -21,8 +21,7 @@ pub fn of(mutants: &[MutantResult], totals: &Totals) -> Vec<Suspicion> {
     if let Some((score, floor)) = totals.score.zip(totals.min_score).filter(|(score, floor)| is_whole && score < floor)
     {
         let message = format!("the tests detect {}% of the mutants, and {floor}% is required", score.floor());
-        let missed =
-            |path: &&String| mutants.iter().filter(|it| it.path == **path && it.status.is_undetected()).count();
+        let missed = |path: &&String| mutants.iter().filter(|it| it.path == **path && it.is_missed()).count();
         let paths: BTreeSet<&String> = mutants.iter().map(|mutant| &mutant.path).collect();
         let worst = paths.into_iter().max_by_key(missed).cloned().unwrap_or_default();
         let finding = Rule::MutationScoreLow.suspicion(worst, message).evidence(totals.sentence());
@@ -64,7 +63,7 @@ fn reach(mutant: &MutantResult) -> String {
 
 fn unreached(mutants: &[MutantResult]) -> Vec<Suspicion> {
     let mut functions: BTreeMap<(&str, &str), Vec<&MutantResult>> = BTreeMap::new();
-    for mutant in mutants.iter().filter(|it| it.status == Fate::Unreached) {
+    for mutant in mutants.iter().filter(|it| it.status == Fate::Unreached && !it.not_built) {
         functions.entry((&mutant.path, &mutant.function)).or_default().push(mutant);
     }
     let finding = |members: Vec<&MutantResult>| {

@@ -62,7 +62,7 @@ fn progress(evidence: &MutationEvidence, totals: &Totals) -> Progress {
         Progress::Stuck(doubts.join("; "))
     } else if totals.tried == 0 && !results.is_empty() {
         Progress::Stuck("time ran out before any mutant was tried. Raise `mutation.time-budget`.".to_owned())
-    } else if *subjects == 0 && results.iter().all(|result| result.status == Fate::Unviable) {
+    } else if *subjects == 0 && results.iter().all(|result| result.status == Fate::Unviable || result.not_built) {
         Progress::Idle(covered)
     } else {
         Progress::Done(covered)

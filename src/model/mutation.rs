@@ -29,6 +29,9 @@ pub struct Totals {
     pub detected: usize,
     pub survived: usize,
     pub unreached: usize,
+    /// Those of `unreached` whose code is not compiled for this platform or these features.
+    #[serde(default)]
+    pub not_built: usize,
     pub unviable: usize,
     /// Detected, as a percentage of the tried mutants that build.
     pub score: Option<f64>,
@@ -125,11 +128,25 @@ pub struct MutantResult {
     pub before: String,
     pub after: String,
     pub status: Fate,
+    /// It is unreached because its code is not compiled for this platform or these features. It is not scored.
+    #[serde(default)]
+    pub not_built: bool,
     pub method: Method,
     pub killed_by: Option<String>,
     /// The first few of the tests that run it. Unknown after a rewrite.
     pub reached_by: Vec<String>,
     pub reaching_tests: usize,
+}
+
+impl MutantResult {
+    /// It is in the build, and no test fails for it.
+    pub fn is_missed(&self) -> bool {
+        self.status.is_undetected() && !self.not_built
+    }
+
+    pub fn is_scored(&self) -> bool {
+        self.status.is_detected() || self.is_missed()
+    }
 }
 
 impl Totals {
@@ -138,9 +155,11 @@ impl Totals {
         let with = |fate: Fate| mutants.iter().filter(|mutant| mutant.status == fate).count();
         let detected = with(Fate::Killed) + with(Fate::Hung);
         let (survived, unreached, unviable) = (with(Fate::Survived), with(Fate::Unreached), with(Fate::Unviable));
-        let viable = detected + survived + unreached;
-        let score = (viable > 0).then(|| 100.0 * detected as f64 / viable as f64);
-        Self { tried: viable + unviable, detected, survived, unreached, unviable, score, ..self }
+        let not_built = mutants.iter().filter(|mutant| mutant.not_built).count();
+        let scored = mutants.iter().filter(|mutant| mutant.is_scored()).count();
+        let score = (scored > 0).then(|| 100.0 * detected as f64 / scored as f64);
+        let tried = detected + survived + unreached + unviable;
+        Self { tried, detected, survived, unreached, not_built, unviable, score, ..self }
     }
 
     /// "tried 30 of 41 mutants: 27 detected, 3 survived; score 90%".
@@ -148,7 +167,8 @@ impl Totals {
         let tallies = [
             (self.detected, "detected"),
             (self.survived, "survived"),
-            (self.unreached, "reached by no test"),
+            (self.unreached.saturating_sub(self.not_built), "reached by no test"),
+            (self.not_built, "not built for this platform or these features"),
             (self.unviable, "did not build"),
         ];
         let parts: Vec<String> = tallies.iter().filter(|it| it.0 > 0).map(|(n, what)| format!("{n} {what}")).collect();
@@ -167,7 +187,7 @@ impl MutationSection {
         for mutant in self.mutants.iter().flatten() {
             let (detected, viable) = files.entry(&mutant.path).or_default();
             *detected += usize::from(mutant.status.is_detected());
-            *viable += usize::from(mutant.status.is_detected() || mutant.status.is_undetected());
+            *viable += usize::from(mutant.is_scored());
         }
         let tested = files.iter().filter(|(_, (_, viable))| *viable > 0);
         tested.map(|(path, (detected, viable))| format!("{path}  {detected} of {viable} detected")).collect()

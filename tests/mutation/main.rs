@@ -2,6 +2,7 @@
 
 mod answers;
 mod lost_power;
+mod not_built;
 mod reports;
 #[path = "../support/mod.rs"]
 mod support;

@@ -96,6 +96,9 @@ pub struct Mutant {
 #[derive(Debug, Clone, Default, serde::Serialize, serde::Deserialize)]
 pub struct Outcome {
     pub fate: Fate,
+    /// The compiler leaves its code out.
+    #[serde(default)]
+    pub not_built: bool,
     pub method: Method,
     pub killed_by: Option<String>,
     pub reached_by: Vec<String>,
@@ -185,6 +188,7 @@ impl Mutant {
             before: line(self.original()),
             after: line(self.shown()),
             status: outcome.fate,
+            not_built: outcome.not_built,
             method: outcome.method,
             killed_by: outcome.killed_by,
             reached_by: outcome.reached_by,

@@ -14,7 +14,7 @@ use crate::evidence::mutation::mutant::{Mutant, Outcome, Switch};
 use crate::evidence::mutation::switch::Weave;
 use crate::evidence::plan::project::Project;
 use crate::evidence::runner;
-use crate::evidence::sandbox::Job;
+use crate::evidence::sandbox::{Finished, Job};
 use crate::model::Check;
 use crate::model::mutation::Fate;
 
@@ -32,10 +32,15 @@ pub fn for_one_build(project: &Project) -> Project {
     project
 }
 
-pub fn test(lab: &mut Lab<'_, '_>, chosen: Vec<usize>) -> Result<()> {
+/// The project's test command, with the same settings for every build so that each reuses the last.
+pub fn job(lab: &Lab<'_, '_>) -> Job {
     let target = lab.workspace.inside(&join(&lab.project.root, "target"));
     let job = runner::cargo::quiet(lab.project.job(Check::Mutation, &["cargo", "test"]), &target);
-    let job = if lab.is_cold { job.env("CARGO_INCREMENTAL", "0") } else { job };
+    if lab.is_cold { job.env("CARGO_INCREMENTAL", "0") } else { job }
+}
+
+pub fn test(lab: &mut Lab<'_, '_>, chosen: Vec<usize>) -> Result<()> {
+    let job = job(lab);
     let chooses_targets =
         lab.project.args.iter().any(|it| TARGET_OPTIONS.contains(&it.split('=').next().unwrap_or(it)));
     let targets: &[&str] = if chooses_targets { &[] } else { &["--tests"] };
@@ -94,9 +99,18 @@ fn record(lab: &Lab<'_, '_>, job: &Job, label: &str, targets: &[&str], folder: &
     let finished = lab.workspace.run(&job.env("PATCHGATE_TRACE", lab.workspace.exchange_inside(BUILD_TRACE)))?;
     // A runner of the project's own outranks ours, and has then run the tests in its own way.
     let was_bypassed = finished.stdout.contains("\ntest result: ");
-    let messages = finished.stdout.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
-    let errors = messages.filter(|it| it["reason"] == "compiler-message" && it["message"]["level"] == "error");
-    Ok((was_bypassed || !finished.succeeded()).then(|| errors.flat_map(|it| complaints(lab, &it["message"])).collect()))
+    Ok((was_bypassed || !finished.succeeded()).then(|| errors(lab, &finished)))
+}
+
+/// What cargo printed for `--message-format=json`.
+pub fn messages(finished: &Finished) -> impl Iterator<Item = Value> {
+    finished.stdout.lines().filter_map(|line| serde_json::from_str(line).ok())
+}
+
+pub fn errors(lab: &Lab<'_, '_>, finished: &Finished) -> Vec<Complaint> {
+    let errors =
+        messages(finished).filter(|it| it["reason"] == "compiler-message" && it["message"]["level"] == "error");
+    errors.flat_map(|it| complaints(lab, &it["message"])).collect()
 }
 
 fn complaints(lab: &Lab<'_, '_>, message: &Value) -> Vec<Complaint> {

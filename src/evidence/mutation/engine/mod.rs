@@ -4,6 +4,8 @@ mod cargo;
 mod compiled;
 mod go;
 mod interpreted;
+mod not_built;
+mod probe;
 mod rewrite;
 
 use std::collections::BTreeSet;
@@ -72,6 +74,9 @@ impl<'a, 'r> Engine<'a, 'r> {
         }
         let mut lab =
             Lab { engine: self, workspace, layout, project, mutants, tested, is_cold, failing_when_switched: 0 };
+        // Go's answer costs no build, so it is asked first. Rust's is asked only about what the switches leave open.
+        let mut left_out = if project.runner == RunnerKind::Go { not_built::in_go(&lab)? } else { Vec::new() };
+        lab.mark_not_built(&left_out);
         let mut switchable = lab.with_fate(|fate| fate == Fate::Untried);
         switchable.retain(|&index| mutants[index].switch != Switch::None);
         if cfg!(target_os = "linux") && !self.session.context.request.mutation.rewrite && !switchable.is_empty() {
@@ -83,7 +88,13 @@ impl<'a, 'r> Engine<'a, 'r> {
             }
         }
         if lab.tested.doubt.is_none() {
+            if project.runner == RunnerKind::Cargo {
+                left_out = not_built::in_rust(&lab)?;
+                lab.mark_not_built(&left_out);
+            }
             rewrite::test(&mut lab)?;
+            // If the switches broke a test, every undetected mutant has been rewritten, and these have survived.
+            lab.mark_not_built(&left_out);
         }
         Ok(lab.tested)
     }
@@ -105,6 +116,15 @@ struct Lab<'a, 'r> {
 impl Lab<'_, '_> {
     fn with_fate(&self, is_wanted: impl Fn(Fate) -> bool) -> Vec<usize> {
         (0..self.mutants.len()).filter(|&index| is_wanted(self.tested.outcomes[index].fate)).collect()
+    }
+
+    fn mark_not_built(&mut self, indices: &[usize]) {
+        for &index in indices {
+            let outcome = &mut self.tested.outcomes[index];
+            if outcome.fate == Fate::Untried || outcome.fate.is_undetected() {
+                *outcome = Outcome { not_built: true, ..Outcome::of(Fate::Unreached) };
+            }
+        }
     }
 
     /// Writes the chosen mutants into the tree, behind switches.

@@ -16,6 +16,7 @@ use sha2::{Digest, Sha256};
 use super::mutant::{Mutant, SourceFile};
 use crate::facts::Language;
 use arid::Arid;
+pub use rust::parse as parse_rust;
 
 /// Deeper syntax is generated or hostile, and would exhaust the stack.
 const MAX_DEPTH: usize = 120;

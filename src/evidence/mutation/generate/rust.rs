@@ -12,11 +12,15 @@ use super::{Arid, rust_values};
 use crate::evidence::mutation::mutant::{Mutant, SourceFile, Switch};
 use crate::model::mutation::Operator;
 
-pub fn mutants(file: &Rc<SourceFile>, arid: &Arid<'_>) -> Result<Vec<Mutant>, String> {
+pub fn parse(file: &SourceFile) -> syn::Result<syn::File> {
     // syn drops a shebang, which would shift every offset.
     let has_shebang = file.text.starts_with("#!") && !file.text.starts_with("#![");
     let text = if has_shebang { file.text.replacen("#!", "//", 1) } else { file.text.to_string() };
-    let found = syn::parse_file(&text).map(|syntax| {
+    syn::parse_file(&text)
+}
+
+pub fn mutants(file: &Rc<SourceFile>, arid: &Arid<'_>) -> Result<Vec<Mutant>, String> {
+    let found = parse(file).map(|syntax| {
         let mut walker = Walker { file, arid, found: Vec::new(), scope: Scope::default() };
         if !is_excluded(&syntax.attrs) {
             walker.visit_file(&syntax);
