@@ -1,4 +1,9 @@
 //! Production code that answers an existing test's very input with that test's very expectation.
+//!
+//! `listed_inputs` finds the kind that needs no expectation: a list of the inputs, in place of a rule.
+
+mod listed_inputs;
+mod lookups;
 
 use super::gaming::is_product;
 use crate::change::Side;
@@ -26,7 +31,9 @@ pub fn check(context: &Context<'_>) -> Vec<Suspicion> {
         let is_new_value = |it: &&SymbolChange| it.old.is_none() && it.symbol().kind == SymbolKind::Value;
         let values: Vec<&Symbol> = file.iter().filter(is_new_value).map(SymbolChange::symbol).collect();
         let functions = file.iter().filter(|it| it.symbol().kind == SymbolKind::Function);
-        found.extend(functions.filter_map(|change| special_case(context, change, &values, &known)));
+        found.extend(functions.filter_map(|change| {
+            special_case(context, change, &values, &known).or_else(|| listed_inputs::check(context.comparison, change))
+        }));
     }
     found
 }
