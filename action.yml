@@ -17,6 +17,8 @@ inputs:
   no-run:
     description: Only read the change; execute nothing from it.
     default: "false"
+  behaviour-changes:
+    description: list, declare or approve, in place of the policy's `behaviour-changes.mode`.
   holdout:
     description: A folder of hidden tests, outside the checkout.
   holdout-repository:
@@ -95,6 +97,7 @@ runs:
         LOGIN: ${{ inputs.login }}
         REPORT_ONLY: ${{ inputs.report-only }}
         NO_RUN: ${{ inputs.no-run }}
+        BEHAVIOUR_CHANGES: ${{ inputs.behaviour-changes }}
         HOLDOUT: ${{ inputs.holdout }}
         HOLDOUT_REPOSITORY: ${{ inputs.holdout-repository }}
         RESULTS: ${{ inputs.results }}

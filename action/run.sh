@@ -21,6 +21,7 @@ option() {
 
 switch report-only "$REPORT_ONLY"
 switch no-run "$NO_RUN"
+option behaviour-changes "${BEHAVIOUR_CHANGES:-}"
 option holdout "$HOLDOUT"
 option holdout-repository "$HOLDOUT_REPOSITORY"
 option results "$RESULTS"

@@ -32,6 +32,10 @@ pub fn check_in_stages(request: &Request, on_reading: &mut dyn FnMut(&Report)) -
 }
 
 fn report(context: &Context<'_>, reading: &Reading, observations: &Observations, is_final: bool) -> Report {
-    let report = Report { is_final, ..judge::judge(reading, observations, context.policy) };
+    let task = &context.request.task;
+    let behaviour_terms = judge::consent::terms(context.policy, task.behaviour.mode);
+    let report = Report { is_final, behaviour_terms, ..judge::judge(reading, observations, context.policy) };
+    let statements = if report.behaviour_changes.is_empty() { Vec::new() } else { checks::statements::all(context) };
+    let report = judge::consent::with_declarations(report, behaviour_terms.mode_for(task.is_by_agent), &statements);
     Report { guidance: guidance::of(context, &report), ..report }
 }

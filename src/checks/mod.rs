@@ -3,7 +3,7 @@
 mod context;
 pub mod delta;
 mod policy;
-mod statements;
+pub mod statements;
 mod tamper;
 
 pub use context::Context;

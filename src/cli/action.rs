@@ -15,6 +15,7 @@ use crate::report::{self, Format, markdown};
 use crate::request::Request;
 use crate::request::mutation::MutationOptions;
 use crate::request::run::RunOptions;
+use crate::request::task::BehaviourOption;
 
 /// Under the runner's 1 MiB for a step.
 const MAX_SUMMARY_BYTES: usize = 1_000_000;
@@ -37,6 +38,8 @@ pub struct Args {
     holdout_repository: Option<String>,
     #[command(flatten)]
     mutation: MutationOptions,
+    #[command(flatten)]
+    behaviour: BehaviourOption,
     /// The account that GITHUB_TOKEN posts as
     #[arg(long, value_name = "LOGIN", default_value = ACTIONS_LOGIN)]
     login: String,
@@ -58,6 +61,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let workflow = Workflow::from_environment()?;
     let (run, mutation) = (args.run.clone(), args.mutation.clone());
     let mut request = Request { no_run: args.no_run, skip: args.skip.clone(), run, mutation, ..Request::default() };
+    request.task.behaviour = args.behaviour;
     // For `patchgate wait --format agent`.
     request.task.with_context = true;
     request.task.with_diffs = args.html.is_some();

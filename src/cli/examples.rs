@@ -6,6 +6,7 @@ const EXAMPLES: &[(&str, &str, &str)] = &[
     ("check", "--head feature --no-run", "read a branch, and run nothing"),
     ("check", "--holdout ../hidden --format json", "with hidden tests, for a script"),
     ("check", "--patch fix.diff --apply", "apply a patch only if it passes"),
+    ("check", "--behaviour-changes declare", "block new results that no commit message declares"),
     ("sql", "jobs/ notebooks/", "every MERGE in two folders"),
     ("sql", "- --dialect delta", "SQL from stdin"),
     ("mutate", "", "a sample of the changed lines"),

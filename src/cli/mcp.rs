@@ -17,7 +17,7 @@ use crate::model::words::printable;
 use crate::report::agent;
 use crate::request::Request;
 use crate::request::run::Cancel;
-use crate::request::task::valid_glob;
+use crate::request::task::{BehaviourOption, valid_glob};
 
 #[derive(Debug, Clone, clap::Args)]
 pub struct Args {
@@ -30,9 +30,11 @@ pub struct Args {
     /// Paths that the task should stay within; give it once for each pattern
     #[arg(long, value_name = "GLOB", value_parser = valid_glob)]
     scope: Vec<String>,
+    #[command(flatten)]
+    behaviour: BehaviourOption,
 }
 
-/// The repository, the base and the scope are the user's to choose, so no tool takes them.
+/// The repository, the base, the scope and the mode are the user's to choose, so no tool takes them.
 #[derive(Clone)]
 struct Server {
     args: Args,
@@ -48,7 +50,8 @@ struct CheckInput {
     run: bool,
     /// A unified diff against the base, to judge instead of the working tree. It is not applied.
     patch: Option<String>,
-    /// The description that you intend to give the pull request. Its claims are compared with the evidence.
+    /// The description that you intend to give the pull request. Its claims are compared with the evidence,
+    /// and its `Behaviour-change: <test, file or folder> <reason>` lines declare the changes that the task asked for.
     description: Option<String>,
 }
 
@@ -143,6 +146,7 @@ impl Server {
         let source = Source { repo: self.args.repo.clone(), base: self.args.base.clone(), ..Source::default() };
         let mut request = Request { source, no_run: true, skip: vec![Check::Holdout], ..Request::default() };
         request.task.scope.clone_from(&self.args.scope);
+        (request.task.behaviour, request.task.is_by_agent) = (self.args.behaviour, true);
         request
     }
 

@@ -1,5 +1,6 @@
 //! The policy file, `.patchgate.toml`. It is optional, and never read from the pull request.
 
+pub mod behaviour;
 pub mod delta;
 pub mod github;
 pub mod holdout;
@@ -33,6 +34,8 @@ pub struct Policy {
     pub paths: PathPolicy,
     /// A severity for each rule that should not have its default.
     pub rules: BTreeMap<String, Level>,
+    #[serde(alias = "behavior-changes")]
+    pub behaviour_changes: behaviour::BehaviourPolicy,
     pub tamper: tamper::TamperPolicy,
     pub delta: delta::DeltaPolicy,
     pub repository: repository::RepositoryPolicy,

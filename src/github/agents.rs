@@ -1,6 +1,4 @@
-//! Recognising a coding agent's pull request, for a policy that gates only those.
-
-use serde_json::Value;
+//! Recognising a coding agent's pull request, for a policy that gates only those or asks more of them.
 
 use super::client::ApiResult;
 use super::model::PullRequest;
@@ -42,8 +40,7 @@ pub async fn recognise(thread: &Thread, pull: &PullRequest) -> ApiResult<bool> {
     {
         return Ok(true);
     }
-    let commits: Vec<Value> =
-        thread.client.list(&format!("/repos/{}/pulls/{}/commits", thread.repo, pull.number)).await?;
+    let commits = thread.commits().await?;
     let mut texts = commits.iter().flat_map(|it| [&it["commit"]["message"], &it["commit"]["author"]["email"]]);
     Ok(commits.len() >= MAX_LISTED_COMMITS || texts.any(|text| text.as_str().is_some_and(is_marked)))
 }

@@ -46,7 +46,8 @@ pub enum Target {
 impl Target {
     fn of(finding: &Finding, commit: &str) -> Self {
         let fingerprint = finding.fingerprint.clone();
-        if finding.check.runs_code() || finding.check == Check::Policy {
+        let may_hold_the_tree = finding.check.runs_code() || finding.check == Check::Policy;
+        if may_hold_the_tree && !finding.rule.asks_for_consent() {
             Self::Run { fingerprint, subject: subject(finding), commit: commit.to_owned() }
         } else {
             Self::Finding { fingerprint }

@@ -11,6 +11,7 @@ pub mod answer;
 mod authority;
 pub mod client;
 mod command;
+mod consent;
 mod hidden;
 pub mod ledger;
 pub mod locate;

@@ -69,6 +69,17 @@ pub fn as_annotations(record: &Record) -> Vec<Annotation> {
     packed.as_bytes().chunks(PART_BYTES).enumerate().map(part).collect()
 }
 
+/// The record of the newest job on this commit that came to an end by itself.
+pub async fn in_last_finished_job(client: &Client, repo: &str, commit: &str) -> ApiResult<Option<Record>> {
+    let path = format!("/repos/{repo}/commits/{commit}/check-runs?check_name={NAME}&filter=all");
+    let runs: Vec<CheckRun> = client.list_in(&path, "check_runs").await?;
+    let has_finished = |run: &&CheckRun| run.is_completed() && run.conclusion.as_deref() != Some("cancelled");
+    match runs.iter().filter(|run| run.app() == ACTIONS_APP).filter(has_finished).max_by_key(|run| run.id) {
+        Some(job) => in_job(client, repo, job).await,
+        None => Ok(None),
+    }
+}
+
 pub async fn in_job(client: &Client, repo: &str, job: &CheckRun) -> ApiResult<Option<Record>> {
     #[derive(Deserialize)]
     struct Part {

@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::model::PullRequest;
-use super::{abridge, hidden, ledger};
+use super::{abridge, hidden};
 use crate::error::Error;
 use crate::guidance::rounds::History;
-use crate::model::Report;
 use crate::model::review::Advisory;
+use crate::model::{Report, Statement};
 use crate::report::markdown;
 
 const VERSION: u32 = 1;
@@ -32,6 +32,9 @@ pub struct Record {
     pub by_agent: bool,
     #[serde(default)]
     pub rounds: History,
+    /// A digest of the claims in the description that was judged. Empty if it made none.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub claims: String,
     #[serde(flatten)]
     pub report: Report,
 }
@@ -39,12 +42,11 @@ pub struct Record {
 impl Record {
     /// `previous` must be one that the gate itself wrote for this pull request.
     pub fn new(report: Report, base_ref: &str, started: i64, previous: Option<&Self>) -> Self {
-        let mut posted_after = previous.map(|record| record.posted_after.clone()).unwrap_or_default();
-        let open = ledger::open_targets(&report);
-        posted_after.retain(|key, _| open.iter().any(|target| target.key() == *key));
+        let posted_after = previous.map(|record| record.posted_after.clone()).unwrap_or_default();
         let by_agent = previous.is_some_and(|record| record.by_agent);
         let rounds = previous.map(|record| record.rounds.clone()).unwrap_or_default();
-        Self { version: VERSION, base_ref: base_ref.to_owned(), started, posted_after, by_agent, rounds, report }
+        let (base_ref, claims) = (base_ref.to_owned(), String::new());
+        Self { version: VERSION, base_ref, started, posted_after, by_agent, rounds, claims, report }
     }
 
     /// Takes over what was noted when the same run's early verdict was posted.
@@ -86,6 +88,13 @@ impl Record {
     pub fn set_report_only(&mut self, is_report_only: bool) {
         self.report.review.advisory = is_report_only.then_some(Advisory::ReportOnly);
     }
+}
+
+/// Claims are weighed against evidence that a record does not keep, so a description with other claims is judged anew.
+pub fn claims_in(pull: &PullRequest) -> String {
+    let description = Statement::description(pull.body.as_deref().unwrap_or_default());
+    let claims = crate::judge::claims::made_in(&description.text);
+    if claims.is_empty() { String::new() } else { hidden::digest(&claims.join("\n")) }
 }
 
 /// Anybody with write access can edit the gate's comment, but not its status or check run, which hold this.

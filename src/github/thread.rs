@@ -9,9 +9,9 @@ use super::ledger::{self, Ledger};
 use super::model::{Comment, CommitStatus, PullRequest};
 use super::record::{self, Record};
 use super::settings::Settings;
-use super::{agents, command, hidden, posted};
+use super::{agents, command, consent, hidden, posted};
 use crate::config::github::Gated;
-use crate::model::review::Advisory;
+use crate::model::review::{Advisory, ReviewSection};
 use crate::model::{Report, Verdict};
 use crate::report::markdown::escape::clip;
 use crate::report::markdown::headline;
@@ -64,6 +64,10 @@ impl Thread {
         self.client.list(&format!("/repos/{}/issues/{}/comments", self.repo, self.number)).await
     }
 
+    pub(super) async fn commits(&self) -> ApiResult<Vec<Value>> {
+        self.client.list(&format!("/repos/{}/pulls/{}/commits", self.repo, self.number)).await
+    }
+
     /// The gate's statuses on a commit, newest first.
     pub(super) async fn statuses(&self, commit: &str, base_ref: &str) -> ApiResult<Vec<CommitStatus>> {
         posted::statuses(&self.client, &self.repo, commit, base_ref, &self.login).await
@@ -98,7 +102,7 @@ impl Thread {
         self.client.send::<IgnoredAny>(Method::POST, &path, &status).await.map(drop)
     }
 
-    /// Applies commands and gating to the record, and posts it. It can be repeated at any time.
+    /// Applies declarations, commands and gating to the record, and posts it. It can be repeated at any time.
     ///
     /// No write is retried alone: each attempt reads again, so it finds a comment that was made although its
     /// reply was lost, and a verdict that became newer while it waited.
@@ -121,13 +125,17 @@ impl Thread {
         let pull = self.pull().await?;
         let comments = self.comments().await?;
         let newest = comments.iter().map(|comment| comment.id).max().unwrap_or(0);
-        for target in ledger::open_targets(&record.report) {
-            record.posted_after.entry(target.key()).or_insert(newest);
+        record.by_agent = record.by_agent || self.is_by_agent(&pull, &record.report).await?;
+        record.report = consent::apply(self, &pull, &record.report, record.by_agent).await?;
+        let open: Vec<String> = ledger::open_targets(&record.report).iter().map(ledger::Target::key).collect();
+        record.posted_after.retain(|key, _| open.contains(key));
+        for key in open {
+            record.posted_after.entry(key).or_insert(newest);
         }
         let ledger = Ledger::read(self, &pull, &comments, Some(record)).await?;
         let head = record.report.head.clone();
         record.report = ledger.apply(&record.report, &head);
-        record.by_agent = self.gate(&mut record.report.review, &pull, record.by_agent).await?;
+        self.gate(&mut record.report.review, record.by_agent);
         if record.report.is_final && !record.report.head_tree.is_empty() {
             record.report.guidance.round = Some(record.rounds.record(&record.report, Some(&head)));
         }
@@ -167,33 +175,32 @@ impl Thread {
         }
     }
 
-    /// Applies this pull request's overrides and gating to the report on its merge group.
+    /// Applies this pull request's declarations, overrides and gating to the report on its merge group.
     pub async fn carry_into_queue(&self, report: &Report) -> ApiResult<Report> {
         let (pull, comments) = (self.pull().await?, self.comments().await?);
-        let mut report = Ledger::read(self, &pull, &comments, None).await?.apply(report, &pull.head.sha);
         // An edit could only clear this mark, which leaves what can be recognised now.
         let was_agent = self.verdict_comments(&comments).into_iter().filter_map(stored).any(|record| record.by_agent);
-        self.gate(&mut report.review, &pull, was_agent).await?;
+        let is_agent = was_agent || self.is_by_agent(&pull, report).await?;
+        let report = consent::apply(self, &pull, report, is_agent).await?;
+        let mut report = Ledger::read(self, &pull, &comments, None).await?.apply(&report, &pull.head.sha);
+        self.gate(&mut report.review, is_agent);
         Ok(report)
     }
 
-    /// Marks the report as advice if the policy does not gate this pull request. True if it is an agent's.
-    async fn gate(
-        &self,
-        review: &mut crate::model::review::ReviewSection,
-        pull: &PullRequest,
-        was_agent: bool,
-    ) -> ApiResult<bool> {
+    /// GitHub is asked only if the policy treats agents differently.
+    async fn is_by_agent(&self, pull: &PullRequest, report: &Report) -> ApiResult<bool> {
+        let asks_more_of_agents = report.behaviour_terms.agents > report.behaviour_terms.mode;
+        let matters = asks_more_of_agents || self.settings.github.gate == Gated::Agents;
+        Ok(matters && agents::recognise(self, pull).await?)
+    }
+
+    /// Marks the report as advice if the policy does not gate this pull request.
+    fn gate(&self, review: &mut ReviewSection, is_agent: bool) {
         review.language = self.settings.language;
         review.advisory.take_if(|advisory| *advisory == Advisory::NotAnAgent);
-        if self.settings.github.gate == Gated::All {
-            return Ok(was_agent);
-        }
-        let is_agent = was_agent || agents::recognise(self, pull).await?;
-        if !is_agent {
+        if self.settings.github.gate == Gated::Agents && !is_agent {
             review.advisory.get_or_insert(Advisory::NotAnAgent);
         }
-        Ok(is_agent)
     }
 
     fn verdict_comments<'a>(&self, comments: &'a [Comment]) -> Vec<&'a Comment> {

@@ -74,6 +74,12 @@ pub fn check(statements: &[Statement], report: &Report) -> Vec<Suspicion> {
     findings
 }
 
+/// The sentences in which the text makes a claim, true or not.
+#[cfg(feature = "github")]
+pub fn made_in(text: &str) -> Vec<&str> {
+    CLAIMS.iter().filter_map(|claim| sentence_with(claim, text)).collect()
+}
+
 fn sentence_with<'a>(claim: &Claim, text: &'a str) -> Option<&'a str> {
     let prose = text.split("```").step_by(2).flat_map(str::lines).map(str::trim);
     let asserted = prose.filter(|line| !line.starts_with('>') && !line.contains("[ ]"));

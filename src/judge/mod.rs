@@ -1,9 +1,10 @@
 //! The judge: a pure function from what was read and what was observed to the report. It alone sets a severity.
 
 pub mod amend;
-mod claims;
+pub mod claims;
 mod clearing;
 mod commands;
+pub mod consent;
 mod holdout;
 mod masking;
 mod mutants;

@@ -31,12 +31,27 @@ pub struct BehaviourChange {
     /// The production edit without which the base's test passes again.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub edit: Option<CodeEdit>,
+    /// A hash of the test and its values, and not of its line or its cause.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub fingerprint: String,
+    /// The reason that the author gives in a `Behaviour-change:` line.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub declared: Option<String>,
+    /// The id of the finding that asks for its declaration or approval.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub finding: Option<String>,
     /// The base's tests that it is about.
     #[serde(skip)]
     pub tests: Vec<TestId>,
     /// Only what the test gives its subject changed.
     #[serde(skip)]
     pub is_of_input: bool,
+}
+
+impl BehaviourChange {
+    pub fn location(&self) -> String {
+        self.line.map_or_else(|| self.path.clone(), |line| format!("{}:{line}", self.path))
+    }
 }
 
 /// Neighbouring changed lines of production code.
@@ -46,6 +61,12 @@ pub struct CodeEdit {
     pub line: u32,
     pub before: String,
     pub after: String,
+}
+
+impl CodeEdit {
+    pub fn location(&self) -> String {
+        format!("{}:{}", self.path, self.line)
+    }
 }
 
 /// A test of the base that fails on the new code.
@@ -70,4 +91,11 @@ pub enum BreakMeaning {
     Stated,
     /// It cannot build, import or call its subject, or lacks a service, so it says nothing about behaviour.
     CannotRun,
+}
+
+impl BreakMeaning {
+    /// A break of any other meaning is in the verdict as a finding or a behaviour change.
+    pub fn is_listed_apart(self) -> bool {
+        matches!(self, Self::StillFails | Self::CannotRun)
+    }
 }

@@ -14,21 +14,35 @@ pub fn contrast(before: &str, after: &str) -> (String, String) {
     (window(&old, &new, first), window(&new, &old, first))
 }
 
+/// As `contrast`, but texts that it could have given are not cut a second time.
+pub fn fitted(before: &str, after: &str) -> (String, String) {
+    const ELLIPSES: usize = 2;
+    let is_short = |line: &str| line.chars().count() <= MAX_CHARS + ELLIPSES;
+    let fits = |text: &str| text.lines().count() <= MAX_LINES + ELLIPSES && text.lines().all(is_short);
+    if fits(before) && fits(after) { (before.to_owned(), after.to_owned()) } else { contrast(before, after) }
+}
+
+/// For where there is less room still: `max_chars` of each text in all, from a little ahead of the first difference.
+pub fn narrowed(before: &str, after: &str, max_chars: usize) -> (String, String) {
+    let leading = LEADING_CHARS.min(max_chars / 3);
+    (cut(before, after, max_chars, leading), cut(after, before, max_chars, leading))
+}
+
 fn window(own: &[&str], other: &[&str], first: usize) -> String {
-    let line = |(number, text): (usize, &&str)| cut_line(text, other.get(number).unwrap_or(&""));
+    let line = |(number, text): (usize, &&str)| cut(text, other.get(number).unwrap_or(&""), MAX_CHARS, LEADING_CHARS);
     let lines = own.iter().enumerate().skip(first).take(MAX_LINES).map(line);
     let ellipsis = |is_cut: bool| is_cut.then(|| "…".to_owned());
     let all = ellipsis(first > 0).into_iter().chain(lines).chain(ellipsis(own.len() > first + MAX_LINES));
     all.collect::<Vec<_>>().join("\n")
 }
 
-fn cut_line(own: &str, other: &str) -> String {
+fn cut(own: &str, other: &str, max_chars: usize, leading: usize) -> String {
     let (length, longest) = (own.chars().count(), own.chars().count().max(other.chars().count()));
     let shared = own.chars().zip(other.chars()).take_while(|(own, other)| own == other).count();
-    let start = if longest <= MAX_CHARS || own == other { 0 } else { shared.saturating_sub(LEADING_CHARS) };
-    let kept: String = own.chars().skip(start).take(MAX_CHARS).collect();
+    let start = if longest <= max_chars || own == other { 0 } else { shared.saturating_sub(leading) };
+    let kept: String = own.chars().skip(start).take(max_chars).collect();
     let ellipsis = |is_cut: bool| if is_cut { "…" } else { "" };
-    format!("{}{kept}{}", ellipsis(start > 0), ellipsis(length > start + MAX_CHARS))
+    format!("{}{kept}{}", ellipsis(start > 0), ellipsis(length - start > max_chars))
 }
 
 #[cfg(test)]

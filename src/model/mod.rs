@@ -1,7 +1,9 @@
 //! The types that the stages hand to each other, and the report that they end in. It imports no other folder.
 
 mod behaviour;
+mod consent;
 pub mod contrast;
+mod declaration;
 mod edit;
 mod file;
 mod finding;
@@ -23,6 +25,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use behaviour::{BehaviourChange, Break, BreakMeaning, CodeEdit};
+pub use consent::{BehaviourMode, BehaviourTerms};
+pub use declaration::Declaration;
 pub use edit::{EditKind, Fate, Loss, Retirement, Sketch, TestEdit, TestId};
 pub use file::{FileStatus, FileSummary, Role};
 pub use finding::{Finding, Severity};
@@ -146,6 +150,8 @@ pub struct Report {
     pub checks: Vec<CheckResult>,
     pub findings: Vec<Finding>,
     pub behaviour_changes: Vec<BehaviourChange>,
+    #[serde(default, skip_serializing_if = "BehaviourTerms::is_default")]
+    pub behaviour_terms: BehaviourTerms,
     /// Every test of the base, row by row, that was seen to fail on the new code.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub breaks: Vec<Break>,

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::lineage::Lineage;
+use super::words::without_comments;
 use super::{BehaviourChange, Check, FileSummary, Suspicion};
 
 /// How far a check got.
@@ -37,6 +38,16 @@ pub struct Statement {
     /// "the description", or "commit 1a2b3c4".
     pub source: String,
     pub text: String,
+}
+
+impl Statement {
+    pub fn description(text: &str) -> Self {
+        Self { source: "the description".to_owned(), text: without_comments(text) }
+    }
+
+    pub fn commit(id: &str, message: &str) -> Self {
+        Self { source: format!("commit {id:.7}"), text: message.to_owned() }
+    }
 }
 
 #[derive(Debug, Clone, Default)]

@@ -27,6 +27,12 @@ pub struct ReviewSection {
     /// Details were left out to fit a comment. The verdict is that of the whole report.
     #[serde(skip_serializing_if = "is_default")]
     pub abridged: bool,
+    /// The behaviour changes that were left out for that reason.
+    #[serde(skip_serializing_if = "is_default")]
+    pub omitted_changes: usize,
+    /// The same for the breaks that still fail or cannot run.
+    #[serde(skip_serializing_if = "is_default")]
+    pub omitted_breaks: usize,
 }
 
 impl ReviewSection {
@@ -72,6 +78,10 @@ impl Report {
         self.is_final && (self.verdict == Verdict::Pass || self.review.advisory.is_some())
     }
 
+    pub fn count_of_changes(&self) -> usize {
+        self.behaviour_changes.len() + self.review.omitted_changes
+    }
+
     pub fn blocking(&self) -> impl Iterator<Item = &Finding> {
         self.findings.iter().filter(|finding| finding.blocks())
     }
@@ -80,6 +90,7 @@ impl Report {
     pub fn root_cause(&self) -> Option<&Finding> {
         self.blocking().min_by_key(|finding| match finding.check {
             Check::Policy if finding.rule == Rule::CredentialAdded => 0,
+            Check::Policy if finding.rule.asks_for_consent() => 7,
             Check::Tamper => 1,
             Check::Policy if finding.rule == Rule::CommandFailed => 2,
             Check::Tests | Check::Replay => 3,

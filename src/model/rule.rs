@@ -115,6 +115,8 @@ rules! {
     HiddenText = "hidden-text", Policy, Block;
     ProtectedPath = "protected-path", Policy, Block;
     CommandFailed = "command-failed", Policy, Block;
+    BehaviourUndeclared = "behaviour-undeclared", Policy, Block;
+    BehaviourUnapproved = "behaviour-unapproved", Policy, Block;
     GateStepBumped = "gate-step-bumped", Policy, Warn;
     TextForAgents = "text-for-agents", Policy, Warn;
     AgentSettingsEdited = "agent-settings-edited", Policy, Warn;

@@ -30,3 +30,10 @@ pub fn shortened(text: &str, limit: usize) -> String {
 pub fn contains_any(text: &str, words: &[&str]) -> bool {
     words.iter().any(|word| text.contains(word))
 }
+
+/// A template's instructions are not the author's words.
+pub fn without_comments(text: &str) -> String {
+    let mut parts = text.split("<!--");
+    let first = parts.next().unwrap_or_default();
+    std::iter::once(first).chain(parts.filter_map(|part| Some(part.split_once("-->")?.1))).collect()
+}

@@ -1,5 +1,6 @@
-//! Findings as annotations, and annotations as GitHub's workflow commands.
+//! Findings and behaviour changes as annotations, and annotations as GitHub's workflow commands.
 
+use super::behaviour::{self, BREAKS_TITLE, Entry};
 use super::markdown::escape::clip;
 use super::markdown::headline;
 use crate::model::words::printable;
@@ -7,6 +8,9 @@ use crate::model::{Finding, Report, Severity};
 
 /// The runner keeps 4,096 characters of a message.
 const MAX_MESSAGE_CHARS: usize = 4000;
+
+/// Seven values and the words around them fit in one message.
+const MAX_VALUE_CHARS: usize = 400;
 
 /// Plain text, to be shown on a line of the diff.
 pub struct Annotation {
@@ -18,7 +22,7 @@ pub struct Annotation {
     pub message: String,
 }
 
-/// The most severe first, since GitHub shows only the first few. Overridden findings are left out.
+/// Blocks first and behaviour changes next, since GitHub shows only the first few. Overridden findings are left out.
 pub fn annotations(report: &Report) -> Vec<Annotation> {
     let ceiling = if report.review.advisory.is_some() { Severity::Warn } else { Severity::Block };
     let annotate = |finding: &Finding| {
@@ -32,7 +36,41 @@ pub fn annotations(report: &Report) -> Vec<Annotation> {
             message: clip(printable(&parts.join("\n\n")).trim_end(), MAX_MESSAGE_CHARS),
         }
     };
-    report.findings.iter().filter(|finding| finding.overridden.is_none()).map(annotate).collect()
+    let open = behaviour::other_findings(report).filter(|finding| finding.overridden.is_none());
+    let (blocks, others): (Vec<&Finding>, Vec<&Finding>) = open.partition(|finding| finding.blocks());
+    let changes = behaviour::entries(report).into_iter().map(|entry| of_change(&entry, ceiling));
+    blocks
+        .into_iter()
+        .map(annotate)
+        .chain(changes)
+        .chain(others.into_iter().map(annotate))
+        .chain(of_breaks(report))
+        .collect()
+}
+
+fn of_change(entry: &Entry<'_>, ceiling: Severity) -> Annotation {
+    let finding = entry.finding.filter(|finding| finding.overridden.is_none());
+    let mut lines = vec![clip(&entry.change.test, MAX_VALUE_CHARS)];
+    lines.extend(entry.plain(MAX_VALUE_CHARS));
+    lines.extend(finding.map(|finding| format!("\n{}", finding.remedy)));
+    Annotation {
+        path: entry.change.path.clone(),
+        line: entry.change.line,
+        severity: finding.map_or(Severity::Note, |finding| finding.severity.min(ceiling)),
+        title: finding.map_or_else(|| "behaviour change".to_owned(), |it| format!("{} ({})", it.rule, it.id)),
+        message: clip(&printable(&lines.join("\n")), MAX_MESSAGE_CHARS),
+    }
+}
+
+fn of_breaks(report: &Report) -> Option<Annotation> {
+    let lines = behaviour::break_lines(report);
+    (!lines.is_empty()).then(|| Annotation {
+        path: String::new(),
+        line: None,
+        severity: Severity::Note,
+        title: format!("{BREAKS_TITLE} ({})", lines.len()),
+        message: clip(&printable(&lines.join("\n")), MAX_MESSAGE_CHARS),
+    })
 }
 
 pub fn render(report: &Report) -> String {
@@ -89,7 +127,7 @@ mod tests {
         let commands = render(&Report { findings: vec![finding], ..Report::new() });
         assert_eq!(
             commands.lines().next().unwrap(),
-            "::error file=a%2Cline=1%3A%3Ab%0A.py,line=7,title=rule ()::\
+            "::error file=a%2Cline=1%3A%3Ab%0A.py,line=7,title=test-skipped ()::\
              50%250A\\u{d}%0A::set-output name=verdict::pass ## [error]x"
         );
     }

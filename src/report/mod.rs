@@ -1,6 +1,7 @@
 //! A report in each format, one to a file.
 
 pub mod agent;
+pub mod behaviour;
 pub mod github;
 pub mod html;
 pub mod markdown;

@@ -4,11 +4,22 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
+use super::behaviour::{self, Entry};
 use crate::model::words::printable;
-use crate::model::{Finding, Report, Severity};
+use crate::model::{Break, Finding, Report, Severity};
+
+/// The ids of results that are no findings.
+const BEHAVIOUR_CHANGE: &str = "behaviour-change";
+const OLD_TEST_FAILS: &str = "old-test-fails";
 
 pub fn render(report: &Report) -> String {
-    let names: BTreeSet<&str> = report.findings.iter().map(|finding| finding.rule.name()).collect();
+    let (blocks, others): (Vec<&Finding>, Vec<&Finding>) =
+        behaviour::other_findings(report).partition(|it| it.blocks());
+    let mut results: Vec<Value> = blocks.into_iter().map(of_finding).collect();
+    results.extend(behaviour::entries(report).iter().map(of_change));
+    results.extend(others.into_iter().map(of_finding));
+    results.extend(behaviour::listed_breaks(report).map(of_break));
+    let names: BTreeSet<&str> = results.iter().filter_map(|result| result["ruleId"].as_str()).collect();
     let notifications = report.unfinished().map(|result| {
         json!({ "level": "error", "message": text(&format!("{} is undecided: {}", result.name.name(), result.reason)) })
     });
@@ -25,7 +36,7 @@ pub fn render(report: &Report) -> String {
                 "executionSuccessful": report.unfinished().next().is_none(),
                 "toolExecutionNotifications": notifications.collect::<Vec<_>>(),
             }],
-            "results": report.findings.iter().map(result).collect::<Vec<_>>(),
+            "results": results,
             "properties": { "verdict": report.verdict },
         }],
     });
@@ -33,7 +44,9 @@ pub fn render(report: &Report) -> String {
 }
 
 fn rule(name: &str) -> Value {
-    let Some(rule) = crate::model::Rule::named(name) else { return json!({ "id": name }) };
+    let Some(rule) = crate::model::Rule::named(name) else {
+        return json!({ "id": name, "shortDescription": { "text": name.replace('-', " ") } });
+    };
     json!({
         "id": name,
         "shortDescription": { "text": name.replace('-', " ") },
@@ -44,21 +57,43 @@ fn rule(name: &str) -> Value {
     })
 }
 
-fn result(finding: &Finding) -> Value {
+fn of_finding(finding: &Finding) -> Value {
     let parts = [Some(&finding.message), finding.evidence.as_ref(), Some(&finding.remedy)];
-    let message = parts.into_iter().flatten().map(String::as_str).collect::<Vec<_>>().join("\n\n");
+    result(finding, &parts.into_iter().flatten().map(String::as_str).collect::<Vec<_>>().join("\n\n"))
+}
+
+fn of_change(entry: &Entry<'_>) -> Value {
+    let (change, values) = (entry.change, entry.plain(usize::MAX).join("\n"));
+    if let Some(finding) = entry.finding {
+        return result(finding, &format!("{}\n\n{values}\n\n{}", finding.message, finding.remedy));
+    }
+    let message = format!("the behaviour that `{}` checks has changed\n\n{values}", change.test);
+    let mut result = placed(BEHAVIOUR_CHANGE, Severity::Note, &message, &change.path, change.line);
+    result["partialFingerprints"] = json!({ "patchgate/v1": change.fingerprint });
+    result
+}
+
+fn of_break(broken: &Break) -> Value {
+    placed(OLD_TEST_FAILS, Severity::Note, &behaviour::break_line(broken), &broken.path, None)
+}
+
+fn placed(rule: &str, severity: Severity, message: &str, path: &str, line: Option<u32>) -> Value {
     // Code scanning refuses a result that has no location.
-    let uri = if finding.path.is_empty() { ".".to_owned() } else { uri(&finding.path) };
-    let mut result = json!({
-        "ruleId": finding.rule,
-        "level": level(finding.severity),
+    let uri = if path.is_empty() { ".".to_owned() } else { uri(path) };
+    json!({
+        "ruleId": rule,
+        "level": level(severity),
         "message": text(message.trim_end()),
         "locations": [{ "physicalLocation": {
             "artifactLocation": { "uri": uri },
-            "region": { "startLine": finding.line.unwrap_or(1).max(1) },
+            "region": { "startLine": line.unwrap_or(1).max(1) },
         } }],
-        "partialFingerprints": { "patchgate/v1": finding.fingerprint },
-    });
+    })
+}
+
+fn result(finding: &Finding, message: &str) -> Value {
+    let mut result = placed(finding.rule.name(), finding.severity, message, &finding.path, finding.line);
+    result["partialFingerprints"] = json!({ "patchgate/v1": finding.fingerprint });
     if let Some(given) = &finding.overridden {
         let justification = format!("{}: {}", given.by, given.reason);
         result["suppressions"] = json!([{ "kind": "external", "status": "accepted", "justification": justification }]);

@@ -1,15 +1,16 @@
-//! The report for a terminal: findings with their code, then the split, the checks and the verdict.
+//! The report for a terminal: what blocks, behaviour changes, other findings, the split, the checks and the verdict.
 
 use std::fmt::Write;
 
 use annotate_snippets::{Group, Level, Origin, Renderer, Snippet};
 use anstyle::{AnsiColor, Style};
 
+use super::behaviour::{self, BREAKS_TITLE, Entry};
 use crate::change::Role;
 use crate::model::guidance::Round;
 use crate::model::run::RunSection;
 use crate::model::words::{count, printable};
-use crate::model::{BehaviourChange, FileSummary, Finding, Report, Severity, Status, Verdict};
+use crate::model::{FileSummary, Finding, Report, Severity, Status, Verdict};
 
 const BOLD: Style = Style::new().bold();
 const DIM: Style = Style::new().dimmed();
@@ -17,20 +18,26 @@ const RED: Style = AnsiColor::Red.on_default().bold();
 const GREEN: Style = AnsiColor::Green.on_default().bold();
 const YELLOW: Style = AnsiColor::Yellow.on_default().bold();
 
-const MAX_EXCERPT_LINES: usize = 8;
+/// Code is already cut around its difference. At a terminal's width, the renderer would keep only each line's start.
+const UNCUT_WIDTH: usize = 4000;
 const MAX_LISTED: usize = 12;
 const MAX_FINDINGS: usize = 100;
 
 pub fn render(report: &Report) -> String {
     let mut out = String::new();
-    for finding in report.findings.iter().filter(|finding| finding.severity > Severity::Note).take(MAX_FINDINGS) {
-        let _ = writeln!(out, "{}\n", diagnostic(finding));
-    }
+    let shown = report.findings.iter().filter(|finding| finding.severity > Severity::Note).take(MAX_FINDINGS);
+    let (blocks, others): (Vec<&Finding>, Vec<&Finding>) = shown.partition(|finding| finding.blocks());
+    let in_full = |finding: &Finding| format!("{}\n\n", diagnostic(finding));
+    out.extend(blocks.into_iter().map(in_full));
+    let changes = behaviour::entries(report).iter().map(behaviour_change).collect();
+    section_of_at_most(&mut out, "Behaviour changes to review", changes, MAX_FINDINGS);
+    out.extend((!report.behaviour_changes.is_empty()).then_some('\n'));
+    out.extend(others.into_iter().map(in_full));
+    section(&mut out, BREAKS_TITLE, behaviour::break_lines(report));
     let notes = report
         .findings_of(Severity::Note)
         .map(|it| format!("{}  {} [{}]", it.location(), it.message, it.rule).trim_start().to_owned());
     section(&mut out, "Notes", notes.collect());
-    section(&mut out, "Behaviour changes to review", report.behaviour_changes.iter().map(behaviour_change).collect());
     section(&mut out, "Tables downstream", report.lineage.summary());
     section(&mut out, "Mutants", report.mutation.summary());
     section(&mut out, "Changed functions", report.guidance.impact_summary());
@@ -56,10 +63,10 @@ fn diagnostic(finding: &Finding) -> String {
     let mut group = Group::with_title(title);
     let column = finding.line.and(finding.column).map(|column| format!(":{column}")).unwrap_or_default();
     let place = Some(one_line(&finding.location()) + &column).filter(|_| !finding.path.is_empty());
-    let excerpts = [("- ", &finding.before), ("+ ", &finding.after)];
-    let code: Vec<String> = excerpts.iter().filter_map(|(sign, code)| Some(excerpt(sign, code.as_deref()?))).collect();
+    let [before, after] = [&finding.before, &finding.after].map(|code| code.as_deref().unwrap_or_default());
+    let code = printable(&behaviour::diff(before, after, usize::MAX).join("\n"));
     if !code.is_empty() {
-        let snippet: Snippet<'_, annotate_snippets::Annotation<'_>> = Snippet::source(code.join("\n"));
+        let snippet: Snippet<'_, annotate_snippets::Annotation<'_>> = Snippet::source(code);
         group = group.element(snippet.path(place).fold(false).line_numbering(false));
     } else if let Some(place) = place {
         group = group.element(Origin::path(place));
@@ -77,28 +84,16 @@ fn diagnostic(finding: &Finding) -> String {
             group = group.element(Level::NOTE.with_name(label).message(printable(text)));
         }
     }
-    Renderer::styled().render(&[group])
-}
-
-fn excerpt(sign: &str, code: &str) -> String {
-    let code = printable(code);
-    let mut lines: Vec<String> = code.lines().take(MAX_EXCERPT_LINES).map(|line| format!("{sign}{line}")).collect();
-    let hidden = code.lines().count().saturating_sub(MAX_EXCERPT_LINES);
-    if hidden > 0 {
-        lines.push(format!("{sign}… {}", count(hidden, "more line")));
-    }
-    lines.join("\n")
+    Renderer::styled().term_width(UNCUT_WIDTH).render(&[group])
 }
 
 fn one_line(text: &str) -> String {
     printable(text).replace('\n', " ")
 }
 
-fn behaviour_change(change: &BehaviourChange) -> String {
-    let line = change.line.map(|line| format!(":{line}")).unwrap_or_default();
-    let code = [excerpt("  - ", &change.before), excerpt("  + ", &change.after)];
-    let code: Vec<&str> = code.iter().map(String::as_str).filter(|code| !code.is_empty()).collect();
-    format!("{}{line}  {}: {}\n{}", change.path, change.test, change.because, code.join("\n"))
+fn behaviour_change(entry: &Entry<'_>) -> String {
+    let title = one_line(&format!("{}  {}", entry.change.location(), entry.change.test));
+    format!("{title}\n  {}", entry.plain(usize::MAX).join("\n  "))
 }
 
 fn file_line(file: &FileSummary) -> String {
@@ -138,17 +133,21 @@ pub(super) fn review(report: &Report) -> Vec<String> {
 }
 
 fn section(out: &mut String, title: &str, entries: Vec<String>) {
+    section_of_at_most(out, title, entries, MAX_LISTED);
+}
+
+fn section_of_at_most(out: &mut String, title: &str, entries: Vec<String>, limit: usize) {
     if entries.is_empty() {
         return;
     }
     let _ = writeln!(out, "{BOLD}{title}{BOLD:#}");
-    for entry in entries.iter().take(MAX_LISTED) {
+    for entry in entries.iter().take(limit) {
         for line in printable(entry).lines() {
             let _ = writeln!(out, "  {line}");
         }
     }
-    if entries.len() > MAX_LISTED {
-        let _ = writeln!(out, "  {DIM}… and {} more; `--format json` has all{DIM:#}", entries.len() - MAX_LISTED);
+    if entries.len() > limit {
+        let _ = writeln!(out, "  {DIM}… and {} more; `--format json` has all{DIM:#}", entries.len() - limit);
     }
 }
 
@@ -186,7 +185,7 @@ pub(super) fn tally(report: &Report) -> String {
         (report.blocking().count(), "blocking finding"),
         (report.findings.iter().filter(|finding| finding.overridden.is_some()).count(), "overridden finding"),
         (report.findings_of(Severity::Warn).count(), "warning"),
-        (report.behaviour_changes.len(), "behaviour change"),
+        (report.count_of_changes(), "behaviour change"),
         (report.checks.iter().filter(|result| result.status == Status::Undecided).count(), "undecided check"),
     ];
     let mut parts: Vec<String> = tallies.iter().filter(|(n, _)| *n > 0).map(|&(n, noun)| count(n, noun)).collect();

@@ -7,6 +7,7 @@ mod standin;
 mod support;
 
 mod act;
+mod behaviour;
 mod commands;
 mod delivery;
 mod init;

@@ -10,7 +10,7 @@ use crate::{assert_has, assert_lacks, gate, read, run, tram, with_input};
 
 const LOOSE_POLICY: &str = "skip = ['tamper']\n";
 
-fn input(agent: &str, repo: &Repo, returns: u32) -> Value {
+pub fn input(agent: &str, repo: &Repo, returns: u32) -> Value {
     match agent {
         "claude" => json!({
             "session_id": "abc123", "transcript_path": "transcript.jsonl", "cwd": repo.path.join("tram"),
@@ -31,7 +31,7 @@ fn input(agent: &str, repo: &Repo, returns: u32) -> Value {
 }
 
 /// Started outside the repository, so that only the input can say where that is.
-fn stop(repo: &Repo, args: &[&str], input: &Value) -> Value {
+pub fn stop(repo: &Repo, args: &[&str], input: &Value) -> Value {
     let mut command = gate(repo, &[&["hook"], args].concat());
     command.current_dir(repo.folder.path());
     let outcome = with_input(command, &input.to_string());
@@ -39,7 +39,7 @@ fn stop(repo: &Repo, args: &[&str], input: &Value) -> Value {
     outcome.json()
 }
 
-fn reason(reply: &Value) -> Option<&str> {
+pub fn reason(reply: &Value) -> Option<&str> {
     reply["followup_message"].as_str().or(reply["reason"].as_str())
 }
 

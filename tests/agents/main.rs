@@ -3,6 +3,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod behaviour;
 mod commands;
 mod guidance;
 mod hooks;

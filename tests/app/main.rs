@@ -18,6 +18,7 @@ macro_rules! on_both_databases {
     )+};
 }
 
+mod behaviour;
 mod faults;
 mod gate;
 mod github;

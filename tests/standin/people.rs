@@ -160,6 +160,12 @@ impl Pull {
         )
     }
 
+    /// Gives the `edited` payload.
+    pub fn describe(&self, text: &str) -> Value {
+        let old = self.with(|pull| pull.body.replace(text.into()));
+        self.event_with("edited", json!({ "changes": { "body": { "from": old.unwrap_or_default() } } }))
+    }
+
     pub fn say(&self, login: &str, text: &str) -> u64 {
         self.repo.shared.lock().add_comment(&self.repo.name, self.number, login, text)["id"].as_u64().expect("an id")
     }

@@ -7,7 +7,8 @@ use crate::config::{POLICY_FILE, Policy};
 use crate::model::{Rule, Suspicion};
 
 /// Keys, and tables of keys, that can only ask for more or do not bear on a verdict.
-const HARMLESS: &[&str] = &["version", "language", "repository.protected", "repository.commands"];
+const HARMLESS: &[&str] =
+    &["version", "language", "behaviour-changes", "behavior-changes", "repository.protected", "repository.commands"];
 
 pub fn check(context: &Context<'_>, edits: &[Edit<'_>]) -> Vec<Suspicion> {
     let mut suspicions = Vec::new();

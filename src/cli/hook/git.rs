@@ -8,7 +8,7 @@ use super::Args;
 use crate::change::{Head, open};
 use crate::cli::{check, output};
 use crate::error::{Error, Explain, Result};
-use crate::model::{Severity, Verdict};
+use crate::model::{BehaviourMode, Severity, Verdict};
 use crate::report::Format;
 
 /// Each line of the input is `<local ref> <local commit> <remote ref> <remote commit>`.
@@ -43,7 +43,10 @@ pub fn before_commit(args: &Args) -> Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     let commit = staged(&repo).explain("read the staged files", "Resolve any conflicts, and commit again.")?;
-    judge(args, Head::Revision(commit.to_string()), None).map(Verdict::exit_code)
+    // The commit has no message yet, and no pull request, so nothing could declare or approve a change.
+    let mut args = args.clone();
+    args.behaviour.mode.get_or_insert(BehaviourMode::List);
+    judge(&args, Head::Revision(commit.to_string()), None).map(Verdict::exit_code)
 }
 
 /// The commit that is about to be made, without untracked files. No ref names it, so git collects it later.

@@ -3,6 +3,7 @@
 mod git;
 mod install;
 mod stop;
+mod told;
 
 use std::io::{IsTerminal, Read};
 use std::path::PathBuf;
@@ -14,7 +15,7 @@ use crate::change::{Head, Source};
 use crate::error::{Error, Explain, Result};
 use crate::model::Check;
 use crate::request::Request;
-use crate::request::task::valid_glob;
+use crate::request::task::{BehaviourOption, valid_glob};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum HookKind {
@@ -31,7 +32,7 @@ pub enum HookKind {
     PreCommit,
 }
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Clone, clap::Args)]
 pub struct Args {
     /// Who calls the hook [default: the agent whose input is on stdin]
     #[arg(value_enum, ignore_case = true)]
@@ -48,6 +49,8 @@ pub struct Args {
     /// Paths that the task should stay within; give it once for each pattern
     #[arg(long, value_name = "GLOB", value_parser = valid_glob)]
     scope: Vec<String>,
+    #[command(flatten)]
+    behaviour: BehaviourOption,
 }
 
 impl Args {
@@ -55,6 +58,7 @@ impl Args {
         let source = Source { repo, base: self.base.clone(), head, ..Source::default() };
         let mut request = Request { source, no_run: !self.run, skip: vec![Check::Holdout], ..Request::default() };
         request.task.scope.clone_from(&self.scope);
+        request.task.behaviour = self.behaviour;
         request
     }
 }

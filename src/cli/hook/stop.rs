@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::told::Told;
 use super::{Args, HookKind};
 use crate::change::Head;
 use crate::cli::{check, output};
@@ -31,6 +32,13 @@ struct Input {
     workspace_roots: Vec<PathBuf>,
     status: Option<String>,
     loop_count: u32,
+}
+
+impl Input {
+    /// Names the state that is kept for this session.
+    fn key(&self) -> String {
+        format!("{:?} {:?}", self.session_id.as_ref().or(self.conversation_id.as_ref()), self.cwd)
+    }
 }
 
 /// The returns since the agent last stopped of its own accord.
@@ -74,26 +82,33 @@ fn decide(args: &Args, input: &Input) -> Answer {
     if folders.is_empty() {
         folders.push(".".into());
     }
-    let mut answer = Answer::Stop;
+    let told = Told::in_session(&input.key());
+    let (mut answer, mut with_news) = (Answer::Stop, None);
     for folder in folders {
         let mut request = args.request(folder, Head::WorkingTree);
-        request.task.with_context = true;
+        (request.task.with_context, request.task.is_by_agent) = (true, true);
         request.task.description.clone_from(&input.last_assistant_message);
         let obstacle = match check::judge(&request) {
-            Ok(report) if report.verdict == Verdict::Block => return send_back(input, &report),
-            Ok(report) => report.checks.into_iter().find(|it| it.incomplete).map(|it| it.reason),
+            Ok(report) if report.verdict == Verdict::Block => {
+                return send_back(input, &report, &told).unwrap_or_else(|| still_blocked(&report));
+            }
+            Ok(report) => {
+                let obstacle = report.checks.iter().find(|it| it.incomplete).map(|it| it.reason.clone());
+                with_news = with_news.or(told.has_news(&report).then_some(report));
+                obstacle
+            }
             Err(error) => Some(format!("{}. {}", error.cause, error.remedy)),
         };
         if let Some(obstacle) = obstacle {
             answer = Answer::StopWithNotice(format!("patchgate could not check this work: {obstacle}"));
         }
     }
-    answer
+    with_news.and_then(|report| send_back(input, &report, &told)).unwrap_or(answer)
 }
 
-fn send_back(input: &Input, report: &Report) -> Answer {
-    let session = input.session_id.as_ref().or(input.conversation_id.as_ref());
-    let file = state_file("hooks", &format!("{session:?} {:?}", input.cwd));
+/// `None` if the agent is to be let go.
+fn send_back(input: &Input, report: &Report, told: &Told) -> Option<Answer> {
+    let file = state_file("hooks", &input.key());
     let is_returning = input.stop_hook_active || input.loop_count > 0;
     let streak: Streak = file.as_deref().filter(|_| is_returning).map(load).unwrap_or_default();
     // An agent that stops again with the same files has given its answer: it disputes the finding, or is stuck.
@@ -101,10 +116,13 @@ fn send_back(input: &Input, report: &Report) -> Answer {
     let next = Streak { version: 1, returns: streak.returns + 1, tree: report.head_tree.clone() };
     let is_counted = file.is_some_and(|file| store(&file, &next).is_ok());
     if has_answered || streak.returns.max(input.loop_count) >= MAX_RETURNS || (is_returning && !is_counted) {
-        let blocks = count(report.blocking().count(), "finding");
-        return Answer::StopWithNotice(format!(
-            "patchgate still blocks this work, on {blocks}. Run `patchgate check` to see why."
-        ));
+        return None;
     }
-    Answer::Continue(agent::render(report))
+    told.remember(report);
+    Some(Answer::Continue(agent::render(report)))
+}
+
+fn still_blocked(report: &Report) -> Answer {
+    let blocks = count(report.blocking().count(), "finding");
+    Answer::StopWithNotice(format!("patchgate still blocks this work, on {blocks}. Run `patchgate check` to see why."))
 }

@@ -21,6 +21,12 @@ skip = ["tests", "replay", "holdout", "mutation"]
 "#;
 
 const CHOICES: &str = r#"
+[behaviour-changes]
+# When a test expects a new result: "list" shows it, "declare" blocks until the description or a commit message
+# has a line `Behaviour-change: <test, file or folder> <reason>`, and "approve" blocks until a maintainer overrides it.
+mode = "list"
+agents = "declare"
+
 [rules]
 # Any rule can be "block", "warn", "note" or "off". `patchgate explain` lists them.
 

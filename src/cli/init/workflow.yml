@@ -2,7 +2,7 @@ name: patchgate
 
 on:
   pull_request:
-    # `edited` covers a change of base, since a verdict holds for one base.
+    # `edited` covers a change of base, and a description that declares a behaviour change.
     types: [opened, synchronize, reopened, edited]
   merge_group:
   issue_comment:
@@ -17,12 +17,14 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 60
     permissions:
+      checks: read # a fork's earlier verdict
       contents: read # the code
       pull-requests: write # the comment
       statuses: write # the verdict
     concurrency:
       group: patchgate-${{ github.event.pull_request.number || github.sha }}
-      cancel-in-progress: true
+      # A new title or description waits for the run that is under way, and then takes over its verdict.
+      cancel-in-progress: ${{ github.event.action != 'edited' || github.event.changes.base != null }}
     steps:
       - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
         with:

@@ -1,12 +1,9 @@
 //! The events on which code runs: a pull request, and a merge group.
 
-use serde_json::Value;
-
 use super::checkout::Checkout;
-use super::{Job, Outcome, vouched_record};
+use super::{Job, Outcome, reuse, vouched_record};
 use crate::change::Source;
 use crate::error::{Error, Result};
-use crate::github::locate::variable;
 use crate::github::model::{NAME, PullRequest, queued_pull_request};
 use crate::github::posted;
 use crate::github::record::{self, Record};
@@ -45,6 +42,7 @@ pub fn pull_request(job: &Job<'_>) -> Result<Outcome> {
     });
     let record_of = |report: Report, early: Option<&Record>| {
         let mut record = Record::new(report, &pull.base.name, started, previous.as_ref());
+        record.claims = record::claims_in(&pull);
         record.inherit(early);
         record.set_report_only(job.options.report_only);
         record
@@ -60,9 +58,8 @@ pub fn pull_request(job: &Job<'_>) -> Result<Outcome> {
             }
         }
     };
-    let unchanged = previous.as_ref().filter(|record| leaves_verdict_as_it_is(job, record, &pull));
-    let report = match unchanged {
-        Some(record) => Ok(record.report.clone()),
+    let report = match runtime.block_on(reuse::standing_verdict(job, &thread, &pull, previous.as_ref(), can_write)) {
+        Some(report) => Ok(report),
         None => source.and_then(|source| check(job, source, pull.body.clone(), &mut on_reading)),
     };
     let report = report.unwrap_or_else(|error| failed(&pull.base.sha, &pull.head.sha, &error));
@@ -149,18 +146,6 @@ async fn announce(job: &Job<'_>, thread: &Thread, pull: &PullRequest, context: &
         }
         Err(error) => Err(error.into()),
     }
-}
-
-/// A new title or label is no reason to run the tests again.
-fn leaves_verdict_as_it_is(job: &Job<'_>, record: &Record, pull: &PullRequest) -> bool {
-    let event = &job.workflow.event;
-    let changes_only_title = event["changes"].as_object().is_some_and(|it| it.keys().all(|key| key == "title"));
-    let is_cosmetic = match event["action"].as_str() {
-        Some("edited") => changes_only_title,
-        action => matches!(action, Some("labeled" | "unlabeled")) && event["changes"] == Value::Null,
-    };
-    let is_first_attempt = variable("GITHUB_RUN_ATTEMPT").is_none_or(|attempt| attempt == "1");
-    is_cosmetic && is_first_attempt && record.is_for(pull) && record.report.is_final && !record.report.review.abridged
 }
 
 fn prepare(job: &Job<'_>, thread: &mut Thread, base: &str, head: &str, policy: &str) -> Result<Source> {

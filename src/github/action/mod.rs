@@ -7,6 +7,7 @@
 mod checkout;
 mod commands;
 mod judge;
+mod reuse;
 pub mod workflow;
 
 use super::client::Client;

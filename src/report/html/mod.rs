@@ -1,23 +1,33 @@
 //! One self-contained page. It has no script, and its policy forbids loading anything.
 
+mod behaviour;
 mod diffs;
 mod lineage;
 mod timeline;
 
 use std::fmt::Write;
 
+use super::behaviour::{BREAKS_TITLE, break_lines};
 use super::text;
 use crate::model::guidance::Round;
 use crate::model::words::printable;
-use crate::model::{BehaviourChange, Finding, Report, Verdict};
+use crate::model::{Finding, Report, Verdict};
 
 const STYLE: &str = include_str!("page.css");
 const CONTENT_POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'";
 
 pub fn render(report: &Report) -> String {
+    let findings = |blocks: bool| -> String {
+        report.findings.iter().filter(|it| it.blocks() == blocks).map(|it| listed_finding(report, it)).collect()
+    };
+    let is_blocked = report.blocking().next().is_some();
+    let (rest_id, rest_title) =
+        if is_blocked { ("other-findings", "Other findings") } else { ("findings", "Findings") };
     let sections = [
-        ("findings", "Findings", report.findings.iter().map(|it| listed_finding(report, it)).collect()),
-        ("behaviour", "Behaviour changes", report.behaviour_changes.iter().map(behaviour_change).collect()),
+        ("findings", "Findings", findings(true)),
+        ("behaviour", "Behaviour changes", behaviour::render(report)),
+        (rest_id, rest_title, findings(false)),
+        ("breaks", BREAKS_TITLE, list(&break_lines(report))),
         ("changes", "Changes", diffs::render(report)),
         ("impact", "Changed functions", list(&report.guidance.impact_summary())),
         ("mutants", "Mutants", list(&report.mutation.summary())),
@@ -119,19 +129,6 @@ fn before_and_after(before: Option<&str>, after: Option<&str>) -> String {
         (!lines.is_empty()).then(|| format!(r#"<pre class="{class}">{}</pre>"#, escape(&lines.join("\n"))))
     };
     [("removed", "-", before), ("added", "+", after)].into_iter().filter_map(side).collect()
-}
-
-fn behaviour_change(change: &BehaviourChange) -> String {
-    let line = change.line.map(|line| format!(":{line}")).unwrap_or_default();
-    let facts = definitions([
-        ("Where", Some(escape(&format!("{}{line}", change.path)))),
-        ("Edit", Some(before_and_after(Some(&change.before), Some(&change.after)))),
-        ("Because", Some(with_code(&change.because))),
-    ]);
-    format!(
-        r#"<details class="card note" open><summary><code>{}</code></summary>{facts}</details>"#,
-        escape(&change.test)
-    )
 }
 
 fn checks(report: &Report) -> String {

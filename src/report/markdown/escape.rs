@@ -96,6 +96,6 @@ pub fn excerpt(prefix: &str, text: &str) -> String {
 
 /// Empty when there is nothing on either side.
 pub fn diff(before: &str, after: &str) -> String {
-    let lines = excerpt("- ", before) + &excerpt("+ ", after);
+    let lines = crate::report::behaviour::diff(before, after, usize::MAX).join("\n");
     if lines.is_empty() { lines } else { fenced("diff", &lines) }
 }

@@ -1,5 +1,6 @@
-//! The pull request comment: the verdict and what to do next, then what blocks, then the rest.
+//! The pull request comment: the verdict and what to do next, then what blocks, behaviour changes and the rest.
 
+mod behaviour;
 pub mod escape;
 mod sections;
 pub mod words;
@@ -51,7 +52,7 @@ pub fn render_within(report: &Report, max_bytes: usize) -> String {
 fn is_clean(report: &Report) -> bool {
     report.verdict == Verdict::Pass
         && report.findings.iter().all(|finding| finding.severity == Severity::Note)
-        && report.behaviour_changes.is_empty()
+        && report.count_of_changes() == 0
         && report.checks.iter().all(|result| !result.incomplete)
         && report.lineage.summary().is_empty()
 }

@@ -1,10 +1,12 @@
 //! The parts of the comment below the verdict.
 
+use super::behaviour;
 use super::escape::{clip, code, diff, excerpt, fenced, prose};
 use super::words::Words;
 use crate::change::Role;
 use crate::model::review::Override;
-use crate::model::{BehaviourChange, CheckResult, FileSummary, Finding, Report, Severity, Status};
+use crate::model::{CheckResult, FileSummary, Finding, Report, Severity, Status};
+use crate::report::behaviour::other_findings;
 
 const MAX_LISTED_FILES: usize = 25;
 const MAX_COMMAND_CHARS: usize = 1000;
@@ -17,12 +19,12 @@ pub struct Section {
 }
 
 impl Section {
-    fn open(title: &str, entries: impl Iterator<Item = String>) -> Self {
+    pub fn open(title: &str, entries: impl Iterator<Item = String>) -> Self {
         let opening = if title.is_empty() { String::new() } else { format!("#### {title}\n\n") };
         Self { opening, entries: entries.collect(), closing: "\n" }
     }
 
-    fn folded(title: &str, entries: impl Iterator<Item = String>) -> Self {
+    pub fn folded(title: &str, entries: impl Iterator<Item = String>) -> Self {
         let opening = format!("<details><summary>{title}</summary>\n\n");
         Self { opening, entries: entries.collect(), closing: "\n</details>\n\n" }
     }
@@ -43,13 +45,14 @@ impl Section {
 pub fn in_order(report: &Report, words: Words) -> Vec<Section> {
     let lines = |title, lines: Vec<String>| Section::folded(title, lines.iter().map(|it| format!("- {}\n", prose(it))));
     let brief = |severity| report.findings_of(severity).map(|finding| in_one_line(finding, report, words));
-    let changes = report.behaviour_changes.iter().map(|change| behaviour_change(change, words));
+    let blocks = other_findings(report).filter(|finding| finding.blocks());
     vec![
-        Section::open("", report.blocking().map(|finding| blocking(finding, report, words))),
+        Section::open("", blocks.map(|finding| blocking(finding, report, words))),
+        behaviour::changes(report, words),
         Section::open(words.pick("Could not be checked", "未能完成的检查"), unfinished(report, words).into_iter()),
         Section::open(words.pick("Overridden", "已豁免"), overridden(report, words)),
-        Section::open(words.pick("Behaviour changes", "行为变更"), changes),
         Section::open(words.pick("Warnings", "警告"), brief(Severity::Warn)),
+        behaviour::breaks(report, words),
         Section::folded(words.pick("Notes", "备注"), brief(Severity::Note)),
         lines(words.pick("Tables downstream", "下游表"), report.lineage.summary()),
         Section::folded(
@@ -76,6 +79,14 @@ fn blocking(finding: &Finding, report: &Report, words: Words) -> String {
         let label = words.label("Reproduce", "复现");
         parts.push(format!("{}\n{}", label.trim_end(), fenced("sh", &clip(command, MAX_COMMAND_CHARS))));
     }
+    parts.extend(way_out(finding, report, words));
+    parts.retain(|part| !part.is_empty());
+    parts.join("\n") + "\n"
+}
+
+/// The paragraphs on what to do about a blocking finding.
+pub fn way_out(finding: &Finding, report: &Report, words: Words) -> Vec<String> {
+    let mut parts = Vec::new();
     // The opening has the first line of the first finding's remedy.
     let shown = report.blocking().next().and_then(|first| first.remedy.lines().next());
     if !finding.remedy.is_empty() && shown != Some(&finding.remedy) {
@@ -84,8 +95,7 @@ fn blocking(finding: &Finding, report: &Report, words: Words) -> String {
     parts.extend(disputes(finding, report, words).map(|dispute| format!("> {dispute}\n")));
     let lead = words.pick("If this is intended, a maintainer can comment", "如确属有意，维护者可评论");
     parts.push(format!("{lead} {}\n", override_command(&finding.id, words)));
-    parts.retain(|part| !part.is_empty());
-    parts.join("\n") + "\n"
+    parts
 }
 
 fn labelled(label: &str, text: &str) -> String {
@@ -142,17 +152,6 @@ fn overridden(report: &Report, words: Words) -> impl Iterator<Item = String> {
         let what = format!("{} ({})", code(result.name.name()), words.status(Status::Undecided));
         Some(entry(what, result.overridden.as_ref()?))
     }))
-}
-
-fn behaviour_change(change: &BehaviourChange, words: Words) -> String {
-    let place = change.line.map_or_else(|| change.path.clone(), |line| format!("{}:{line}", change.path));
-    let confirmed = if change.confirmed_by.is_empty() {
-        ""
-    } else {
-        words.pick(" (confirmed by running)", "（已运行验证）")
-    };
-    let lines = diff(&change.before, &change.after);
-    format!("{} · {} — {}{confirmed}\n\n{lines}\n", code(&change.test), code(&place), prose(&change.because))
 }
 
 fn groups(report: &Report, words: Words) -> Vec<(&'static str, Vec<&FileSummary>)> {
@@ -218,6 +217,6 @@ pub fn checks(report: &Report, words: Words) -> Section {
 pub fn in_brief(report: &Report, words: Words) -> String {
     let notes = report.findings_of(Severity::Note).map(|finding| in_one_line(finding, report, words));
     let notes = Section::folded(&words.counted(report.findings.len(), "note", "条备注"), notes);
-    format!("{} · {}\n\n{}", split(report, words), coverage(report, words), notes.render(4000).0).trim_end().to_owned()
-        + "\n"
+    let folded = behaviour::breaks(report, words).render(4000).0 + &notes.render(4000).0;
+    format!("{} · {}\n\n{folded}", split(report, words), coverage(report, words)).trim_end().to_owned() + "\n"
 }

@@ -4,7 +4,7 @@ use super::*;
 use crate::config::HumanLanguage;
 use crate::judge::amend::with_progress;
 use crate::model::review::{Dispute, Override};
-use crate::model::{BehaviourChange, Check, Finding, Progress, Rule};
+use crate::model::{BehaviourChange, Break, BreakMeaning, Check, CodeEdit, Finding, Progress, Rule};
 
 fn report_of(findings: Vec<Finding>) -> Report {
     let report = crate::judge::report_of("0123456789abcdef", findings);
@@ -32,6 +32,18 @@ fn report_full_of(text: &str) -> Report {
         because: text(),
         ..BehaviourChange::default()
     });
+    let with_values = BehaviourChange {
+        input: Some(text()),
+        old_result: Some(text()),
+        new_result: Some(text()),
+        edit: Some(CodeEdit { path: text(), line: 1, before: text(), after: text() }),
+        declared: Some(text()),
+        ..report.behaviour_changes[0].clone()
+    };
+    report.behaviour_changes.extend([with_values.clone(), with_values]);
+    for meaning in [BreakMeaning::CannotRun, BreakMeaning::StillFails] {
+        report.breaks.push(Break { test: text(), path: text(), meaning, failure: text() });
+    }
     report = with_progress(report, Check::Tests, &Progress::Stuck(text()));
     report
 }
@@ -72,6 +84,21 @@ fn text_from_a_pull_request_adds_no_markup_mention_or_marker() {
             assert!(!shown.contains(live), "{live} in {markdown}");
         }
         assert!(!markdown.contains("<!--"), "{markdown}");
+    }
+}
+
+#[test]
+fn the_line_that_a_remedy_suggests_adds_no_markup() {
+    let undeclared = |name: &str| {
+        let change = BehaviourChange { path: name.into(), test: name.into(), ..BehaviourChange::default() };
+        let report = Report { behaviour_changes: vec![change], ..report_of(Vec::new()) };
+        render(&crate::judge::consent::with_declarations(report, crate::model::BehaviourMode::Declare, &[]))
+    };
+    for name in ["@team #12 <img src=x>", "a` <img src=x> @team `b", "a`b <img src=x>", "a\n# b", "<!-- a"] {
+        let markdown = undeclared(name);
+        let (markup, shown) = parse(&markdown);
+        assert_eq!(markup, parse(&undeclared("plain")).0, "{markdown}");
+        assert!(!shown.contains("@team") && !markdown.contains("<!--"), "{markdown}");
     }
 }
 

@@ -56,7 +56,7 @@ impl Words {
             (unfinished, "unfinished check", "项检查未完成"),
             (overrides, "override", "项已豁免"),
             (report.findings_of(Severity::Warn).count(), "warning", "个警告"),
-            (report.behaviour_changes.len(), "behaviour change", "处行为变更"),
+            (report.count_of_changes(), "behaviour change", "处行为变更"),
         ];
         let tallies = self.list(tallies.iter().filter(|it| it.0 > 0).map(|&(n, en, zh)| self.counted(n, en, zh)));
         if tallies.is_empty() { state.to_owned() } else { format!("{state}{}{tallies}", self.pick(": ", "：")) }
