@@ -53,6 +53,17 @@ fn a_new_description_declares_and_undeclares_without_a_new_run() {
 }
 
 #[test]
+fn the_verdict_of_a_real_run_keeps_its_checks_through_a_declaration() {
+    let shop = Shop::with_policy(DECLARE);
+    let pull = dearer(&shop, "fee");
+    let ran = shop.run("pull_request", &pull.event("opened"), &["--skip", "mutation"]);
+    assert_eq!(ran.blocking().len(), 1, "{}", ran.log);
+    let report = describe(&shop, &pull, LINE).report();
+    assert_eq!((&report["verdict"], &report["checks"][3]), (&json!("pass"), &ran.report()["checks"][3]));
+    assert_eq!((&report["checks"][3]["name"], &report["checks"][3]["status"]), (&json!("tests"), &json!("passed")));
+}
+
+#[test]
 fn the_same_holds_from_a_fork() {
     let shop = Shop::with_policy(DECLARE);
     let pull = shop.repo.open_from_fork("agent", "fee", &[HONEST]);

@@ -118,7 +118,10 @@ fn send_back(input: &Input, report: &Report, told: &Told) -> Option<Answer> {
     if has_answered || streak.returns.max(input.loop_count) >= MAX_RETURNS || (is_returning && !is_counted) {
         return None;
     }
-    told.remember(report);
+    // Behind a block of another kind, the values may not have had room.
+    if report.root_cause().is_none_or(|finding| finding.rule.asks_for_consent()) {
+        told.remember(report);
+    }
     Some(Answer::Continue(agent::render(report)))
 }
 

@@ -27,14 +27,16 @@ pub async fn standing_verdict(
     let is_first_attempt = variable("GITHUB_RUN_ATTEMPT").is_none_or(|attempt| attempt == "1");
     let edit = edit_of(job).filter(|_| is_first_attempt)?;
     let record = if can_write { in_comment.cloned() } else { in_earlier_job(thread, pull).await }?;
-    // The description is compared for any edit, since the job for an earlier one may have been dropped from the queue.
+    let Record { report, .. } = &record;
+    let is_current = record.is_for(pull) && report.is_final;
+    // Any edit may stand for a new description too, since the job for an earlier one may have left the queue.
     let makes_same_claims = record.claims == claims_in(pull);
-    let stands = if consent::can_follow_description(&record.report) {
-        makes_same_claims
+    let is_enough = if report.count_of_changes() > 0 {
+        consent::can_follow_description(report)
     } else {
-        edit == Edit::Cosmetic && !record.report.review.abridged && makes_same_claims
+        edit == Edit::Cosmetic && !report.review.abridged
     };
-    (stands && record.is_for(pull) && record.report.is_final).then_some(record.report)
+    (is_current && makes_same_claims && is_enough).then_some(record.report)
 }
 
 fn edit_of(job: &Job<'_>) -> Option<Edit> {
