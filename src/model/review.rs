@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Check, CheckResult, Finding, Report, Rule, Verdict};
+use super::{Check, CheckResult, Finding, Report, Rule};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -75,7 +75,7 @@ impl Report {
     /// Whether the required check is green.
     #[cfg(feature = "github")]
     pub fn lets_merge(&self) -> bool {
-        self.is_final && (self.verdict == Verdict::Pass || self.review.advisory.is_some())
+        self.is_final && (self.verdict == super::Verdict::Pass || self.review.advisory.is_some())
     }
 
     pub fn count_of_changes(&self) -> usize {

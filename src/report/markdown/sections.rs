@@ -67,7 +67,7 @@ pub fn in_order(report: &Report, words: Words) -> Vec<Section> {
 
 fn blocking(finding: &Finding, report: &Report, words: Words) -> String {
     let title: Vec<String> =
-        [finding.rule.name(), &finding.location()].into_iter().filter(|it| !it.is_empty()).map(|it| code(it)).collect();
+        [finding.rule.name(), &finding.location()].into_iter().filter(|it| !it.is_empty()).map(code).collect();
     let mut parts = vec![format!("#### {}\n", title.join(" · ")), format!("{}\n", prose(&finding.message))];
     parts.push(diff(finding.before.as_deref().unwrap_or_default(), finding.after.as_deref().unwrap_or_default()));
     if let Some(evidence) = &finding.evidence {
