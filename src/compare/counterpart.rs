@@ -180,8 +180,11 @@ fn unknown_matcher(old: &Claim, new: &Claim) -> Option<String> {
 
 /// Each value is one that a row's field has when it is left out.
 fn leaves_out_zeros(inputs: &Delta, file: &FileFacts) -> bool {
-    let is_zero = |it: &Node| it.kind == Kind::Null || it.is(Kind::Bool, "false") || it.is(Kind::Number, "0") || it.is(Kind::Text, "");
-    let is_left_out = |(old, new): &(Node, Node)| is_zero(old) && is_zero(new) && [old.kind, new.kind].contains(&Kind::Null);
+    let is_zero = |it: &Node| {
+        it.kind == Kind::Null || it.is(Kind::Bool, "false") || it.is(Kind::Number, "0") || it.is(Kind::Text, "")
+    };
+    let is_left_out =
+        |(old, new): &(Node, Node)| is_zero(old) && is_zero(new) && [old.kind, new.kind].contains(&Kind::Null);
     !file.language.has_truthiness() && inputs.dropped.is_empty() && inputs.replaced.iter().all(is_left_out)
 }
 

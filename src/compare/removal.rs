@@ -192,7 +192,9 @@ impl<'a> Matcher<'a> {
         // The row is lost all the same, but running may show why it had to be swapped.
         let is_row_in_its_place = |it: &usize| {
             let new = self.offers[*it].assertion;
-            old.assertion.row.is_some() && new.wording == old.assertion.wording && new.claim.expected == old.claim.expected
+            old.assertion.row.is_some()
+                && new.wording == old.assertion.wording
+                && new.claim.expected == old.claim.expected
         };
         let effect = if substitute.is_some() { Effect::Replaced } else { Effect::Deleted };
         let successor = substitute.or_else(|| own.filter(is_open).find(is_row_in_its_place));

@@ -132,7 +132,8 @@ impl Matcher<'_> {
         let (Some(before), Some(after)) = (&old.assertion.row, &new.row) else { return true };
         let inputs = Delta::between(&old.claim.subject, &new.claim.subject);
         let keeps_input = !inputs.is_of_data() && old.claim.subject.literals().all(|it| new.claim.subject.contains(it));
-        let rewords_input = inputs.is_of_data() && old.claim.expected == new.claim.expected && inputs.replaced.iter().all(is_reworded);
+        let rewords_input =
+            inputs.is_of_data() && old.claim.expected == new.claim.expected && inputs.replaced.iter().all(is_reworded);
         let is_echoed = is_echo(&inputs, &old.claim.expected, &new.claim.expected);
         before == after || keeps_input || rewords_input || is_echoed || self.has_same_label(old, new)
     }

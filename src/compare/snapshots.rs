@@ -19,6 +19,7 @@ pub struct Rewrite {
     pub after: String,
     /// It is data that tests are given, and not what they compare with.
     pub is_input: bool,
+    pub whole_after: String,
     /// `before` and `after`, cut where they differ.
     pub contrasted: (String, String),
     pub is_deleted: bool,
@@ -81,6 +82,7 @@ pub fn rewrites(comparison: &Comparison<'_>) -> Vec<Rewrite> {
                 after: shown_after,
                 is_input,
                 contrasted: crate::model::contrast::contrast(&before, &after),
+                whole_after: after,
                 is_deleted,
                 tests: tests.iter().map(|(file, test)| TestId::of(file, test)).collect(),
                 cause,

@@ -125,8 +125,11 @@ impl<'a> Matcher<'a> {
         };
         // What the old claim checked is not known, so any new one of its test may check the same.
         let in_its_place = || {
-            let is_unknown = doubt_about(&old.claim).is_some() || old.claim.subject.is_op(Op::Changed) && calls.is_empty();
-            let is_new = |it: &usize| self.own_offers(old.pair).contains(it) && self.offers[*it].assertion.wording != old.assertion.wording;
+            let is_unknown =
+                doubt_about(&old.claim).is_some() || old.claim.subject.is_op(Op::Changed) && calls.is_empty();
+            let is_new = |it: &usize| {
+                self.own_offers(old.pair).contains(it) && self.offers[*it].assertion.wording != old.assertion.wording
+            };
             self.candidates(old, open).find(is_new).filter(|_| is_unknown).map(|offer| (Some(offer), Doubt::OtherForm))
         };
         self.candidates(old, open).find_map(may_check_it).or_else(in_its_place).or_else(|| Some((None, unread()?)))

@@ -60,7 +60,9 @@ fn identify(changes: &mut [BehaviourChange]) {
     for change in changes.iter_mut().filter(|change| change.fingerprint.is_empty()) {
         let values = [&change.input, &change.old_result, &change.new_result];
         let values = values.map(|value| value.as_deref().map(without_addresses));
-        let content = serde_json::json!([change.path, change.test, change.before, change.after, values]).to_string();
+        let content =
+            serde_json::json!([change.path, change.test, change.before, change.after, values, change.bound_to])
+                .to_string();
         let occurrence = occurrences.entry(content.clone()).or_default();
         change.fingerprint = digest(&format!("{occurrence} {content}"));
         *occurrence += 1;

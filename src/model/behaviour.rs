@@ -43,6 +43,9 @@ pub struct BehaviourChange {
     /// The base's tests that it is about.
     #[serde(skip)]
     pub tests: Vec<TestId>,
+    /// Hashed into the fingerprint, so that a change beyond where the texts were cut gives another.
+    #[serde(skip)]
+    pub bound_to: String,
     /// Only what the test gives its subject changed.
     #[serde(skip)]
     pub is_of_input: bool,

@@ -25,6 +25,7 @@ pub fn report(section: &MutationSection) -> Value {
 
 fn mutant(result: &MutantResult) -> Value {
     let status = match result.status {
+        _ if result.not_built => "Ignored",
         Fate::Killed => "Killed",
         Fate::Hung => "Timeout",
         Fate::Survived => "Survived",

@@ -66,7 +66,7 @@ pub fn find(old: &[File<'_>], new: &[File<'_>]) -> Vec<Suspicion> {
         }
     }
     let mut seen = HashSet::new();
-    found.retain(|(index, at, suspicion)| seen.insert((*index, *at, suspicion.rule.clone(), suspicion.before.clone())));
+    found.retain(|(index, at, suspicion)| seen.insert((*index, *at, suspicion.rule, suspicion.before.clone())));
     let place = |(index, at, mut suspicion): (usize, usize, Suspicion)| {
         let file: &File<'_> = new.get(index)?;
         suspicion.path = file.path.to_owned();

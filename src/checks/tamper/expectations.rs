@@ -104,6 +104,7 @@ impl NewValue<'_> {
             test: self.pair.any().test.name.clone(),
             input: old_result.is_some().then(|| contrast(&call_of(old), &call_of(old)).0),
             tests: suspicion.tests,
+            bound_to: new.expected.to_string(),
             before,
             after,
             because,

@@ -24,6 +24,7 @@ pub fn accounted_for(context: &Context<'_>) -> Vec<BehaviourChange> {
             because: rewrite.cause.as_ref()?.description.clone(),
             tests: rewrite.tests.clone(),
             is_of_input: rewrite.is_input,
+            bound_to: rewrite.whole_after.clone(),
             ..BehaviourChange::default()
         })
     };
