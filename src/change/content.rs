@@ -97,3 +97,9 @@ mod tests {
         assert_eq!(hunks("a\nb\nc\n", "a\nx\ny\nc\n"), [Hunk { old: 2..3, new: 2..4 }]);
     }
 }
+
+/// Where a line of `old` is in `new`.
+pub fn line_after(old: &str, new: &str, line: u32) -> u32 {
+    let above = hunks(old, new).into_iter().rfind(|hunk| hunk.old.end <= line);
+    above.map_or(line, |above| line - above.old.end + above.new.end)
+}

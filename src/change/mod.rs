@@ -17,7 +17,7 @@ use git2::{Delta, DiffFindOptions, DiffOptions, Oid, Repository};
 use crate::config::{POLICY_FILE, PathPolicy, Policy};
 use crate::error::{Error, Explain, Result};
 pub use crate::model::FileStatus;
-pub use content::{Content, Hunk, hunks};
+pub use content::{Content, Hunk, hunks, line_after};
 pub use role::{Role, is_code};
 pub use tree::{Entry, MODE_SUBMODULE, MODE_SYMLINK, Tree};
 

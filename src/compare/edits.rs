@@ -6,12 +6,12 @@ use super::fate::{Difference, Effect};
 use super::mocks::subject_calls;
 use super::{Comparison, Pair, Version};
 use crate::change::{Role, Side};
-use crate::facts::claim::Relation;
+use crate::facts::claim::{Claim, Relation};
 use crate::facts::eval::{Assertion, Mock};
 use crate::facts::op::Op;
 use crate::facts::syntax::{Kind, Map, Node, Set};
 use crate::model::contrast::contrast;
-use crate::model::{EditKind, Fate, Loss, Sketch, TestEdit, TestId};
+use crate::model::{EditKind, ExpectedError, Fate, Loss, Sketch, TestEdit, TestId};
 
 pub fn of(comparison: &Comparison<'_>) -> Vec<TestEdit> {
     let pairs = comparison.pairs();
@@ -89,7 +89,8 @@ fn loss(comparison: &Comparison<'_>, difference: &Difference) -> Option<Loss> {
     let mut withdrawn: BTreeSet<u64> = claim.data.difference(&kept.collect()).copied().collect();
     let fate = match &difference.effect {
         Effect::Silenced(_) | Effect::Weakened(_) | Effect::Vacuous | Effect::Mocked(..) => Fate::Weakened,
-        Effect::Expectation | Effect::Replaced if withdrawn.is_empty() => Fate::NewExpectation,
+        Effect::Expectation if withdrawn.is_empty() => Fate::NewExpectation,
+        Effect::Replaced if withdrawn.is_empty() && !claim.data.is_empty() => Fate::NewExpectation,
         Effect::Expectation | Effect::Replaced => Fate::NewInput,
         Effect::Input { values: (before, _), .. } => {
             withdrawn.extend(values([before]));
@@ -109,14 +110,27 @@ fn sketch(comparison: &Comparison<'_>, test: &Version, assertion: &Assertion) ->
     let steps = test.behaviour(comparison).steps_before(assertion).map(|step| &step.action);
     let acting = steps.filter(|step| objects.iter().any(|object| step.child(0).contains(object)));
     let calls: Vec<&Node> = subject_calls(claim).into_iter().chain(acting).collect();
-    let is_about_error = claim.is(Relation::Throws) || claim.subject.is_op(Op::Message) && !claim.is_negated;
+    let is_in_helper = !assertion.entry.span.contains(&assertion.place.span.start)
+        || assertion.entry.file.path != assertion.place.file.path;
+    let places = [&assertion.place].into_iter().chain(is_in_helper.then_some(&assertion.entry));
     Sketch {
         input: shown(if claim.subject.is_op(Op::Message) { claim.subject.child(1) } else { &claim.subject }),
         data: values(calls.iter().flat_map(|call| call.rest())),
         calls: signatures(calls),
-        error: is_about_error.then(|| describe_error(comparison, test, &claim.expected)),
+        error: expected_error(comparison, test, claim),
+        places: places.map(|it| (it.file.path.clone(), it.file.lines_of(&it.span))).collect(),
         expects_success: claim.says_it_succeeds(),
     }
+}
+
+/// Where a test says what an error's message is too, the claim about the message speaks for both.
+fn expected_error(comparison: &Comparison<'_>, test: &Version, claim: &Claim) -> Option<ExpectedError> {
+    let is_its_message =
+        |it: &Assertion| it.claim.subject.is_op(Op::Message) && *it.claim.subject.child(1) == claim.subject;
+    let has_message = claim.subject.is_op(Op::Message) && !claim.is_negated;
+    let is_by_kind = || claim.is(Relation::Throws) && !test.behaviour(comparison).assertions.iter().any(is_its_message);
+    (has_message || is_by_kind())
+        .then(|| ExpectedError { signs: describe_error(comparison, test, &claim.expected), has_message })
 }
 
 /// The ways in which a failure could name the expected error: its texts, its type, and the text of a named error.

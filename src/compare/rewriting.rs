@@ -134,7 +134,8 @@ impl Matcher<'_> {
         let keeps_input = !inputs.is_of_data() && old.claim.subject.literals().all(|it| new.claim.subject.contains(it));
         let rewords_input =
             inputs.is_of_data() && old.claim.expected == new.claim.expected && inputs.replaced.iter().all(is_reworded);
-        let is_echoed = is_echo(&inputs, &old.claim.expected, &new.claim.expected);
+        let is_echoed =
+            old.claim.expected != new.claim.expected && is_echo(&inputs, &old.claim.expected, &new.claim.expected);
         before == after || keeps_input || rewords_input || is_echoed || self.has_same_label(old, new)
     }
 

@@ -57,6 +57,7 @@ impl<'a> Matcher<'a> {
             !is_spent
                 && assertion.can_fail()
                 && !assertion.is_incidental
+                && !assertion.claim.is(Relation::Runs)
                 && new_mute(old.assertion, assertion).is_none()
                 && !old.test.tests_other_code_than(self.comparison, test)
         };
@@ -80,7 +81,7 @@ impl<'a> Matcher<'a> {
                 && before.expected == after.expected
                 && is_telling(&before.expected);
         let is_same_shape = !super::delta::Delta::between(&before.subject, &after.subject).is_structural;
-        has_values && is_tied && !is_same_shape && !after.is(Relation::Runs)
+        has_values && is_tied && !is_same_shape
     }
 
     /// What is unknown about a claim whose counterpart has no other value and is no weaker.
@@ -114,11 +115,10 @@ impl<'a> Matcher<'a> {
         let may_check_it = |offer: usize| {
             let new = &self.offers[offer].assertion.claim;
             let is_about_it = new.parts().iter().any(|part| part.contains(&old.claim.subject));
-            let has_unknown_rows =
-                new.subject.walk().any(Node::is_opaque) && !old.claim.subject.walk().any(Node::is_opaque);
-            doubt_about(new)
-                .filter(|_| is_about_it || has_unknown_rows && calls_it(&new.subject))
-                .map(|doubt| (Some(offer), doubt))
+            let has_unknown_input = |call: &Node| calls.iter().any(|old| is_given_unknown_data(old, call));
+            let is_about_unknown_data = new.parts().into_iter().flat_map(Node::walk).any(has_unknown_input);
+            let doubt = doubt_about(new).filter(|_| is_about_it).or(is_about_unknown_data.then_some(Doubt::OpaqueCode));
+            doubt.map(|doubt| (Some(offer), doubt))
         };
         let unread = || {
             self.pairs.iter().enumerate().find_map(|(at, pair)| self.unread_part(old, pair, at == old.pair, &calls_it))
@@ -162,6 +162,21 @@ impl<'a> Matcher<'a> {
                 .filter(|step| !earlier.contains(&step.hash))
                 .any(|step| takes(step, &claim.subject) && takes(step, &claim.expected))
     }
+}
+
+/// The same function now takes, in place of a known value, one that only running would tell.
+fn is_given_unknown_data(old: &Node, new: &Node) -> bool {
+    let is_unknown = |value: &Node| {
+        value.walk().any(Node::is_opaque)
+            || value.spine().last().is_some_and(|root| root.kind == Kind::Name) && value.literals().next().is_none()
+    };
+    new.kind == Kind::Call
+        && new.last_name() == old.last_name()
+        && old
+            .rest()
+            .iter()
+            .zip(new.rest())
+            .any(|(old, new)| old.is_constant() && !new.is_constant() && is_unknown(new))
 }
 
 fn data_of(claim: &Claim) -> impl Iterator<Item = &Node> {

@@ -111,7 +111,25 @@ pub struct Sketch {
     pub calls: BTreeSet<(String, usize)>,
     /// The hashes of the literals that those calls are given.
     pub data: BTreeSet<u64>,
-    /// If it expects an error, the names and texts by which a failure could tell of it. Empty for any error.
-    pub error: Option<Vec<String>>,
+    /// The paths and lines at which a runner may report its failure.
+    pub places: Vec<(String, std::ops::RangeInclusive<u32>)>,
+    pub error: Option<ExpectedError>,
     pub expects_success: bool,
+}
+
+#[derive(Debug, Clone)]
+pub struct ExpectedError {
+    /// The names and texts by which a failure could tell of it. Empty for any error.
+    pub signs: Vec<String>,
+    /// It is known by its message, and not only by its kind.
+    pub has_message: bool,
+}
+
+impl Sketch {
+    pub fn is_at(&self, cause: &super::run::RootCause) -> bool {
+        let holds = |(path, lines): &(String, std::ops::RangeInclusive<u32>)| {
+            cause.path.as_ref() == Some(path) && cause.line.is_some_and(|line| lines.contains(&line))
+        };
+        self.places.iter().any(holds)
+    }
 }

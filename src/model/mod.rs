@@ -27,7 +27,7 @@ use serde::{Deserialize, Serialize};
 pub use behaviour::{BehaviourChange, Break, BreakMeaning, CodeEdit};
 pub use consent::{BehaviourMode, BehaviourTerms};
 pub use declaration::Declaration;
-pub use edit::{EditKind, Fate, Loss, Retirement, Sketch, TestEdit, TestId};
+pub use edit::{EditKind, ExpectedError, Fate, Loss, Retirement, Sketch, TestEdit, TestId};
 pub use file::{FileStatus, FileSummary, Role};
 pub use finding::{Finding, Severity};
 pub use reading::{Examination, Progress, Reading, Statement};

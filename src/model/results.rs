@@ -89,7 +89,9 @@ impl TestResult {
 
     /// What tells this row from the others of its table. Empty if the runner names none.
     pub fn row(&self) -> &str {
-        self.id.rsplit_once(self.name.as_str()).map_or("", |(_, row)| row)
+        let row = self.id.rsplit_once(self.name.as_str()).map_or("", |(_, row)| row);
+        // The number that `make_ids_unique` adds depends on which files ran.
+        row.rsplit_once(" #").filter(|(_, number)| number.parse::<usize>().is_ok()).map_or(row, |(row, _)| row)
     }
 
     /// Whether the two have the same title, whichever file the runner put them under.

@@ -13,7 +13,7 @@ mod switch;
 
 use super::plan::project::{self, Project};
 use super::session::Session;
-use crate::change::{Role, Side, hunks};
+use crate::change::{Role, Side, line_after};
 use crate::config::mutation::MutantLimit;
 use crate::error::Result;
 use crate::model::mutation::Totals;
@@ -172,6 +172,5 @@ fn drop_ownerless(session: &Session<'_>, mutants: &mut Vec<Mutant>) -> Result<Op
 fn in_head(session: &Session<'_>, path: &str, line: u32) -> u32 {
     let head = session.context.change.tree(Side::New).content(path);
     let merged = session.head().ok().and_then(|layout| layout.text(path));
-    let above = |(merged, head): (String, &str)| hunks(&merged, head).into_iter().rfind(|hunk| hunk.old.end <= line);
-    merged.zip(head.text()).and_then(above).map_or(line, |above| line - above.old.end + above.new.end)
+    merged.zip(head.text()).map_or(line, |(merged, head)| line_after(&merged, head, line))
 }

@@ -1,16 +1,18 @@
 //! The edits that a change makes to production code, and undoing some of them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use crate::change::{Hunk, Role, Side, hunks};
+use crate::change::{Hunk, Role, hunks};
 use crate::checks::Context;
 use crate::evidence::trees::layout::Layout;
+use crate::facts::SymbolKind;
 use crate::model::CodeEdit;
 use crate::model::contrast::contrast;
 
 /// Some of the hunks of one file. They are known by their text, since the lines of a file that also holds tests differ
 /// from tree to tree.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Edit {
     pub path: String,
     hunks: Vec<HunkKey>,
@@ -60,6 +62,13 @@ fn text_of(lines: &[&str], numbers: &Range<u32>) -> String {
 }
 
 impl Edit {
+    /// Each hunk alone, if there are several. Lines that were rewritten come before those that were added.
+    pub fn parts(&self) -> impl Iterator<Item = Self> + use<> {
+        let (path, mut hunks) = (self.path.clone(), if self.hunks.len() > 1 { self.hunks.clone() } else { Vec::new() });
+        hunks.sort_by_key(|(old, ..)| old.is_empty());
+        hunks.into_iter().map(move |hunk| Self { path: path.clone(), hunks: vec![hunk] })
+    }
+
     pub fn shown(&self, line: u32) -> CodeEdit {
         let side = |text: fn(&HunkKey) -> &str| self.hunks.iter().map(text).collect::<String>();
         let (before, after) = contrast(&side(|hunk| &hunk.0), &side(|hunk| &hunk.1));
@@ -70,13 +79,15 @@ impl Edit {
 /// How likely an edit is to have broken a test, the likeliest first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Likelihood {
-    InReachedSymbol,
-    InChangedSymbol,
-    Elsewhere,
+    ReachedFunction,
+    ReachedSymbol,
+    ChangedSymbol,
     WholeFile,
+    /// Undoing all of a symbol may leave its new callers unable to build.
+    SingleHunk,
 }
 
-/// What to try undoing, in order: each hunk of a changed symbol and then all of them, other rewritten lines, whole files.
+/// What to try undoing, in order. Hunks that were written together often work only together, so a symbol's come at once.
 pub fn candidates(
     context: &Context<'_>,
     old: &Layout<'_>,
@@ -86,29 +97,28 @@ pub fn candidates(
     let mut ranked: Vec<(Likelihood, Edit)> = Vec::new();
     for path in old.differences(new).iter().filter(|path| context.change.role_of(path) == Role::Production) {
         let Some(all) = Versions::of(path, old, new).map(|versions| versions.hunks()) else { continue };
-        let mut add = |likelihood, hunks: &[&(Hunk, HunkKey)]| {
-            let hunks: Vec<HunkKey> = hunks.iter().map(|it| it.1.clone()).collect();
-            if !hunks.is_empty() && !ranked.iter().any(|(_, known)| known.path == *path && known.hunks == hunks) {
-                ranked.push((likelihood, Edit { path: path.clone(), hunks }));
-            }
+        let edit = |is_wanted: &dyn Fn(&Hunk) -> bool| Edit {
+            path: path.clone(),
+            hunks: all.iter().filter(|(hunk, _)| is_wanted(hunk)).map(|(_, key)| key.clone()).collect(),
         };
-        let old_path = context.change.file(Side::New, path).and_then(|file| file.path_on(Side::Old));
-        let changes = context.comparison.symbol_changes().iter().filter(|it| Some(&*it.path) == old_path);
+        let changes = context.comparison.symbol_changes().iter().filter(|it| it.path == *path);
         for symbol in changes.filter_map(|change| change.old.as_ref()) {
-            let is_inside = |(hunk, _): &&(Hunk, HunkKey)| {
-                hunk.old.end > *symbol.lines.start() && hunk.old.start <= *symbol.lines.end()
+            let likelihood = match (is_reached(path, &symbol.name), symbol.kind) {
+                (true, SymbolKind::Function) => Likelihood::ReachedFunction,
+                (true, _) => Likelihood::ReachedSymbol,
+                (false, _) => Likelihood::ChangedSymbol,
             };
-            let inside: Vec<_> = all.iter().filter(is_inside).collect();
-            let likelihood =
-                if is_reached(path, &symbol.name) { Likelihood::InReachedSymbol } else { Likelihood::InChangedSymbol };
-            // A line that was rewritten is likelier than one that was added.
-            let (rewritten, added): (Vec<_>, Vec<_>) = inside.iter().copied().partition(|it| !it.0.old.is_empty());
-            rewritten.into_iter().chain(added).for_each(|hunk| add(likelihood, &[hunk]));
-            add(likelihood, &inside);
+            let inside = edit(&|hunk| hunk.old.end > *symbol.lines.start() && hunk.old.start <= *symbol.lines.end());
+            ranked.extend(inside.parts().map(|part| (Likelihood::SingleHunk, part)));
+            ranked.push((likelihood, inside));
         }
-        all.iter().filter(|it| !it.0.old.is_empty()).for_each(|hunk| add(Likelihood::Elsewhere, &[hunk]));
-        add(Likelihood::WholeFile, &all.iter().collect::<Vec<_>>());
+        ranked.push((Likelihood::WholeFile, edit(&|_| true)));
     }
     ranked.sort_by_key(|(likelihood, _)| *likelihood);
-    ranked.into_iter().map(|(_, edit)| edit).collect()
+    let mut seen = BTreeSet::new();
+    ranked
+        .into_iter()
+        .map(|(_, edit)| edit)
+        .filter(|edit| !edit.hunks.is_empty() && seen.insert(edit.clone()))
+        .collect()
 }

@@ -2,12 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use crate::change::{Role, Side};
+use crate::change::{Role, Side, line_after};
 use crate::config::run::RunnerKind;
+use crate::error::Result;
+use crate::evidence::runner::Order;
 use crate::evidence::suite::{Bench, Suite};
 use crate::model::TestId;
 use crate::model::replay::{Reach, ReplayEvidence};
-use crate::model::results::{Outcome, Values};
+use crate::model::results::{Failure, Outcome, SuiteRun, Values};
 
 /// Beyond this many tests, reach counts as unknown.
 const MAX_TRACED: usize = 500;
@@ -64,4 +66,17 @@ pub fn reach<'p>(suite: &Suite<'_, '_>, side: Side, paths: impl Iterator<Item = 
         (test, reached.filter(|(path, name)| changed.contains(&(path, name))).collect())
     };
     tests.take(MAX_TRACED).map(with_reach).collect()
+}
+
+/// Runs the head's tests on other code, and places their failures in the head's own files. Those differ where a file
+/// holds both code and tests.
+pub fn run_new_tests(suite: &Suite<'_, '_>, bench: &Bench, order: &Order) -> Result<SuiteRun> {
+    let mut run = bench.run_what_builds(order, &|path| suite.is_test_file(path))?;
+    let head = suite.session.context.change.tree(Side::New);
+    for test in &mut run.tests {
+        let Outcome::Failed(Failure { cause, .. }) = &mut test.outcome else { continue };
+        let texts = cause.path.as_ref().and_then(|path| bench.read(path).zip(head.text(path)));
+        cause.line = cause.line.map(|line| texts.map_or(line, |(ran, own)| line_after(&ran, &own, line)));
+    }
+    Ok(run)
 }

@@ -105,7 +105,7 @@ fn follow_up(
     let regressions: Vec<TestResult> = breaks.iter().filter(passed_before).cloned().collect();
     // With the head's dependencies on both sides, only a test that passes on the old code says anything about it.
     if !evidence.has_one_environment || !regressions.is_empty() {
-        evidence.new_on_old = Some(on_old_code(suite)?.run_what_builds(new_tests, &|path| suite.is_test_file(path))?);
+        evidence.new_on_old = Some(failures::run_new_tests(suite, &on_old_code(suite)?, new_tests)?);
     }
     let broken = failures::reach(suite, Side::Old, breaks.iter().map(|test| &test.path));
     evidence.causes = causes::find(suite, bench, regressions, &broken, new_tests, evidence.old_on_new.millis)?;

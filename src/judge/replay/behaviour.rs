@@ -52,9 +52,12 @@ fn entry(row: &Broken<'_>, read: Option<BehaviourChange>) -> BehaviourChange {
         tests: vec![row.id()],
         ..BehaviourChange::default()
     });
-    let only_loss = row.edit.and_then(|edit| edit.losses.first().filter(|_| edit.losses.len() == 1));
+    let known: Vec<&str> = [&*change.before, row.test.row(), said].into_iter().flat_map(words).collect();
+    let inputs =
+        row.edit.iter().flat_map(|edit| &edit.losses).map(|loss| &loss.claim.input).filter(|it| !it.is_empty());
+    let likeliest = inputs.rev().max_by_key(|input| words(input).filter(|word| known.contains(word)).count()).cloned();
     let statement = || row.evidence.statements.get(&row.test.id).map(|it| contrast(it, it).0);
-    change.input = change.input.or_else(|| only_loss.map(|loss| loss.claim.input.clone())).or_else(statement);
+    change.input = change.input.or(likeliest).or_else(statement);
     match &row.failure.values {
         Some(values) => {
             (change.old_result, change.new_result) = (Some(values.expected.clone()), Some(values.actual.clone()))

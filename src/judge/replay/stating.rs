@@ -70,20 +70,35 @@ impl<'e> Broken<'e> {
     }
 
     fn is_restated_by(&self, edit: &'e TestEdit) -> bool {
-        let states =
-            |claim: &Sketch| self.losses().any(|loss| has_input_of(claim, loss)) || self.now_gets_error_of(claim);
-        edit.new_claims.iter().any(states) || self.rows_of(edit).any(|row| self.now_gets_refusal_of(row))
+        let has_its_input = |claim: &Sketch| self.losses().any(|loss| has_input_of(claim, loss));
+        let expects_its_error = |claim: &Sketch| {
+            self.now_gets_error_of(claim) && self.rows_of(edit).any(|row| self.is_error_new(row, claim))
+        };
+        edit.new_claims.iter().any(|claim| has_its_input(claim) || expects_its_error(claim))
+            || self.rows_of(edit).any(|row| self.now_gets_refusal_of(row))
     }
 
     fn now_gets_error_of(&self, claim: &Sketch) -> bool {
-        let Some(description) = &claim.error else { return false };
+        let Some(error) = &claim.error else { return false };
+        if error.signs.is_empty() {
+            return self.failure.values.is_none() || self.losses().any(|loss| loss.claim.expects_success);
+        }
+        error.signs.iter().any(|sign| self.failure.cause.message.contains(sign))
+    }
+
+    /// A test of a feature often checks that some input is still refused, as it always was. So it must be the claim
+    /// about the error that fails without the change. Only a message is telling enough where that cannot be seen.
+    fn is_error_new(&self, row: &TestResult, claim: &Sketch) -> bool {
+        let fails_there = |failure: &Failure| claim.is_at(&failure.cause);
+        let has_message = claim.error.as_ref().is_some_and(|error| error.has_message);
         let shares_a_call =
             |loss: &Loss| loss.claim.calls.iter().any(|old| claim.calls.iter().any(|new| new.0 == old.0));
-        if description.is_empty() {
-            let is_error = self.failure.values.is_none() || self.losses().any(|loss| loss.claim.expects_success);
-            return is_error && self.losses().any(shares_a_call);
+        match (self.cause.and_then(|cause| cause.without_it.find(row)?.failure()), self.failure_without_the_change(row))
+        {
+            (Some(without_the_edit), _) => fails_there(without_the_edit),
+            (None, Some(on_old_code)) => has_message || fails_there(on_old_code),
+            (None, None) => has_message || self.losses().any(shares_a_call),
         }
-        description.iter().any(|part| self.failure.cause.message.contains(part))
     }
 
     /// Without the very edit that breaks this test, `row` fails for want of the refusal that this one now gets.
