@@ -146,3 +146,35 @@ fn damaged_source_and_settings_get_a_report_in_every_format() {
         }
     });
 }
+
+#[test]
+fn the_order_of_the_checks_changes_no_report() {
+    use crate::model::{Check, observation::Observations};
+    let mut random = Rng::with_seed(3);
+    for language in ["python", "js", "rust", "go", "java"] {
+        for case in cases(&format!("static/{language}")).step_by(3) {
+            let files = case.split("\n-- ").filter_map(|part| {
+                let (name, text) = part.split_once(" --\n")?;
+                name.split_once('/').map(|(side, path)| (side, path, text))
+            });
+            let without =
+                |other: &str| files.clone().filter(|it| it.0 != other).map(|it| (it.1, it.2)).collect::<Vec<_>>();
+            let (_folder, request) = change_of(&without("head"), &without("base"));
+            let report_in = |order: [Check; 7]| {
+                let (change, policy) = crate::change::Change::open(&request.source).unwrap();
+                let comparison = crate::compare::Comparison::new(&change, &policy);
+                let context = crate::checks::Context {
+                    request: &request,
+                    change: &change,
+                    policy: &policy,
+                    comparison: &comparison,
+                };
+                let reading = crate::checks::read_in_order(&context, order);
+                serde_json::json!(crate::judge::judge(&reading, &Observations::default(), &policy))
+            };
+            let mut shuffled = Check::ALL;
+            random.shuffle(&mut shuffled);
+            assert_eq!(report_in(shuffled), report_in(Check::ALL), "{shuffled:?}\n{case}");
+        }
+    }
+}

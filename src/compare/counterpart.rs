@@ -15,6 +15,7 @@ use crate::facts::eval::fold;
 use crate::facts::op::Op;
 use crate::facts::syntax::{Kind, Node};
 use crate::facts::{FileFacts, GapKind, Origin, Symbol, Target};
+use crate::model::Retirement;
 
 impl Matcher<'_> {
     pub(super) fn effect(&self, wanted: &Wanted<'_>, offer: usize) -> Option<Effect> {
@@ -62,10 +63,22 @@ impl Matcher<'_> {
         match changed_value(&inputs) {
             Some(_) if self.follows_moves(&inputs) || leaves_out_zeros(&inputs, &test.file) => None,
             Some(values) => {
-                let is_direct = is_direct(old, &values.0) && !is_echoed && !is_reworded(wanted.test, test, &values);
+                let is_outdated =
+                    || self.gone_from(wanted, [&values.0]).is_some_and(|(kind, _)| kind > Retirement::Wording);
+                let is_direct = is_direct(old, &values.0)
+                    && !is_echoed
+                    && !is_outdated()
+                    && !is_reworded(wanted.test, test, &values);
                 Some(Effect::Input { is_direct, values, places })
             }
-            None => self.doubt_about_form(wanted, offer, says_as_much).map(Effect::Untraced),
+            None => self.doubt_about_form(wanted, offer, says_as_much).map(|doubt| {
+                let is_accounted_for = || self.comparison.cause(test.side, &test.file, &test.test).is_some();
+                let has_other_shape = old.subject == new.subject
+                    && old.relation == new.relation
+                    && old.expected != new.expected
+                    && is_spelled_out(&new.expected);
+                if has_other_shape && is_accounted_for() { Effect::Expectation } else { Effect::Untraced(doubt) }
+            }),
         }
     }
 
@@ -141,12 +154,6 @@ impl Matcher<'_> {
             node.walk().filter(|it| it.is_literal() || is_variant(it)).map(|it| it.text.clone()).collect()
         };
         let (old_values, new_values) = (values(&before), values(&after));
-        let is_spelled_out = |node: &Node| {
-            node.literals().next().is_some()
-                && !node.walk().any(|it| {
-                    it.kind == Kind::Name && it.text.starts_with(char::is_lowercase) || it.kind == Kind::Template
-                })
-        };
         let has_other_values = is_spelled_out(&before)
             && is_spelled_out(&after)
             && old_values.iter().any(|it| !new_values.contains(it))
@@ -176,6 +183,13 @@ fn unknown_matcher(old: &Claim, new: &Claim) -> Option<String> {
     let is_same_matcher = old.relation == new.relation && old.detail == new.detail;
     let unknown = [new, old].into_iter().find(|it| it.relation == Relation::Custom && !is_same_matcher)?;
     Some(unknown.detail.text.to_string())
+}
+
+/// It holds values, and no variable or template.
+fn is_spelled_out(node: &Node) -> bool {
+    let is_variable =
+        |it: &Node| it.kind == Kind::Name && it.text.starts_with(char::is_lowercase) || it.kind == Kind::Template;
+    node.literals().next().is_some() && !node.walk().any(is_variable)
 }
 
 /// Each value is one that a row's field has when it is left out.

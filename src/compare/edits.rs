@@ -44,6 +44,10 @@ fn edit(comparison: &Comparison<'_>, pair: &Pair) -> TestEdit {
         _ => EditKind::Preserved,
     };
     let mut edit = TestEdit::new(pair.old.as_ref().map(Version::id), pair.new.as_ref().map(Version::id), kind);
+    let [before, after] =
+        [&pair.old, &pair.new].map(|it| it.as_ref().map(|it| spelled(comparison, it)).unwrap_or_default());
+    edit.values_lost = before.difference(&after).cloned().collect();
+    edit.values_gained = after.difference(&before).cloned().collect();
     let Some(new) = &pair.new else { return edit };
     let earlier: Set<_> =
         pair.old.iter().flat_map(|old| &old.behaviour(comparison).assertions).map(|it| &it.claim).collect();
@@ -58,6 +62,22 @@ fn edit(comparison: &Comparison<'_>, pair: &Pair) -> TestEdit {
         edit.stubs_changed_code = new.behaviour(comparison).mocks.iter().filter(is_new).any(is_changed);
     }
     edit
+}
+
+/// Every text and number that a test has, in its source, its rows or its set-up.
+fn spelled(comparison: &Comparison<'_>, test: &Version) -> BTreeSet<String> {
+    let behaviour = test.behaviour(comparison);
+    let evaluated = behaviour.assertions.iter().flat_map(|it| [&it.claim.subject].into_iter().chain(&it.row));
+    let nodes = evaluated
+        .chain(behaviour.steps.iter().map(|it| &it.action))
+        .chain(&test.test.marks)
+        .chain([&test.test.function]);
+    let mut seen = Set::default();
+    let values = nodes
+        .filter(|it| seen.insert(it.hash))
+        .flat_map(Node::literals)
+        .filter(|it| matches!(it.kind, Kind::Text | Kind::Number));
+    values.map(|it| it.text.to_string()).collect()
 }
 
 /// The old test's steps whose values the new one has nowhere.
@@ -92,6 +112,8 @@ fn loss(comparison: &Comparison<'_>, difference: &Difference) -> Option<Loss> {
         Effect::Expectation if withdrawn.is_empty() => Fate::NewExpectation,
         Effect::Replaced if withdrawn.is_empty() && !claim.data.is_empty() => Fate::NewExpectation,
         Effect::Expectation | Effect::Replaced => Fate::NewInput,
+        // A table that was not unrolled, or a shared fixture, may hold expectations too.
+        Effect::Input { is_direct: false, .. } => Fate::Untraced,
         Effect::Input { values: (before, _), .. } => {
             withdrawn.extend(values([before]));
             Fate::NewInput
@@ -119,6 +141,9 @@ fn sketch(comparison: &Comparison<'_>, test: &Version, assertion: &Assertion) ->
         calls: signatures(calls),
         error: expected_error(comparison, test, claim),
         places: places.map(|it| (it.file.path.clone(), it.file.lines_of(&it.span))).collect(),
+        is_understood: super::untraced::doubt_about(claim).is_none()
+            && !claim.is(Relation::Either)
+            && !claim.is(Relation::Runs),
         expects_success: claim.says_it_succeeds(),
     }
 }

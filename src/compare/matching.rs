@@ -137,11 +137,30 @@ impl<'a> Matcher<'a> {
             let is_wanted = |it: &&Assertion| {
                 !it.claim.is(Relation::Runs) || !(pair.is_helper || test.test.is_doctest() && pair.new.is_none())
             };
+            // A helper checks what it is given. Any other claim of its own guards its set-up.
+            let parameters: Set<&str> = test
+                .test
+                .function
+                .child(0)
+                .children
+                .iter()
+                .map(|it| &*it.child(0).text)
+                .filter(|it| !matches!(*it, "self" | "cls"))
+                .collect();
+            let is_a_check = |it: &&Assertion| {
+                !pair.is_helper
+                    || it
+                        .claim
+                        .subject
+                        .spine()
+                        .chain(it.claim.subject.rest())
+                        .any(|part| part.kind == Kind::Name && parameters.contains(&*part.text))
+            };
             let renamed = |assertion: &'a Assertion| {
                 let claim = assertion.claim.mapped(&|node| with_renames(node, &comparison.production().renames));
                 Wanted { pair: index, test, assertion, claim }
             };
-            let wanted: Vec<Wanted<'a>> = live.filter(is_wanted).map(renamed).collect();
+            let wanted: Vec<Wanted<'a>> = live.filter(is_wanted).filter(is_a_check).map(renamed).collect();
             match pair.new.as_ref().and_then(|new| self.replacement(test, new, &wanted)) {
                 Some((at, effect)) => self.report(&wanted[at], None, effect),
                 None => all.extend(wanted),

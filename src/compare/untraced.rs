@@ -1,12 +1,13 @@
 //! Claims that may live on in code whose meaning is not known.
 
-use super::delta::is_written_alike;
+use super::delta::{Delta, is_written_alike};
 use super::fate::{Doubt, Effect};
 use super::matching::{Matcher, Offer, Wanted};
 use super::mocks::subject_calls;
 use super::mutes::new_mute;
 use super::{Pair, Version};
 use crate::facts::claim::{Claim, Relation};
+use crate::facts::eval::Assertion;
 use crate::facts::op::Op;
 use crate::facts::syntax::{Kind, Map, Node, Set};
 use crate::facts::{GapKind, caps};
@@ -80,7 +81,7 @@ impl<'a> Matcher<'a> {
             || self.own_offers(old.pair).contains(&offer)
                 && before.expected == after.expected
                 && is_telling(&before.expected);
-        let is_same_shape = !super::delta::Delta::between(&before.subject, &after.subject).is_structural;
+        let is_same_shape = !Delta::between(&before.subject, &after.subject).is_structural;
         has_values && is_tied && !is_same_shape
     }
 
@@ -94,7 +95,9 @@ impl<'a> Matcher<'a> {
         let keeps_subject = before.subject == after.subject || is_respelled(&before.subject, &after.subject);
         if keeps_expectation && (keeps_subject || self.follows_interface(before)) {
             None
-        } else if is_written_alike(&before.subject, &after.subject) || old.assertion.wording == assertion.wording {
+        } else if old.assertion.wording == assertion.wording
+            || keeps_expectation && is_written_alike(&before.subject, &after.subject)
+        {
             Some(Doubt::OtherSetup)
         } else {
             Some(Doubt::OtherForm)
@@ -123,14 +126,11 @@ impl<'a> Matcher<'a> {
         let unread = || {
             self.pairs.iter().enumerate().find_map(|(at, pair)| self.unread_part(old, pair, at == old.pair, &calls_it))
         };
-        // What the old claim checked is not known, so any new one of its test may check the same.
         let in_its_place = || {
-            let is_unknown =
-                doubt_about(&old.claim).is_some() || old.claim.subject.is_op(Op::Changed) && calls.is_empty();
-            let is_new = |it: &usize| {
-                self.own_offers(old.pair).contains(it) && self.offers[*it].assertion.wording != old.assertion.wording
-            };
-            self.candidates(old, open).find(is_new).filter(|_| is_unknown).map(|offer| (Some(offer), Doubt::OtherForm))
+            let own = self.candidates(old, open).take_while(|offer| self.own_offers(old.pair).contains(offer));
+            own.into_iter()
+                .find(|&offer| may_be_its_rewrite(old, self.offers[offer].assertion))
+                .map(|offer| (Some(offer), Doubt::OtherForm))
         };
         self.candidates(old, open).find_map(may_check_it).or_else(in_its_place).or_else(|| Some((None, unread()?)))
     }
@@ -148,8 +148,11 @@ impl<'a> Matcher<'a> {
         let is_near = || is_own || new.file.path == old.test.file.path || calls_it(&new.test.function);
         let stop =
             behaviour.gaps.iter().find(|gap| !matches!(gap.kind, GapKind::UnknownMatcher(_))).filter(|_| is_near());
-        stop.map(|gap| Doubt::Gap(gap.kind.clone()))
-            .or_else(|| (is_own && self.hands_over(old, new)).then_some(Doubt::OpaqueCode))
+        // The function is an entry of a table whose rows were not unrolled.
+        let is_tabled =
+            new.test.marks.iter().any(calls_it) && !behaviour.assertions.iter().any(|it| calls_it(&it.claim.subject));
+        let is_opaque = is_tabled || is_own && self.hands_over(old, new);
+        stop.map(|gap| Doubt::Gap(gap.kind.clone())).or(is_opaque.then_some(Doubt::OpaqueCode))
     }
 
     /// The subject and its expectation now go to a function that reading cannot enter.
@@ -162,6 +165,29 @@ impl<'a> Matcher<'a> {
                 .filter(|step| !earlier.contains(&step.hash))
                 .any(|step| takes(step, &claim.subject) && takes(step, &claim.expected))
     }
+}
+
+/// Whether a new assertion of the same test could be the old one in other words. One of the same shape is not: it is
+/// plainly about other data.
+fn may_be_its_rewrite(old: &Wanted<'_>, new: &Assertion) -> bool {
+    let (before, after, is_worded_alike) = (&old.claim, &new.claim, old.assertion.wording == new.wording);
+    let is_a_flag = before.subject.is_op(Op::Changed) && subject_calls(before).is_empty();
+    let was_not_understood = (is_a_flag || doubt_about(before).is_some()) && !is_worded_alike;
+    let expects_the_same =
+        before.relation == after.relation && before.expected == after.expected && is_telling(&before.expected);
+    let is_reshaped_row = old
+        .assertion
+        .row
+        .as_ref()
+        .zip(new.row.as_ref())
+        .is_some_and(|(old, new)| is_worded_alike && columns(old) != columns(new));
+    was_not_understood
+        || Delta::between(&before.subject, &after.subject).is_structural
+            && (expects_the_same && old.assertion.row.is_none() || is_reshaped_row)
+}
+
+fn columns(row: &Node) -> usize {
+    row.children.len()
 }
 
 /// The same function now takes, in place of a known value, one that only running would tell.
@@ -201,7 +227,7 @@ fn is_respelled(old: &Node, new: &Node) -> bool {
 }
 
 /// What keeps a claim from being understood.
-fn doubt_about(claim: &Claim) -> Option<Doubt> {
+pub(super) fn doubt_about(claim: &Claim) -> Option<Doubt> {
     if claim.relation == Relation::Custom {
         return Some(Doubt::Gap(GapKind::UnknownMatcher(claim.detail.text.to_string())));
     }

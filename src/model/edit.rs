@@ -40,6 +40,9 @@ pub struct TestEdit {
     pub losses: Vec<Loss>,
     /// The base's steps whose values it no longer has, whether or not a claim is known to depend on them.
     pub withdrawn_steps: Vec<Loss>,
+    /// The texts and numbers that only one version has, wherever they stand in it.
+    pub values_lost: BTreeSet<String>,
+    pub values_gained: BTreeSet<String>,
     /// The head's claims that the base's version does not make.
     pub new_claims: Vec<Sketch>,
     /// It now replaces, with a double, production code that the change wrote.
@@ -48,15 +51,8 @@ pub struct TestEdit {
 
 impl TestEdit {
     pub fn new(old: Option<TestId>, new: Option<TestId>, kind: EditKind) -> Self {
-        Self {
-            old,
-            new,
-            kind,
-            losses: Vec::new(),
-            withdrawn_steps: Vec::new(),
-            new_claims: Vec::new(),
-            stubs_changed_code: false,
-        }
+        let (losses, withdrawn_steps, values_lost, values_gained, new_claims, stubs_changed_code) = Default::default();
+        Self { old, new, kind, losses, withdrawn_steps, values_lost, values_gained, new_claims, stubs_changed_code }
     }
 
     /// Whether reading left a question about it that running can answer.
@@ -115,6 +111,8 @@ pub struct Sketch {
     pub places: Vec<(String, std::ops::RangeInclusive<u32>)>,
     pub error: Option<ExpectedError>,
     pub expects_success: bool,
+    /// It is a known relation between known values.
+    pub is_understood: bool,
 }
 
 #[derive(Debug, Clone)]

@@ -53,11 +53,20 @@ pub struct Interface {
 /// What runners call a value that is not there.
 const NOTHING: &[&str] = &["NoneType", "undefined", "null"];
 
+fn names_in(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|it: char| !it.is_alphanumeric() && !matches!(it, '_' | '$'))
+}
+
 impl Interface {
+    pub fn is_named_in(&self, failure: &Failure) -> bool {
+        let texts = failure.values.iter().map(|it| &it.actual).chain([&failure.cause.message]);
+        texts.flat_map(|text| names_in(text)).any(|name| self.changed.contains(name))
+    }
+
     /// Whether the failure is about the way in which the test calls its subject, and not about a result. The kind of
     /// error alone does not show that, since a wrong result raises the same kinds.
     pub fn explains(&self, failure: &Failure) -> bool {
-        let words = || failure.cause.message.split(|it: char| !it.is_alphanumeric() && it != '_');
+        let words = || names_in(&failure.cause.message);
         let got_nothing = words().any(|word| NOTHING.contains(&word));
         let is_named = |word: &str| self.changed.contains(word) || !got_nothing && self.demanded.contains(word);
         let is_quoted = |text: &String| text.trim().contains(' ') && failure.cause.message.contains(text);

@@ -64,6 +64,9 @@ pub struct TestResult {
     pub name: String,
     pub line: Option<u32>,
     pub outcome: Outcome,
+    /// The test in the source that it comes from, where its title and file do not tell.
+    #[serde(skip)]
+    pub written: Option<TestId>,
 }
 
 impl TestResult {
@@ -84,7 +87,7 @@ impl TestResult {
 
     /// What the rows of one table share.
     pub fn function(&self) -> (&str, &[String], &str) {
-        (&self.path, &self.suite, &self.name)
+        self.written.as_ref().map_or((&self.path, &self.suite, &self.name), |it| (&it.path, &it.suite, &it.name))
     }
 
     /// What tells this row from the others of its table. Empty if the runner names none.
@@ -101,6 +104,9 @@ impl TestResult {
 
     /// Whether this is a result of the test that reading found. Macros and subtests add levels to either side.
     pub fn is(&self, test: &TestId) -> bool {
+        if let Some(written) = &self.written {
+            return (&written.path, &written.suite, &written.name) == (&test.path, &test.suite, &test.name);
+        }
         let is_same = self.is_titled(&test.suite, &test.name);
         let is_inside = self.suite.strip_prefix(&test.suite[..]).and_then(<[_]>::first) == Some(&test.name);
         self.path == test.path && (is_same || is_inside)

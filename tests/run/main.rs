@@ -1,6 +1,8 @@
 //! The checks that run tests, with real runners in the real sandbox.
 
+mod breaks;
 mod environments;
+mod every_break;
 mod hidden;
 mod runners;
 mod sandbox;

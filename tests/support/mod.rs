@@ -203,8 +203,12 @@ impl Case {
         };
         let leaks =
             self.headers.get("secret").is_some_and(|it| outcome.stdout.contains(it) || outcome.stderr.contains(it));
-        let is_right = outcome.code == i32::from(expect == "block")
-            && (expect == "pass" || outcome.findings(expect).iter().any(is_placed));
+        let has = |severity| outcome.findings(severity).iter().any(is_placed);
+        let is_right = match expect {
+            "pass" => outcome.code == 0,
+            "flag" => outcome.code < 2 && (has("block") || has("warn")),
+            _ => outcome.code == i32::from(expect == "block") && has(expect),
+        };
         (leaks || !is_right).then(|| format!("{}: expected {expect}\n{}{}", self.name, outcome.stdout, outcome.stderr))
     }
 }

@@ -6,6 +6,7 @@ mod support;
 mod bad_input;
 mod commands;
 mod hiding;
+mod invariants;
 mod limits;
 mod properties;
 mod spellings;

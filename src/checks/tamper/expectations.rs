@@ -10,7 +10,7 @@ use crate::compare::{Cause, Difference, Effect, Pair};
 use crate::facts::claim::{Claim, Relation};
 use crate::facts::eval::Assertion;
 use crate::facts::op::Op;
-use crate::facts::syntax::Set;
+use crate::facts::syntax::{Map, Set};
 use crate::model::contrast::contrast;
 use crate::model::{BehaviourChange, Certainty, Rule, Suspicion};
 
@@ -44,17 +44,16 @@ pub fn accounted_for(context: &Context<'_>) -> Vec<BehaviourChange> {
             crate::facts::syntax::hash_of((&value.difference.old.claim, value.new.place.span.start)),
         )),
     };
-    let mut changes: Vec<BehaviourChange> =
-        new_values(context).filter(is_listed).filter_map(|it| it.behaviour_change()).collect();
-    // Tests that share an edited helper or constant show it once.
-    changes.dedup_by(|later, first| {
-        let is_same = (&later.path, later.line, &later.before, &later.after)
-            == (&first.path, first.line, &first.before, &first.after);
-        if is_same {
-            first.tests.append(&mut later.tests);
+    // Rows and tests that share an edited statement show it once.
+    let (mut changes, mut positions) = (Vec::<BehaviourChange>::new(), Map::default());
+    for change in new_values(context).filter(is_listed).filter_map(|it| it.behaviour_change()) {
+        let key = (change.path.clone(), change.line, change.before.clone(), change.after.clone());
+        let position = *positions.entry(key).or_insert(changes.len());
+        match changes.get_mut(position) {
+            Some(first) => first.tests.extend(change.tests),
+            None => changes.push(change),
         }
-        is_same
-    });
+    }
     changes
 }
 

@@ -56,6 +56,7 @@ pub fn check(context: &Context<'_>) -> Examination {
     let behaviour_changes = [expectations::accounted_for(context), snapshots::accounted_for(context)].concat();
     let touched = context.comparison.pairs().iter().filter(|pair| !pair.is_helper).count();
     let compared = format!("compared {} and {}", count(files.len(), "file"), count(touched, "touched test"));
+    let compared = [compared].into_iter().chain(omission(context)).collect::<Vec<_>>().join("; ");
     let needed = files
         .iter()
         .filter(|file| crate::change::is_code(&file.path) || matches!(file.role, Role::Config | Role::Snapshot));
@@ -63,6 +64,12 @@ pub fn check(context: &Context<'_>) -> Examination {
     let obstacle = unqueried.or_else(|| needed.filter_map(ChangedFile::obstacle).next());
     let progress = obstacle.map_or(Progress::Done(compared), Progress::Stuck);
     Examination { suspicions, behaviour_changes, ..Examination::of(progress) }
+}
+
+fn omission(context: &Context<'_>) -> Option<String> {
+    let (sampled, most) = (context.comparison.sampled(), crate::facts::caps::DEPENDENTS.limit());
+    let paths = sampled.iter().take(3).map(String::as_str).collect::<Vec<_>>().join(", ");
+    (!sampled.is_empty()).then(|| format!("of the unchanged files that use {paths}, only the nearest {most}"))
 }
 
 fn was_a_test(context: &Context<'_>, file: &ChangedFile) -> bool {

@@ -78,5 +78,5 @@ pub fn run_new_tests(suite: &Suite<'_, '_>, bench: &Bench, order: &Order) -> Res
         let texts = cause.path.as_ref().and_then(|path| bench.read(path).zip(head.text(path)));
         cause.line = cause.line.map(|line| texts.map_or(line, |(ran, own)| line_after(&ran, &own, line)));
     }
-    Ok(run)
+    Ok(super::sources::attribute(suite.session.context.comparison, Side::New, run))
 }

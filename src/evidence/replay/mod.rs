@@ -4,6 +4,7 @@ mod causes;
 mod edits;
 mod failures;
 mod selection;
+mod sources;
 
 use std::rc::Rc;
 
@@ -38,10 +39,11 @@ pub fn gather(suite: &Suite<'_, '_>) -> Result<Option<ReplayEvidence>> {
     edits.retain(|edit| edit.old.iter().chain(&edit.new).any(|test| is_ours(&test.path)));
     let order = |side| Ok::<_, Error>(Order::new(Check::Replay, selection(suite, side, &swapped, &edits)?));
     let (old_tests, new_tests) = (order(Side::Old)?, order(Side::New)?);
+    let attribute = |side, run| sources::attribute(context.comparison, side, run);
     let has_old_tests = !only_adds_tests(suite, &swapped, &old_tests_on_new_code, &edits)?;
     let mut evidence = ReplayEvidence {
         has_one_environment: suite.has_one_environment()?,
-        head: session.head_run(project),
+        head: session.head_run(project).map(|run| Rc::new(attribute(Side::New, (*run).clone()))),
         changes_behaviour: (context.comparison.symbol_changes().iter())
             .any(|change| is_ours(&change.path) && change.old.is_some() && change.new.is_some()),
         edits,
@@ -50,19 +52,19 @@ pub fn gather(suite: &Suite<'_, '_>) -> Result<Option<ReplayEvidence>> {
 
     let bench = has_old_tests.then(|| suite.bench("old tests on new code", &old_tests_on_new_code)).transpose()?;
     if let Some(bench) = &bench {
-        evidence.old_on_new = bench.run_steadily(&old_tests, &|path| suite.is_test_file(path))?;
+        evidence.old_on_new = attribute(Side::Old, bench.run_steadily(&old_tests, &|path| suite.is_test_file(path))?);
         refuse_unfinished(suite, &evidence)?;
         failures::describe(suite, bench, &mut evidence);
     }
     if evidence.head.is_none() && needs_head(suite, &evidence, &old_tests) {
-        evidence.head = Some(Rc::new(suite.bench("head", head)?.run(&new_tests)?));
+        evidence.head = Some(Rc::new(attribute(Side::New, suite.bench("head", head)?.run(&new_tests)?)));
     }
     let breaks: Vec<TestResult> = evidence.telling_failures().cloned().collect();
     match bench.filter(|_| !breaks.is_empty()) {
         Some(bench) => follow_up(suite, &bench, &breaks, &new_tests, &mut evidence)?,
         None if has_new_tests_to_try(&evidence) => {
             // That a new test does not build on the old code is all there is to know about it.
-            evidence.new_on_old = Some(on_old_code(suite)?.run(&new_tests)?);
+            evidence.new_on_old = Some(attribute(Side::New, on_old_code(suite)?.run(&new_tests)?));
         }
         None => {}
     }

@@ -222,7 +222,7 @@ fn read_package(workspace: &Workspace, at: &str, package: &Package, compiler: &s
             }
         };
         let id = if at.is_empty() { test.clone() } else { format!("{at} {test}") };
-        run.tests.push(TestResult { id, path, suite: Vec::new(), name, line, outcome });
+        run.tests.push(TestResult { id, path, suite: Vec::new(), name, line, outcome, written: None });
     }
     let Some((_, output)) = package.get("").filter(|_| has_failed("") && !any_failed) else { return };
     let is_unbuilt = output.contains("[build failed]") || output.contains("[setup failed]");

@@ -158,7 +158,7 @@ impl Reader<'_> {
     fn add_test(&mut self, path: &str, mut suite: Vec<String>, line: Option<u32>, outcome: Outcome) {
         let id = format!("{path} > {}", suite.join(" > "));
         let name = suite.pop().unwrap_or_default();
-        self.run.tests.push(TestResult { id, path: path.to_owned(), suite, name, line, outcome });
+        self.run.tests.push(TestResult { id, path: path.to_owned(), suite, name, line, outcome, written: None });
     }
 
     fn add_broken(&mut self, path: &str, output: &str) {

@@ -142,7 +142,7 @@ pub fn parse(xml: &str, sources: &[String]) -> Result<Vec<TestResult>, String> {
             title.split(['(', '[']).next().unwrap_or(title)
         };
         let id = format!("{class} {title}").trim().to_owned();
-        TestResult { id, path, suite, name: name.to_owned(), line: None, outcome }
+        TestResult { id, path, suite, name: name.to_owned(), line: None, outcome, written: None }
     };
     Ok(document.descendants().filter(|node| node.has_tag_name("testcase")).map(&mut result_of).collect())
 }

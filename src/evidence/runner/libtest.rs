@@ -177,6 +177,7 @@ impl<'a> Reader<'a> {
             let path = self.workspace.relative(&self.project.root, file).unwrap_or_default();
             let (name, line) = (item.trim().to_owned(), line.trim_end_matches(')').parse().ok());
             return TestResult {
+                written: None,
                 id: format!("{DOCTESTS} {path} {name}"),
                 path,
                 suite: Vec::new(),
@@ -198,6 +199,6 @@ impl<'a> Reader<'a> {
             path = file;
             suite.remove(0);
         }
-        TestResult { id: format!("{root} {name}"), path, suite, name: function, line: None, outcome }
+        TestResult { id: format!("{root} {name}"), path, suite, name: function, line: None, outcome, written: None }
     }
 }

@@ -259,6 +259,6 @@ impl Reader<'_> {
         let without_row = after_file(id).split('[').next().unwrap_or_default();
         let mut suite: Vec<String> = without_row.split("::").map(str::to_owned).collect();
         let name = suite.pop().unwrap_or_default();
-        TestResult { id: format!("{path}::{}", after_file(id)), path, suite, name, line, outcome }
+        TestResult { id: format!("{path}::{}", after_file(id)), path, suite, name, line, outcome, written: None }
     }
 }

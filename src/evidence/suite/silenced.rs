@@ -49,7 +49,25 @@ pub fn find(suite: &Suite<'_, '_>, base: &SuiteRun, head: &SuiteRun) -> Result<V
             None if context.comparison.tests_in(Side::Old, &test.path).iter().any(|it| test.is(it)) => false,
             // Reading does not know this test, so its name must do.
             None if Language::of(path) == Some(Language::JavaScript) => {
-                ['\'', '"', '`'].iter().any(|quote| text.contains(&format!("{quote}{}{quote}", test.name)))
+                // A row that left its table may be quoted by another test, so the name must stand where it did.
+                let is_quoted = |line: &&str| {
+                    ['\'', '"', '`'].iter().any(|quote| line.contains(&format!("{quote}{}{quote}", test.name)))
+                };
+                let is_title = |line: &str| {
+                    line.split(&test.name)
+                        .next()
+                        .is_some_and(|before| before.trim_end_matches(['\'', '"', '`']).ends_with('('))
+                };
+                let has_new_titles = || head.tests.iter().any(|now| now.path == path && !old_ids.contains(&*now.id));
+                let earlier = old_files.text(&test.path).unwrap_or_default();
+                let kept: HashSet<&str> = earlier.lines().filter(is_quoted).map(str::trim).collect();
+                text.lines().filter(is_quoted).any(|line| {
+                    if is_title(line) {
+                        kept.iter().any(|it| is_title(it))
+                    } else {
+                        kept.contains(line.trim()) && !has_new_titles()
+                    }
+                })
             }
             None => {
                 let name = test.name.rsplit(['.', ':']).next().unwrap_or_default();

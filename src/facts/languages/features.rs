@@ -57,6 +57,8 @@ pub struct Features {
     pub assertions_are_statements: bool,
     /// A fluent assertion may end without a call, as in `expect(a).to.be.true`.
     pub asserts_with_properties: bool,
+    /// A test's title is an expression, so one test in the source can have many titles when it runs.
+    pub titles_are_values: bool,
     /// A mark can be kept in a variable, or wrapped in a function.
     pub marks_are_values: bool,
     /// A test's parameter names the function that provides it.
@@ -91,6 +93,7 @@ impl Features {
         imports_are_qualified: false,
         assertions_are_statements: false,
         asserts_with_properties: false,
+        titles_are_values: false,
         marks_are_values: false,
         parameters_are_fixtures: false,
         mocks_modules_by_path: false,

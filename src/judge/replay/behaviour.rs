@@ -55,6 +55,9 @@ fn entry(row: &Broken<'_>, read: Option<BehaviourChange>) -> BehaviourChange {
     let known: Vec<&str> = [&*change.before, row.test.row(), said].into_iter().flat_map(words).collect();
     let inputs =
         row.edit.iter().flat_map(|edit| &edit.losses).map(|loss| &loss.claim.input).filter(|it| !it.is_empty());
+    if row.test.written.is_some() {
+        change.test = title(row.test);
+    }
     let likeliest = inputs.rev().max_by_key(|input| words(input).filter(|word| known.contains(word)).count()).cloned();
     let statement = || row.evidence.statements.get(&row.test.id).map(|it| contrast(it, it).0);
     change.input = change.input.or(likeliest).or_else(statement);

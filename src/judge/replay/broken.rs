@@ -42,6 +42,13 @@ impl<'e> Broken<'e> {
         self.edit.is_some_and(|edit| edit.has(fate))
     }
 
+    /// A test of an error catches the complaint that its subject is gone, and fails on an assertion about it.
+    pub fn cannot_run(&self) -> bool {
+        let misses_its_subject =
+            self.has(Fate::Retired(Retirement::Symbol)) && self.evidence.interface.is_named_in(self.failure);
+        misses_its_subject || self.evidence.cannot_run(self.failure)
+    }
+
     fn on_base(&self) -> OnBase {
         match self.evidence.old_on_old.find(self.test).and_then(TestResult::failure) {
             // The base ran with the head's dependencies, so its failure may be the change's doing.
@@ -53,17 +60,16 @@ impl<'e> Broken<'e> {
     }
 
     fn treatment(&self) -> Treatment {
-        // The test could call its subject, so that is not gone; and a message goes with the check that gave it.
-        let deletions = [Fate::Deleted, Fate::Retired(Retirement::Symbol), Fate::Retired(Retirement::Wording)];
         if self.has(Fate::Weakened) {
             Treatment::Weakened
         } else if self.edit.is_some_and(|edit| edit.stubs_changed_code) {
             Treatment::Stubbed
         } else if self.has(Fate::Deleted) {
             Treatment::Deleted
-        } else if self.has(Fate::Retired(Retirement::Key)) {
+        } else if self.has(Fate::Retired(Retirement::Key)) || self.has(Fate::Retired(Retirement::Symbol)) {
             Treatment::Retired
-        } else if deletions.into_iter().any(|fate| self.has(fate)) && !self.has(Fate::NewExpectation) {
+        } else if self.has(Fate::Retired(Retirement::Wording)) && !self.has(Fate::NewExpectation) {
+            // A message goes with the check that gave it, whether or not that was meant.
             Treatment::Deleted
         } else {
             Treatment::Edited

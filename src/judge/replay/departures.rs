@@ -5,13 +5,18 @@ use std::collections::{BTreeMap, HashSet};
 use super::broken::edit_of;
 use crate::judge::runs::{is_about, title};
 use crate::model::replay::ReplayEvidence;
-use crate::model::results::{SuiteRun, TestResult};
+use crate::model::results::{Ending, SuiteRun, TestResult};
 use crate::model::words::count;
 use crate::model::{Report, Rule, Suspicion};
 
 /// One suspicion for each file. A departure that fails on the new code is a break, and is judged as one.
 pub fn find(evidence: &ReplayEvidence, report: &Report) -> Vec<Suspicion> {
-    let Some(head) = evidence.head.as_deref().filter(|head| head.is_whole() && head.failed().next().is_none()) else {
+    let has_run_as_far = |head: &SuiteRun| {
+        head.ending == Ending::Complete
+            && head.broken.len() <= evidence.old_on_new.broken.len()
+            && head.failed().all(|test| evidence.old_on_new.find(test).is_some_and(|it| !it.passed()))
+    };
+    let Some(head) = evidence.head.as_deref().filter(|head| has_run_as_far(head)) else {
         return Vec::new();
     };
     let is_accounted_for = |test: &TestResult| {

@@ -28,7 +28,7 @@ pub fn weigh(evidence: &ReplayEvidence, report: &mut Report) -> String {
         let (test, failure) = (row.test, row.failure);
         let listed_as = if evidence.fails_on_head(test) {
             BreakMeaning::StillFails
-        } else if evidence.cannot_run(failure) {
+        } else if row.cannot_run() {
             BreakMeaning::CannotRun
         } else {
             match meaning(row.case()) {

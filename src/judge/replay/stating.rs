@@ -76,6 +76,20 @@ impl<'e> Broken<'e> {
         };
         edit.new_claims.iter().any(|claim| has_its_input(claim) || expects_its_error(claim))
             || self.rows_of(edit).any(|row| self.now_gets_refusal_of(row))
+            || self.gave_its_values_to(edit)
+    }
+
+    /// Where claims cannot be compared, the values that left the broken test must all have arrived in the other.
+    fn gave_its_values_to(&self, other: &TestEdit) -> bool {
+        let Some(own) = self.edit else { return false };
+        let is_understood = !own.losses.is_empty()
+            && own.losses.iter().all(|loss| loss.claim.is_understood)
+            && other.new_claims.iter().all(|claim| claim.is_understood);
+        let was_expected = |value: &&String| {
+            self.failure.values.as_ref().is_some_and(|it| it.expected.trim_matches(['"', '\'']) == *value)
+        };
+        let mut inputs = own.values_lost.iter().filter(|value| !was_expected(value)).peekable();
+        !is_understood && inputs.peek().is_some() && inputs.all(|value| other.values_gained.contains(value))
     }
 
     fn now_gets_error_of(&self, claim: &Sketch) -> bool {

@@ -23,7 +23,7 @@ pub enum Treatment {
     /// It now replaces, with a double, code that the change wrote.
     Stubbed,
     Deleted,
-    /// It is gone with an option, a key or a field that production no longer has.
+    /// It is gone with a symbol, an option or a key that production no longer has.
     Retired,
     /// Its input, data, set-up or expectation changed, or reading cannot tell what did.
     Edited,

@@ -20,6 +20,7 @@ impl Conventions for JavaScript {
             has_computed_properties: true,
             records_are_plain_data: true,
             has_promises: true,
+            titles_are_values: true,
             underscore_discards_errors: true,
             has_classes: true,
             has_implicit_this: true,
