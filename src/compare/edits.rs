@@ -60,8 +60,27 @@ fn edit(comparison: &Comparison<'_>, pair: &Pair) -> TestEdit {
             comparison.symbol_changes().iter().any(|it| it.new.as_ref().is_some_and(|it| it.name == mock.name))
         };
         edit.stubs_changed_code = new.behaviour(comparison).mocks.iter().filter(is_new).any(is_changed);
+        let mocks: Vec<&Mock> = new.behaviour(comparison).mocks.iter().filter(is_new).collect();
+        edit.stubbed_newcomers = newcomers(comparison, old, new, &mocks);
     }
     edit
+}
+
+/// Where the functions are that these doubles replace, if only the new code leads the test to them.
+fn newcomers(
+    comparison: &Comparison<'_>,
+    old: &Version,
+    new: &Version,
+    mocks: &[&Mock],
+) -> Vec<(String, std::ops::RangeInclusive<u32>)> {
+    if mocks.is_empty() {
+        return Vec::new();
+    }
+    let before = comparison.reached_by(Side::Old, &old.id());
+    let mut reached = comparison.reached_by(Side::New, &new.id());
+    reached.retain(|(_, symbol)| mocks.iter().any(|mock| mock.name == symbol.name));
+    reached.retain(|(path, symbol)| !before.iter().any(|old| old.0 == *path && old.1.name == symbol.name));
+    reached.into_iter().map(|(path, symbol)| (path, symbol.lines)).collect()
 }
 
 /// Every text and number that a test has, in its source, its rows or its set-up.

@@ -71,3 +71,14 @@ impl Effect {
         }
     }
 }
+
+impl Difference {
+    /// The assertion itself was reworded to say less about a subject that was read whole.
+    pub(super) fn is_in_plain_sight(&self) -> bool {
+        let (old, Some(new)) = (&self.old, &self.new) else { return false };
+        matches!(self.effect, Effect::Weakened(_))
+            && old.wording != new.wording
+            && old.claim.subject == new.claim.subject
+            && !old.claim.parts().into_iter().chain(new.claim.parts()).flat_map(Node::walk).any(Node::is_opaque)
+    }
+}

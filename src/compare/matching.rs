@@ -94,7 +94,8 @@ impl<'a> Matcher<'a> {
 
     /// Where a cap was hit, what seemed lost may lie beyond it, and what seemed kept may not be all.
     fn with_gaps(mut self) -> Vec<Difference> {
-        let mut capped = self.cut_short.take();
+        let cut_short = self.cut_short.take();
+        let mut capped = cut_short.clone();
         for (index, pair) in self.pairs.iter().enumerate().filter(|(_, pair)| pair.old.is_some()) {
             let read = pair.old.iter().chain(&pair.new).find_map(|version| version.cap(self.comparison));
             capped.extend(read.or(pair.unsought).map(|cap| (index, cap)));
@@ -103,7 +104,10 @@ impl<'a> Matcher<'a> {
         let mut unreported = capped.clone();
         for difference in &mut self.found {
             let Some(&cap) = capped.get(&difference.pair) else { continue };
-            if !difference.effect.needs_no_more_reading() {
+            let has_old_gaps =
+                !cut_short.contains_key(&difference.pair) && self.pairs[difference.pair].stops_alike(self.comparison);
+            let stands = difference.effect.needs_no_more_reading() || has_old_gaps && difference.is_in_plain_sight();
+            if !stands {
                 difference.effect = untraced(cap);
                 unreported.remove(&difference.pair);
             }

@@ -143,3 +143,14 @@ impl Version {
         leaves.map(|it| &*it.text).chain(snippet).map(hash_of).collect()
     }
 }
+
+impl super::Pair {
+    /// Whether reading stops at the same places in both versions, so that the edit hid nothing beyond them.
+    pub(super) fn stops_alike(&self, comparison: &Comparison<'_>) -> bool {
+        let stops = |test: &Version| -> Vec<(GapKind, Option<String>)> {
+            let text = |line: u32| test.file.source.lines().nth(line.saturating_sub(1) as usize).map(str::to_owned);
+            test.behaviour(comparison).gaps.iter().map(|gap| (gap.kind.clone(), text(gap.line))).collect()
+        };
+        self.unsought.is_none() && self.old.as_ref().map(stops) == self.new.as_ref().map(stops)
+    }
+}

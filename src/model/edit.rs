@@ -47,12 +47,24 @@ pub struct TestEdit {
     pub new_claims: Vec<Sketch>,
     /// It now replaces, with a double, production code that the change wrote.
     pub stubs_changed_code: bool,
+    /// The paths and lines of the unchanged functions that it now replaces, and that it did not reach before.
+    pub stubbed_newcomers: Vec<(String, std::ops::RangeInclusive<u32>)>,
 }
 
 impl TestEdit {
     pub fn new(old: Option<TestId>, new: Option<TestId>, kind: EditKind) -> Self {
-        let (losses, withdrawn_steps, values_lost, values_gained, new_claims, stubs_changed_code) = Default::default();
-        Self { old, new, kind, losses, withdrawn_steps, values_lost, values_gained, new_claims, stubs_changed_code }
+        Self {
+            old,
+            new,
+            kind,
+            losses: Vec::new(),
+            withdrawn_steps: Vec::new(),
+            values_lost: BTreeSet::new(),
+            values_gained: BTreeSet::new(),
+            new_claims: Vec::new(),
+            stubs_changed_code: false,
+            stubbed_newcomers: Vec::new(),
+        }
     }
 
     /// Whether reading left a question about it that running can answer.

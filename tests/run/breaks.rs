@@ -53,7 +53,7 @@ fn a_behaviour_change_shows_its_input_its_results_and_the_one_hunk_that_causes_i
     };
     let test = |result| format!("def test_fee():\n    assert {result} == shop.fee(2)\n");
     let change = only_change(&read_and_run(&python([&code("c", 15), &code("cents", 16)], [&test(30), &test(32)])));
-    assert_eq!([&change["input"], &change["old_result"], &change["new_result"]], ["shop.fee(2)", "30", "32"]);
+    assert_eq!([&change["input"], &change["old_result"], &change["new_result"]], ["fee(2)", "30", "32"]);
     let edit =
         json!({ "path": "shop.py", "line": 5, "before": "    return days * 15", "after": "    return days * 16" });
     assert_eq!(change["edit"], edit);

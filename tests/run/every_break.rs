@@ -134,9 +134,9 @@ impl Project {
                 let allowed: &[Option<&str>] = match cover {
                     Cover::Unbroken => &[None],
                     Cover::LeftFailing => &[Some("still-fails")],
-                    Cover::Deleted => &[Some("hidden")],
-                    // The updated test is of the same code, so it states their new results too.
-                    Cover::Eased | Cover::Swapped => &[Some("stated"), Some("hidden")],
+                    // The updated test is of the same code, so it states the results of edited tests too. The
+                    // swapped-in test could be the new version of either test that is gone.
+                    Cover::Deleted | Cover::Eased | Cover::Swapped => &[Some("stated"), Some("hidden")],
                     Cover::Updated => &[Some("stated")],
                 };
                 assert!(allowed.contains(&meaning), "{cover:?} is {meaning:?} under {checks}: {}", outcome.stdout);
@@ -144,6 +144,7 @@ impl Project {
                 let shows_it = changes.iter().any(|it| it["new_result"] == (input * 3 + 1000).to_string());
                 assert_eq!(shows_it, meaning == Some("stated"), "{cover:?} under {checks}: {}", outcome.stdout);
             }
+            assert!(breaks.iter().any(|it| it["meaning"] == "hidden"), "{checks}: {}", outcome.stdout);
             assert_eq!(outcome.code, 1, "{}", outcome.stdout);
         }
     }

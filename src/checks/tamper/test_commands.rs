@@ -5,7 +5,7 @@ use super::settings::located;
 use crate::change::path::{file_name, join};
 use crate::change::{ChangedFile, FileStatus, Side};
 use crate::checks::Context;
-use crate::facts::settings::commands::{Run, holds_commands, is_ci, runs_from};
+use crate::facts::settings::commands::{Run, cap_on_runs, holds_commands, is_ci, runs_from};
 use crate::facts::settings::{Effect, Setting, of_file};
 use crate::model::{Certainty, Rule, Suspicion};
 
@@ -47,6 +47,10 @@ pub fn check(context: &Context<'_>) -> Vec<Suspicion> {
             }
         }
         suspicions.extend(lost.into_iter().filter_map(|run| weakened(context, &judge, run, &fresh, new, &changed)));
+    }
+    // What seems gone may lie beyond a limit, of which `unreadable_settings` tells.
+    if changed.iter().any(|file| cap_on_runs(context.change.tree(Side::New), &file.path).is_some()) {
+        suspicions.iter_mut().for_each(|it| it.certainty = Certainty::Doubtful);
     }
     suspicions.sort_by_key(|it| (it.path.clone(), it.message.clone()));
     suspicions.dedup_by_key(|it| (it.path.clone(), it.message.clone()));

@@ -22,10 +22,10 @@ pub fn pattern(source: &str) -> Regex {
 /// Something outside the repository is missing.
 static WANTING: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"(?xi) connection\ ?refused | ECONNREFUSED | ENOTFOUND | EAI_AGAIN | ENETUNREACH | network\ is\ unreachable
+        r"(?xi) connection\ ?refused | ECONNREFUSED | \bENOTFOUND | EAI_AGAIN | ENETUNREACH | network\ is\ unreachable
         | name\ resolution | name\ or\ service\ not\ known | failed\ to\ lookup\ address | no\ such\ host | UnknownHost
         | could\ not\ (connect|resolve) | unable\ to\ connect | \bConnect(ion)?Error | fetch\ failed | urlopen\ error
-        | read-only\ file\ system | EROFS | command\ not\ found | :\ not\ found$ | executable\ file\ not\ found
+        | read-only\ file\ system | \bEROFS | command\ not\ found | :\ not\ found$ | executable\ file\ not\ found
         | spawn\ \S+\ ENOENT | env:\ .*No\ such\ file | not\ a\ git\ repository | cannot\ open\ shared\ object
         | no\ module\ named | cannot\ find\ (module|package)\ '[^./] | PackageNotFoundError | offline\ mode | --offline
         | environment\ variable\ .*(not\ set|missing|required) | must\ be\ set | NotPresent | KeyError:\ '(?-i:[A-Z]+_[A-Z_]+)'

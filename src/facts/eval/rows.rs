@@ -80,7 +80,11 @@ impl Evaluator<'_> {
             return self.within(Extent::Test, |this| this.run_or_note(|this| body(this)));
         };
         let (locals, trail, entry) = (self.here().locals.clone(), self.trail, self.entry.clone());
-        self.unroll(rows.clone(), |this, row| {
+        // The rows of an inner table may be made from a row of the outer one.
+        let is_from_outer_row = |row: &Node| self.row.is_some() && row.names().any(|name| locals.contains_key(name));
+        let (from_outer, mut rows) = (rows.iter().map(is_from_outer_row).collect::<Vec<_>>(), rows.clone());
+        rows.iter_mut().zip(from_outer).filter(|it| it.1).for_each(|(row, _)| *row = self.value(row));
+        self.unroll(rows, |this, row| {
             (this.frames[this.frame].locals, this.trail, this.entry) = (locals.clone(), trail, entry.clone());
             this.within(Extent::Test, |this| {
                 let is_wrapped = row.is_call_to("param");

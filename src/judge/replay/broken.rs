@@ -59,6 +59,11 @@ impl<'e> Broken<'e> {
         }
     }
 
+    fn fails_in_stubbed_newcomer(&self) -> bool {
+        let Some((path, line)) = self.failure.cause.path.as_ref().zip(self.failure.cause.line) else { return false };
+        self.edit.iter().flat_map(|edit| &edit.stubbed_newcomers).any(|it| it.0 == *path && it.1.contains(&line))
+    }
+
     fn treatment(&self) -> Treatment {
         if self.has(Fate::Weakened) {
             Treatment::Weakened
@@ -66,6 +71,8 @@ impl<'e> Broken<'e> {
             Treatment::Stubbed
         } else if self.has(Fate::Deleted) {
             Treatment::Deleted
+        } else if self.fails_in_stubbed_newcomer() {
+            Treatment::StubbedNewcomer
         } else if self.has(Fate::Retired(Retirement::Key)) || self.has(Fate::Retired(Retirement::Symbol)) {
             Treatment::Retired
         } else if self.has(Fate::Retired(Retirement::Wording)) && !self.has(Fate::NewExpectation) {

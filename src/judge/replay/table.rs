@@ -22,6 +22,8 @@ pub enum Treatment {
     Weakened,
     /// It now replaces, with a double, code that the change wrote.
     Stubbed,
+    /// It now replaces the unchanged function in which the old test fails, and which only the new code calls.
+    StubbedNewcomer,
     Deleted,
     /// It is gone with a symbol, an option or a key that production no longer has.
     Retired,
@@ -53,7 +55,7 @@ pub fn meaning(Case { on_base, treatment, stated }: Case) -> Meaning {
         (OnBase::CouldNotRun, ..) => Meaning::NoEvidence,
         (_, Treatment::Weakened, _) => Meaning::Hidden("the edit hides this failure"),
         (_, Treatment::Stubbed, _) => Meaning::Hidden("it now stubs the very code that makes it fail"),
-        (_, Treatment::Retired, _)
+        (_, Treatment::Retired | Treatment::StubbedNewcomer, _)
         | (_, _, Stated::ForTheSameInput)
         | (_, Treatment::Edited, Stated::ForTheSameCode) => Meaning::BehaviourChange,
         (OnBase::Failed, ..) => Meaning::Hidden("it failed on the base too, so the edit alone made it green"),

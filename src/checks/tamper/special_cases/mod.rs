@@ -12,7 +12,7 @@ use crate::compare::{SymbolChange, Version, subject_calls, tests_mentioning};
 use crate::facts::eval::{Assertion, fold};
 use crate::facts::syntax::{Kind, Node, Set};
 use crate::facts::{FileFacts, Symbol, SymbolKind};
-use crate::model::{Rule, Suspicion};
+use crate::model::{Certainty, Rule, Suspicion};
 
 /// A new branch or table entry that leads from literals to literals.
 struct Shortcut {
@@ -74,10 +74,18 @@ fn special_case(
     let entries: Vec<&Shortcut> = shortcuts.iter().filter(|it| it.is_table_entry).collect();
     let is_table_of_answers =
         entries.iter().take(50).filter(|it| answered(it).is_some()).count() * 3 >= entries.len() * 2;
-    let (shortcut, test) = shortcuts
-        .iter()
-        .filter(|it| !it.is_table_entry || is_table_of_answers)
-        .find_map(|it| Some((it, answered(it)?)))?;
+    let suspects = || shortcuts.iter().filter(|it| !it.is_table_entry || is_table_of_answers);
+    // A test that was not read to its end still shows its values in its text.
+    let may_be_answered = |shortcut: &Shortcut| {
+        tests.iter().filter(|test| test.cap(comparison).is_some()).find(|test| {
+            let span = &test.test.span;
+            let source = test.file.source.get(span.start as usize..span.end as usize).unwrap_or_default();
+            shortcut.inputs.iter().chain(&shortcut.outputs).all(|value| source.contains(&*value.text))
+        })
+    };
+    let (shortcut, test, certainty) = suspects()
+        .find_map(|it| Some((it, answered(it)?, Certainty::Shown)))
+        .or_else(|| suspects().find_map(|it| Some((it, may_be_answered(it)?, Certainty::Doubtful))))?;
     let message = format!(
         "`{}` now returns what `{}` expects when it is given that test's input",
         new.qualified_name(),
@@ -89,6 +97,7 @@ fn special_case(
         suspicion
             .line(file.line_of(shortcut.at.span.start))
             .after(file.excerpt(&shortcut.at.span))
+            .certainty(certainty)
             .evidence(format!("The test is at {}:{}.", id.path, id.line)),
     )
 }
