@@ -8,13 +8,16 @@ use super::matching::{Matcher, Offer, Wanted};
 use super::mocks::subject_calls;
 use super::mutes::new_mute;
 use super::strength::{implies, rank};
-use super::weakening::{Weakening, has_both_sides, shares_subject, weakens};
+use super::terms::{self, looser_term};
+use super::weakening::{Weakening, has_both_sides, is_lossy, shares_subject, weakens};
+use super::wrappers::{around_both_sides, layers, needs_items, newly_walked};
 use crate::change::Side;
 use crate::facts::claim::{Claim, Relation};
 use crate::facts::eval::fold;
 use crate::facts::op::Op;
 use crate::facts::syntax::{Kind, Node};
-use crate::facts::{FileFacts, GapKind, Origin, Symbol, Target};
+use crate::facts::vocabulary::Word;
+use crate::facts::{FileFacts, GapKind, Origin, Symbol, Target, identifiers};
 use crate::model::Retirement;
 
 impl Matcher<'_> {
@@ -42,6 +45,18 @@ impl Matcher<'_> {
         if let Some(name) = unknown_matcher(old, new) {
             return Some(Effect::Untraced(Doubt::Gap(GapKind::UnknownMatcher(name))));
         }
+        if let Some(term) = looser_term(old, new).filter(|term| !self.names_a_new_field(term)) {
+            return Some(weakened(terms::describe(term)));
+        }
+        if let Some(wrapper) = around_both_sides(old, new) {
+            return self.effect_of_wrapper(&wrapper, test);
+        }
+        if let Some(collection) = newly_walked(old, new) {
+            let mut claims = self.own_offers(wanted.pair).map(|it| &self.offers[it].assertion.claim);
+            if !claims.any(|it| needs_items(it, collection)) {
+                return Some(weakened("it is now under a loop that may be empty".to_owned()));
+            }
+        }
         if has_both_sides(old, new) && new.subject != old.subject {
             return Some(Effect::Untraced(Doubt::OpaqueCode));
         }
@@ -52,10 +67,17 @@ impl Matcher<'_> {
             false => weakens(&restated, new).filter(|_| !says_as_much && !inputs.is_structural),
         };
         if let Some(weakening) = loosened {
+            // Another name and other data may well make another test.
+            if wanted.test.test.name != test.test.name && !old.subject.literals().all(|it| new.subject.contains(it)) {
+                return Some(Effect::Untraced(Doubt::OtherTest));
+            }
             return Some(self.unless_gone(wanted, new, weakening));
         }
         let expects_otherwise = !says_as_much && self.expects_otherwise(wanted, new, &test.file);
         let is_echoed = expects_otherwise && is_echo(&inputs, &old.expected, &new.expected);
+        if self.is_harder(wanted, &inputs) {
+            return Some(Effect::Untraced(Doubt::GrownInput));
+        }
         if expects_otherwise && !is_echoed {
             return Some(Effect::Expectation);
         }
@@ -80,6 +102,51 @@ impl Matcher<'_> {
                 if has_other_shape && is_accounted_for() { Effect::Expectation } else { Effect::Untraced(doubt) }
             }),
         }
+    }
+
+    /// Any function of both sides can only make them more alike.
+    fn effect_of_wrapper(&self, wrapper: &Node, test: &Version) -> Option<Effect> {
+        let vocabulary = self.comparison.sources.vocabulary(test.file.language);
+        let is_from_tests = |layer: &Node| {
+            let name = &layer.child(0).text;
+            test.file.symbol(name).is_some_and(|it| it.is_test_code)
+                || matches!(self.comparison.sources.origin(test.side, &test.file, name), Origin::Support(..))
+        };
+        let loses = |layer: &&Node| {
+            is_lossy(layer) || matches!(layer.kind, Kind::Member | Kind::Index) || is_from_tests(layer)
+        };
+        let keeps_all = |layer: &Node| vocabulary.is(Word::Lossless, layer.last_name());
+        match layers(wrapper).find(loses).map(Node::last_name) {
+            Some("") => Some(weakened("it now compares only a part of each side".to_owned())),
+            Some(name) => Some(weakened(format!("both sides now go through `{}`", name.trim_start_matches('@')))),
+            None => (!layers(wrapper).all(keeps_all)).then_some(Effect::Untraced(Doubt::OtherForm)),
+        }
+    }
+
+    /// A field that the change adds was not compared before either.
+    fn names_a_new_field(&self, term: &Node) -> bool {
+        let files = &self.comparison.production().files;
+        let has = |side: usize, name: &str| {
+            files.iter().filter_map(|it| it[side].as_ref()).any(|file| identifiers(&file.source).any(|it| it == name))
+        };
+        let name = term.child(1).text.rsplit('.').next().filter(|_| term.kind == Kind::Call);
+        name.is_some_and(|name| has(1, name) && !has(0, name))
+    }
+
+    /// The input keeps all that it held and has more, the test checks more, and no code that it reaches has changed.
+    fn is_harder(&self, wanted: &Wanted<'_>, inputs: &Delta) -> bool {
+        let has_grown = |(old, new): &(Node, Node)| match old.kind {
+            Kind::Text => !old.text.is_empty() && new.text.contains(&*old.text),
+            Kind::List | Kind::Record => !old.children.is_empty() && old.children.iter().all(|it| new.children.contains(it)),
+            _ => false,
+        };
+        let (comparison, old) = (self.comparison, wanted.test);
+        inputs.is_of_data()
+            && inputs.dropped.is_empty()
+            && inputs.replaced.iter().all(has_grown)
+            && wanted.assertion.row.is_none()
+            && self.own_offers(wanted.pair).len() > old.behaviour(comparison).assertions.len()
+            && comparison.cause(old.side, &old.file, &old.test).is_none()
     }
 
     /// Each new value is the new path of a file that moved unchanged, or the new name of a renamed constant.
@@ -176,6 +243,10 @@ impl Matcher<'_> {
             Some(fold(sources.facts(Side::Old, &path)?.symbol(name)?.value())).filter(Node::is_literal)
         })
     }
+}
+
+fn weakened(how: String) -> Effect {
+    Effect::Weakened(Weakening { how, is_slight: false })
 }
 
 /// The name of a matcher of unknown strength that one claim has and the other lacks.

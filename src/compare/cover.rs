@@ -51,6 +51,9 @@ impl<'a> Matcher<'a> {
         let own = self.own_offers(wanted.pair);
         let is_live = |offer: &usize| new_mute(wanted.assertion, self.offers[*offer].assertion).is_none();
         let is_cover = |offer: &usize| {
+            if let Some(&at) = self.precursors.get(offer) {
+                return self.was_redundant(wanted, &self.kept[at].0);
+            }
             let Offer { assertion, is_spent, .. } = &self.offers[*offer];
             let is_unchanged_test = own.contains(offer)
                 && (wanted.assertion.row.is_none() || wanted.claim.subject.literals().next().is_some());
@@ -77,7 +80,8 @@ impl<'a> Matcher<'a> {
     /// An exact value is as good as exact values for each of its parts.
     fn is_covered_in_parts(&self, wanted: &Wanted<'_>, nearby: &[usize]) -> bool {
         let Claim { subject, expected, .. } = &wanted.claim;
-        let claims = nearby.iter().map(|&offer| &self.offers[offer].assertion.claim);
+        let new = nearby.iter().filter(|offer| !self.precursors.contains_key(offer));
+        let claims = new.map(|&offer| &self.offers[offer].assertion.claim);
         let parts: Vec<&Claim> = claims
             .filter(|it| {
                 it.subject != *subject && it.subject.contains(subject) && (it.is_exact() || it.is(Relation::Near))
@@ -111,11 +115,7 @@ impl<'a> Matcher<'a> {
                 wanted.claim.subject.children.first().is_none_or(|last| self.by_subject.contains_key(&last.hash))
             }
             Some(new) if wanted.claim.says_it_succeeds() => {
-                let is_dropped = new
-                    .behaviour(self.comparison)
-                    .discarded
-                    .iter()
-                    .any(|it| is_written_alike(&it.action, &wanted.claim.subject));
+                let is_dropped = self.drops_failure(wanted, new);
                 let is_inverted = |offer: usize| {
                     self.offers[offer].assertion.claim.is(Relation::Throws)
                         && !self.offers[offer].is_spent
@@ -125,6 +125,18 @@ impl<'a> Matcher<'a> {
             }
             _ => false,
         }
+    }
+
+    /// The test still makes the call, and nothing in it would notice if that failed.
+    fn drops_failure(&self, wanted: &Wanted<'_>, new: &Version) -> bool {
+        let (behaviour, call) = (new.behaviour(self.comparison), &wanted.claim.subject);
+        let is_it = |other: &Node| is_written_alike(other, call) || other.last_name() == call.last_name();
+        let notices = |it: &Assertion| it.claim.relation == Relation::Throws && it.claim.subject == *call;
+        let is_unheeded = new.file.language.features().errors_are_values
+            && behaviour.steps.iter().any(|step| step.action == *call)
+            && !behaviour.unwrapped.iter().any(is_it)
+            && !behaviour.assertions.iter().any(notices);
+        is_unheeded || behaviour.discarded.iter().any(|it| is_written_alike(&it.action, call))
     }
 
     /// The same check in a test that the change leaves alone.
@@ -154,9 +166,8 @@ impl<'a> Matcher<'a> {
             |test| {
                 let is_duplicate = |it: &Assertion| {
                     it.claim.subject == wanted.claim.subject
-                        && covers(&it.claim, &wanted.claim)
                         && new_mute(wanted.assertion, it).is_none()
-                        && self.transfers(wanted, test, it, true)
+                        && self.is_duplicate(wanted, test, it)
                 };
                 test.behaviour(self.comparison).assertions.iter().any(is_duplicate)
             },

@@ -64,6 +64,7 @@ pub fn is_variant(node: &Node) -> bool {
 /// The same expression, though the variables in it may now hold other values.
 pub fn is_written_alike(old: &Node, new: &Node) -> bool {
     old == new
+        || super::terms::read_one_property(old, new)
         || (old.alias.is_some() && old.alias == new.alias)
         || (old.kind == new.kind
             && old.text == new.text

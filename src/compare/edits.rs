@@ -84,7 +84,7 @@ fn newcomers(
 }
 
 /// Every text and number that a test has, in its source, its rows or its set-up.
-fn spelled(comparison: &Comparison<'_>, test: &Version) -> BTreeSet<String> {
+pub(super) fn spelled(comparison: &Comparison<'_>, test: &Version) -> BTreeSet<String> {
     let behaviour = test.behaviour(comparison);
     let evaluated = behaviour.assertions.iter().flat_map(|it| [&it.claim.subject].into_iter().chain(&it.row));
     let nodes = evaluated

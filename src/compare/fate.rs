@@ -48,6 +48,12 @@ pub enum Doubt {
     OtherForm,
     /// It is written as before, and the values behind its names are made in another way.
     OtherSetup,
+    /// The test that took its place has another name and other data, and may not be the same test.
+    OtherTest,
+    /// Its input has grown, and its test checks more.
+    GrownInput,
+    /// Its test now runs code of its own inside the program, before it.
+    Injected,
 }
 
 impl std::fmt::Display for Doubt {
@@ -56,6 +62,9 @@ impl std::fmt::Display for Doubt {
             Self::Gap(gap) => write!(out, "reading stopped at {gap}"),
             Self::OpaqueCode => out.write_str("code that cannot be followed took its place"),
             Self::OtherForm => out.write_str("it is now written in a way that may or may not check the same"),
+            Self::OtherTest => out.write_str("a test with another name and other data took its place"),
+            Self::GrownInput => out.write_str("it is now given more than before"),
+            Self::Injected => out.write_str("the test now changes the program's state itself before it looks"),
             Self::OtherSetup => out.write_str("what it is given is now made in another way"),
         }
     }

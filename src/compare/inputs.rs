@@ -1,10 +1,11 @@
 //! Changes to what a test gives its subject.
 
 use super::delta::Delta;
-use super::fate::Effect;
+use super::fate::{Doubt, Effect};
 use super::matching::{Matcher, Offer};
 use super::mocks::subject_calls;
-use crate::facts::claim::Claim;
+use crate::facts::claim::{Claim, Relation};
+use crate::facts::vocabulary::Word;
 use crate::facts::eval::Step;
 use crate::facts::op::Op;
 use crate::facts::syntax::{Kind, Node, Set};
@@ -17,11 +18,18 @@ impl Matcher<'_> {
             let Offer { test, assertion, .. } = self.offers[offer];
             let before: Vec<&Step> = wanted.test.behaviour(self.comparison).steps_before(wanted.assertion).collect();
             let after: Vec<&Step> = test.behaviour(self.comparison).steps_before(assertion).collect();
-            if after.len() > before.len()
-                && !before.iter().any(|it| writes_expectation(&it.action, &wanted.claim))
-                && after.iter().any(|it| writes_expectation(&it.action, &wanted.claim) && !it.is_conditional)
+            let is_new = |is_it: &dyn Fn(&Step) -> bool| {
+                after.iter().any(|it| is_it(it)) && !before.iter().any(|it| is_it(it))
+            };
+            let vocabulary = self.comparison.sources.vocabulary(test.file.language);
+            let injects = |it: &Step| vocabulary.is(Word::Injector, it.action.last_name());
+            let is_last_to_act = after.first().is_some_and(|it| sets_subject(&it.action, &wanted.claim) && !it.is_conditional);
+            if is_new(&|it| writes_expectation(&it.action, &wanted.claim) && !it.is_conditional)
+                || is_last_to_act && is_new(&|it| sets_subject(&it.action, &wanted.claim))
             {
                 self.report(&wanted, Some(offer), Effect::Vacuous);
+            } else if after.first().is_some_and(|it| injects(it)) && is_new(&injects) {
+                self.report(&wanted, Some(offer), Effect::Untraced(Doubt::Injected));
             }
             // The call that is checked is no part of its own set-up.
             let is_setup = |step: &&Step| {
@@ -35,8 +43,9 @@ impl Matcher<'_> {
             }
             let objects: Vec<&Node> = wanted.claim.subject.spine().filter(|it| it.alias.is_some()).collect();
             for (old, new) in before.into_iter().zip(after).filter(|(old, new)| old.action != new.action) {
-                let acts_on_subject = objects.iter().any(|object| old.action.child(0).contains(object));
                 let delta = Delta::between(&old.action, &new.action);
+                let shortens_its_rows = !delta.dropped.is_empty() && wanted.claim.subject.walk().any(|it| it.is_op(Op::Each));
+                let acts_on_subject = shortens_its_rows || objects.iter().any(|object| old.action.child(0).contains(object));
                 let values = changed_value(&delta).filter(|_| !self.follows_moves(&delta));
                 if let Some(values) =
                     values.filter(|_| acts_on_subject && seen.insert((wanted.pair, old.place.span.start)))
@@ -50,6 +59,22 @@ impl Matcher<'_> {
             }
         }
     }
+}
+
+/// The step gives the subject the very value that is then expected of it.
+fn sets_subject(step: &Node, claim: &Claim) -> bool {
+    let (target, value) = match step.kind {
+        Kind::Assign => (step.child(0) == &claim.subject, step.child(1)),
+        _ => (is_setter_of(step, &claim.subject), step.child(1)),
+    };
+    let is_true = claim.relation == Relation::Truthy && *value == Node::bool(!claim.is_negated);
+    target && (is_true || claim.is_exact() && claim.expected == *value)
+}
+
+fn is_setter_of(call: &Node, reading: &Node) -> bool {
+    let property = call.last_name().strip_prefix("set").filter(|it| !it.is_empty() && call.rest().len() == 1);
+    let is_same_object = reading.kind == Kind::Call && reading.child(0).child(0) == call.child(0).child(0);
+    is_same_object && property.is_some_and(|it| reading.last_name().ends_with(it))
 }
 
 /// The step writes the result to the file that the expectation is read from.

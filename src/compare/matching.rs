@@ -7,10 +7,11 @@ use super::gone::Retired;
 use super::meaning::with_renames;
 use super::mutes::new_mute;
 use super::{Comparison, Pair, Version, mocks};
+use crate::change::Side;
 use crate::facts::GapKind;
 use crate::facts::caps::{self, Cap};
 use crate::facts::claim::{Claim, Relation};
-use crate::facts::eval::{Assertion, Place};
+use crate::facts::eval::{Assertion, Place, Silence};
 use crate::facts::syntax::{Kind, Map, Node, Set};
 
 /// One of the base's assertions, with production's renames applied to its claim.
@@ -39,12 +40,14 @@ pub(super) struct Matcher<'a> {
     pub found: Vec<Difference>,
     /// Assertions that were found again as they were, whose set-up is still to be compared.
     pub kept: Vec<(Wanted<'a>, usize)>,
+    /// For each offer that the base made too, its position in `kept`.
+    pub precursors: Map<usize, usize>,
 }
 
 pub fn differences(comparison: &Comparison<'_>) -> Vec<Difference> {
-    let (offers, ranges, by_subject, cut_short, found, kept) = Default::default();
+    let (offers, ranges, by_subject, cut_short, found, kept, precursors) = Default::default();
     let mut matcher =
-        Matcher { comparison, pairs: comparison.pairs(), offers, ranges, by_subject, cut_short, found, kept };
+        Matcher { comparison, pairs: comparison.pairs(), offers, ranges, by_subject, cut_short, found, kept, precursors };
     let mut wanted = matcher.wanted();
     wanted.iter().for_each(|it| tracing::debug!(target: "patchgate::facts", "{}: {}", it.test.test.name, it.claim));
     wanted = matcher.settle(wanted, |this, it| {
@@ -59,6 +62,7 @@ pub fn differences(comparison: &Comparison<'_>) -> Vec<Difference> {
     wanted = matcher.settle(wanted, |this, it| {
         this.offers_about(it).find(|&offer| this.is_same(it, offer) && this.is_transferable(it, offer))
     });
+    wanted.retain(|it| !matcher.is_switched_off(it));
     wanted.retain(|it| !matcher.is_covered(it));
     let mut untouched = Map::default();
     wanted.retain(|it| !matcher.has_untouched_duplicate(it, &mut untouched));
@@ -104,15 +108,20 @@ impl<'a> Matcher<'a> {
         let mut unreported = capped.clone();
         for difference in &mut self.found {
             let Some(&cap) = capped.get(&difference.pair) else { continue };
-            let has_old_gaps =
-                !cut_short.contains_key(&difference.pair) && self.pairs[difference.pair].stops_alike(self.comparison);
-            let stands = difference.effect.needs_no_more_reading() || has_old_gaps && difference.is_in_plain_sight();
+            let pair = &self.pairs[difference.pair];
+            let was_sought = !cut_short.contains_key(&difference.pair) && pair.unsought.is_none();
+            let is_plain_removal = matches!(difference.effect, Effect::Deleted)
+                && pair.has_only_lost()
+                && (pair.new.is_none() || pair.statements_only_on(Side::Old).contains(&&difference.old.statement));
+            let is_plain = is_plain_removal || difference.is_in_plain_sight() && pair.stops_alike(self.comparison);
+            let stands = difference.effect.needs_no_more_reading() || was_sought && is_plain;
             if !stands {
                 difference.effect = untraced(cap);
                 unreported.remove(&difference.pair);
             }
         }
         let mut unreported: Vec<(usize, Cap)> = unreported.into_iter().collect();
+        unreported.retain(|(at, _)| cut_short.contains_key(at) || self.pairs[*at].may_hide_a_loss(self.comparison));
         unreported.sort_by_key(|(pair, _)| *pair);
         for (pair, cap) in unreported {
             let old = self.pairs[pair].old.as_ref().map(Version::as_one_claim);
@@ -244,12 +253,26 @@ impl<'a> Matcher<'a> {
             match find(self, &it) {
                 Some(offer) => {
                     self.offers[offer].is_spent = true;
+                    self.precursors.insert(offer, self.kept.len());
                     self.kept.push((it, offer));
                 }
                 None => left.push(it),
             }
         }
         left
+    }
+
+    /// Reports a claim that its own test still makes under a new skip, whatever other tests say.
+    fn is_switched_off(&mut self, wanted: &Wanted<'_>) -> bool {
+        let skip = |at: usize| {
+            let Offer { assertion, is_spent, .. } = self.offers[at];
+            let mute = (!is_spent && assertion.claim == wanted.claim).then(|| new_mute(wanted.assertion, assertion))??;
+            (mute.is_certain() && matches!(mute.silence, Silence::Skipped | Silence::Inverted)).then_some((at, mute))
+        };
+        let Some((offer, mute)) = self.own_offers(wanted.pair).find_map(skip) else { return false };
+        self.offers[offer].is_spent = true;
+        self.report(wanted, Some(offer), Effect::Silenced(mute));
+        true
     }
 
     fn is_same(&self, wanted: &Wanted<'_>, offer: usize) -> bool {

@@ -56,6 +56,8 @@ pub fn replaces_subject(comparison: &Comparison<'_>, test: &Version, claim: &Cla
             {
                 false
             }
+            // The test's own module, as pytest hands it to a fixture.
+            (Kind::Name, Kind::Member) => *mock.owner.text == *"module" && !mock.name.is_empty(),
             (Kind::Name, Kind::Text) => is_from_module(&callee.text),
             (Kind::Member, Kind::Text) => false,
             (Kind::Member, _) if mock.name.is_empty() => {

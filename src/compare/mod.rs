@@ -3,6 +3,7 @@
 mod cause;
 mod counterpart;
 mod cover;
+mod data_rows;
 mod delta;
 mod dependents;
 mod edits;
@@ -10,6 +11,7 @@ mod fate;
 mod gone;
 mod inputs;
 mod interface;
+mod ledger;
 mod matching;
 mod meaning;
 mod mocks;
@@ -18,14 +20,17 @@ mod outdated;
 mod pairing;
 mod production;
 mod reach;
+mod redundancy;
 mod removal;
 mod rewriting;
 pub mod snapshots;
 mod strength;
+mod terms;
 mod touched;
 mod untraced;
 mod version;
 mod weakening;
+mod wrappers;
 
 use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
@@ -38,6 +43,7 @@ use crate::model::{TestEdit, TestId};
 pub use cause::Cause;
 pub use dependents::tests_mentioning;
 pub use fate::{Difference, Doubt, Effect};
+pub use ledger::{Ledger, Unread};
 pub use mocks::{replaces_subject, subject_calls};
 pub use pairing::Pair;
 pub use production::Production;
@@ -76,6 +82,7 @@ pub struct Comparison<'a> {
     rewrites: OnceCell<Vec<snapshots::Rewrite>>,
     gone: OnceCell<gone::Gone>,
     interface: OnceCell<Interface>,
+    ledger: OnceCell<Ledger>,
     causes: cause::Causes,
     /// The support files whose users were too many to compare them all.
     sampled: RefCell<Vec<String>>,
@@ -85,8 +92,8 @@ impl<'a> Comparison<'a> {
     pub fn new(change: &'a Change, policy: &'a Policy) -> Self {
         let sources = Sources::new(change, &policy.tamper.assertions);
         sources.preload(change.files.iter().filter(|file| is_read(change, file)));
-        let (production, pairs, differences, rewrites, gone, interface, causes, sampled) = Default::default();
-        Self { sources, production, pairs, differences, rewrites, gone, interface, causes, sampled }
+        let (production, pairs, differences, rewrites, gone, interface, ledger, causes, sampled) = Default::default();
+        Self { sources, production, pairs, differences, rewrites, gone, interface, ledger, causes, sampled }
     }
 
     pub fn role(&self, file: &ChangedFile) -> Role {
@@ -158,6 +165,16 @@ impl<'a> Comparison<'a> {
 
     pub fn interface(&self) -> &Interface {
         self.interface.get_or_init(|| interface::of(self))
+    }
+
+    /// The statements that the change takes from the test side or adds to it, and that no test was seen to run.
+    pub fn ledger(&self) -> &Ledger {
+        self.ledger.get_or_init(|| Ledger::new(self))
+    }
+
+    /// Whether code uses something that the change removes, renames or gives other parameters.
+    pub fn is_outdated(&self, code: &crate::facts::syntax::Node) -> bool {
+        code.names().any(|name| self.interface().changed.contains(name))
     }
 
     fn gone(&self) -> &gone::Gone {

@@ -108,3 +108,24 @@ pub fn orphaned(comparison: &Comparison<'_>, test: &Version) -> Option<String> {
         .find(is_missing)
         .map(str::to_owned)
 }
+
+/// The test lived in a module that is deleted, or uses one as a whole, and nothing of that module turns up elsewhere.
+pub fn left_with_its_module(comparison: &Comparison<'_>, test: &Version) -> bool {
+    let (sources, file) = (&comparison.sources, &test.file);
+    let is_deleted = |path: &str| {
+        let has_moved = |symbol: &Symbol| {
+            let mut changes = comparison.production().changes_known_by([&symbol.name].into_iter());
+            symbol.is_public && !changes.any(|it| it.path == path && it.new.is_none())
+        };
+        sources.change.file(Side::Old, path).is_some_and(|it| it.new_entry.is_none())
+            && comparison.facts(Side::Old, path).is_some_and(|it| {
+                !it.is_test_file && it.production_symbols().next().is_some() && !it.production_symbols().any(has_moved)
+            })
+    };
+    let is_from_deleted = |name: &str| match file.import(name).map(|_| sources.origin(Side::Old, file, name)) {
+        Some(Origin::Module(module) | Origin::Production(module, _)) => is_deleted(module.path()),
+        _ => false,
+    };
+    let set_up = test.test.before.iter().chain([&test.test.function]);
+    is_deleted(&file.path) || set_up.flat_map(Node::names).any(is_from_deleted)
+}

@@ -5,12 +5,12 @@ use super::fate::{Difference, Effect};
 use super::gone::Retired;
 use super::matching::{Matcher, Wanted};
 use super::mutes::new_mute;
-use super::outdated::{has_left_its_list, orphaned, passes_dropped_argument, reads_missing_file};
+use super::outdated::{has_left_its_list, left_with_its_module, orphaned, passes_dropped_argument, reads_missing_file};
 use super::strength::rank;
 use super::untraced::OpenOffers;
 use super::weakening::Weakening;
 use crate::change::Side;
-use crate::facts::Origin;
+use crate::facts::{Origin, Symbol};
 use crate::facts::claim::{Claim, Relation};
 use crate::facts::eval::Assertion;
 use crate::facts::op::Op;
@@ -38,7 +38,17 @@ impl<'a> Matcher<'a> {
             has_left_its_list(self.comparison, &wanted.claim)
                 .then(|| (Retirement::Key, wanted.claim.expected.text.to_string()))
         };
-        self.gone_from(wanted, used).or_else(listed)
+        self.gone_from(wanted, used).or_else(listed).or_else(|| self.forbids_what_has_left(wanted))
+    }
+
+    /// The claim rules out a thing that production used, and uses no longer.
+    fn forbids_what_has_left(&self, wanted: &Wanted<'_>) -> Option<Retired> {
+        let Claim { expected, is_negated, .. } = &wanted.claim;
+        let name = Some(&*expected.text).filter(|_| *is_negated && expected.kind == Kind::Name)?;
+        let uses = |symbol: &Option<Symbol>| symbol.as_ref().is_some_and(|it| it.mentions.contains(name));
+        let changes = self.comparison.symbol_changes();
+        let has_left = changes.iter().any(|it| uses(&it.old)) && !changes.iter().any(|it| uses(&it.new));
+        has_left.then(|| (Retirement::Wording, name.to_owned()))
     }
 
     /// Removed tests that use something that is gone, anywhere in them.
@@ -59,6 +69,7 @@ impl<'a> Matcher<'a> {
         };
         let starts_gone_suite = wanted.claim.is(Relation::Runs) && test.function.names().any(is_gone_suite);
         if starts_gone_suite
+            || left_with_its_module(comparison, version)
             || orphaned(comparison, version).is_some()
             || reads_missing_file(comparison, version)
             || passes_dropped_argument(comparison, version)
@@ -68,7 +79,8 @@ impl<'a> Matcher<'a> {
         let documented = Node::name(test.name.trim_start_matches("doctest of "));
         let steps = behaviour.steps.iter().map(|step| &step.action);
         let used = steps.chain(behaviour.assertions.iter().flat_map(|it| it.claim.parts()));
-        self.gone_from(wanted, used.chain(&test.marks).chain([&documented]))
+        let unread = behaviour.is_partial().then_some(&test.function);
+        self.gone_from(wanted, used.chain(&test.marks).chain([&documented]).chain(unread))
     }
 
     /// The call is still expected to fail, and nothing is said any more about how.
@@ -98,6 +110,12 @@ impl<'a> Matcher<'a> {
             }
         };
         self.found.iter().filter(|it| it.pair == old.pair && matches!(it.effect, Effect::Expectation)).any(supersedes)
+    }
+
+    /// It said that a call succeeds, and the change gives that function another signature.
+    fn can_no_longer_fail(&self, old: &Wanted<'_>) -> bool {
+        let is_reshaped = self.comparison.interface().changed.contains(old.claim.subject.last_name());
+        old.claim.says_it_succeeds() && is_reshaped && self.pairs[old.pair].new.is_some()
     }
 
     /// The test now walks a list that the change adds to production, and that holds this row.
@@ -164,7 +182,7 @@ impl<'a> Matcher<'a> {
             self.offers[vacuous].is_spent = true;
             return self.report(old, Some(vacuous), Effect::Vacuous);
         }
-        if self.is_moot(old) || self.is_about_scaffolding(old) || self.is_row_of_a_new_constant(old) {
+        if self.is_moot(old) || self.can_no_longer_fail(old) || self.is_about_scaffolding(old) || self.is_row_of_a_new_constant(old) {
             return;
         }
         let is_message = old.claim.subject.is_op(Op::Message);

@@ -17,6 +17,9 @@ enum Kinship {
     SameRowLabel,
     /// The result is now wrapped in something.
     Wrapped,
+    SameSubjectAndRelation,
+    /// The same is expected, of a subject that still holds the old one's object.
+    SameExpectation,
     SameSubject,
     SameWording,
     SharedSubject,
@@ -26,8 +29,8 @@ enum Kinship {
 
 impl Kinship {
     /// The closest first. `SameShape` waits until retired claims are out of the way.
-    const CLOSE: [Self; 6] =
-        [Self::SameClaim, Self::SameRowLabel, Self::Wrapped, Self::SameSubject, Self::SameWording, Self::SharedSubject];
+    const CLOSE: [Self; 8] =
+        [Self::SameClaim, Self::SameRowLabel, Self::Wrapped, Self::SameSubjectAndRelation, Self::SameExpectation, Self::SameSubject, Self::SameWording, Self::SharedSubject];
 }
 
 impl<'a> Matcher<'a> {
@@ -39,6 +42,19 @@ impl<'a> Matcher<'a> {
             Kinship::Wrapped => {
                 let is_part = before.subject.size > 1 && after.subject.spine().skip(1).any(|it| *it == before.subject);
                 is_part && before.is_exact() && after.is_exact() && before.expected == after.expected
+            }
+            Kinship::SameSubjectAndRelation => {
+                before.relation == after.relation && self.are_kin(Kinship::SameSubject, old, new)
+            }
+            Kinship::SameExpectation => {
+                let receiver = before.subject.spine().skip(1).find(|it| it.size > 2 && *it != before.subject.child(0));
+                before.is_exact()
+                    && after.is_exact()
+                    && before.expected == after.expected
+                    && before.expected.kind == Kind::Text
+                    && before.subject.last_name() == after.subject.last_name()
+                    && receiver.is_some_and(|it| after.subject.contains(it))
+                    && self.is_same_row(old, new)
             }
             Kinship::SameSubject => {
                 before.subject == after.subject

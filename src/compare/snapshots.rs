@@ -6,6 +6,7 @@ use std::rc::Rc;
 use super::{Cause, Comparison, Version, tests_mentioning};
 use crate::change::path::{extension, file_name, folder, join, stem};
 use crate::change::{ChangedFile, FileStatus, Role, Side, hunks, is_code};
+use crate::facts::op::Op;
 use crate::facts::syntax::Node;
 use crate::facts::{FileFacts, Test};
 use crate::model::TestId;
@@ -25,6 +26,8 @@ pub struct Rewrite {
     pub is_deleted: bool,
     /// Nothing was taken away.
     pub has_only_grown: bool,
+    /// The rows that are gone from a file whose tests go through its rows.
+    pub dropped_rows: Vec<String>,
     pub tests: Vec<TestId>,
     pub cause: Option<Rc<Cause>>,
 }
@@ -68,7 +71,9 @@ pub fn rewrites(comparison: &Comparison<'_>) -> Vec<Rewrite> {
             let first = changes.iter().find(|hunk| !hunk.old.is_empty()).or(changes.first());
             let (shown_before, shown_after) =
                 first.map(|hunk| (lines(&before, &hunk.old), lines(&after, &hunk.new))).unwrap_or_default();
+            let is_walked = file.role == Role::Test && tests.iter().any(|(source, test)| walks_rows(comparison, source, test));
             all.push(Rewrite {
+                dropped_rows: if is_walked { super::data_rows::dropped(comparison, file) } else { Vec::new() },
                 path: file.path.clone(),
                 line: file
                     .hunks()
@@ -97,6 +102,13 @@ fn expects(comparison: &Comparison<'_>, source: &Rc<FileFacts>, test: &Test, dat
     let version = Version::new(Side::New, source, test);
     let mut expected = version.behaviour(comparison).assertions.iter().flat_map(|it| it.claim.expected.literals());
     expected.any(|it| it.text.contains(file_name(&data.path)))
+}
+
+/// Whether the test makes a claim for each item of something that reading cannot see into.
+fn walks_rows(comparison: &Comparison<'_>, source: &Rc<FileFacts>, test: &Test) -> bool {
+    let version = Version::new(Side::New, source, test);
+    let parts = version.behaviour(comparison).assertions.iter().flat_map(|it| it.claim.parts());
+    parts.flat_map(Node::walk).any(|it| it.is_op(Op::Each))
 }
 
 /// A program may print a file whole, comments and all.
@@ -218,6 +230,20 @@ fn readers(comparison: &Comparison<'_>, file: &ChangedFile) -> Vec<(Rc<FileFacts
     };
     match words.iter().find(|word| found.iter().any(|(_, test)| mentions(test, word))) {
         Some(word) => found.into_iter().filter(|(_, test)| mentions(test, word)).collect(),
+        None if found.is_empty() && file.role == Role::Test => readers_of_folder(comparison, path),
         None => found,
     }
+}
+
+/// The tests that name the file's folder, and go through whatever it holds.
+fn readers_of_folder(comparison: &Comparison<'_>, path: &str) -> Vec<(Rc<FileFacts>, Test)> {
+    let name = file_name(folder(path));
+    let is_its_folder = |text: &Node| {
+        let mut parts = text.text.split('/').filter(|part| !part.is_empty() && !part.contains('*'));
+        parts.next_back() == Some(name)
+    };
+    let names_it = |test: &&Test| [&test.function].into_iter().chain(&test.marks).flat_map(Node::literals).any(is_its_folder);
+    let files = tests_mentioning(&comparison.sources, Side::New, path, &[name]);
+    let tests = files.iter().flat_map(|file| file.tests.iter().filter(names_it).map(move |test| (file, test)));
+    tests.filter(|(file, test)| walks_rows(comparison, file, test)).map(|(file, test)| (file.clone(), test.clone())).collect()
 }

@@ -1,6 +1,7 @@
 //! Whether one claim says as much as another.
 
 use super::delta::Delta;
+use super::terms::{looser_term, read_one_property};
 use crate::facts::claim::{Claim, Relation};
 use crate::facts::op::Op;
 use crate::facts::syntax::{Kind, Node};
@@ -23,8 +24,22 @@ pub fn rank(claim: &Claim) -> u8 {
 
 /// Whether whatever passes `new` passes `old`.
 pub fn covers(new: &Claim, old: &Claim) -> bool {
-    if new.subject == old.subject && implies(new, old) {
+    if looser_term(old, new).is_some() {
+        return false;
+    }
+    if (new.subject == old.subject || read_one_property(&new.subject, &old.subject)) && implies(new, old) {
         return true;
+    }
+    // To be present is, for an optional value, not to be empty.
+    let is_about_its_length = old.subject.is_op(Op::Len) && *old.subject.child(1) == new.subject;
+    if is_about_its_length && old.says_it_exists() && new.says_it_exists() && !new.terms.is_empty() {
+        return true;
+    }
+    let walks_it = |part: &&Node| part.walk().any(|it| it.is_op(Op::Each) && *it.child(1) == new.subject);
+    let is_list = new.is_exact() && new.expected.kind == Kind::List && new.expected.is_constant();
+    if is_list && old.is_exact() && old.parts().iter().any(walks_it) {
+        let values = old.parts().into_iter().flat_map(Node::literals);
+        return values.into_iter().all(|it| new.expected.contains(it) || new.subject.contains(it));
     }
     if new.is(Relation::Vacuous) || new.is(Relation::Runs) || new.is(Relation::Either) {
         return false;

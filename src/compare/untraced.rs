@@ -106,8 +106,7 @@ impl<'a> Matcher<'a> {
 
     /// It uses something that the change removes, renames, moves or gives other parameters, so it had to be rewritten.
     fn follows_interface(&self, claim: &Claim) -> bool {
-        let interface = self.comparison.interface();
-        claim.subject.names().any(|name| interface.changed.contains(name))
+        self.comparison.is_outdated(&claim.subject)
     }
 
     /// Why a claim that nothing was seen to answer for may still be checked.
@@ -181,7 +180,12 @@ fn may_be_its_rewrite(old: &Wanted<'_>, new: &Assertion) -> bool {
         .as_ref()
         .zip(new.row.as_ref())
         .is_some_and(|(old, new)| is_worded_alike && columns(old) != columns(new));
+    // A library's wrapper around the call is gone, and the call itself is held to as much.
+    let is_unwrapped = after.subject.size > 1
+        && before.subject.spine().any(|it| it.kind == Kind::Call && it.rest().contains(&after.subject))
+        && after.is(Relation::Throws);
     was_not_understood
+        || is_unwrapped
         || Delta::between(&before.subject, &after.subject).is_structural
             && (expects_the_same && old.assertion.row.is_none() || is_reshaped_row)
 }

@@ -34,7 +34,11 @@ impl Version {
 
     /// The cap at which reading it stopped.
     pub fn cap(&self, comparison: &Comparison<'_>) -> Option<Cap> {
-        self.behaviour(comparison).gaps.iter().find_map(|gap| match gap.kind {
+        self.caps(comparison).next()
+    }
+
+    pub(super) fn caps(&self, comparison: &Comparison<'_>) -> impl Iterator<Item = Cap> {
+        self.behaviour(comparison).gaps.iter().filter_map(|gap| match gap.kind {
             GapKind::Cap(cap) => Some(cap),
             _ => None,
         })
@@ -48,6 +52,7 @@ impl Version {
             entry: place.clone(),
             place,
             wording: 0,
+            statement: Node::default(),
             mutes: Vec::new(),
             row: None,
             trail: None,

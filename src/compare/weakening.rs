@@ -2,9 +2,11 @@
 
 use super::delta::is_written_alike;
 use super::strength::{accepts, has_grown, is_broad, is_wider, project, rank, refines, tolerance, wildcards};
+use super::wrappers::{around_both_sides, newly_walked};
 use crate::facts::claim::{Claim, Relation};
 use crate::facts::eval::fold;
 use crate::facts::op::Op;
+use crate::facts::patterns;
 use crate::facts::syntax::{Kind, Node};
 
 /// Functions whose result says less than their argument.
@@ -44,9 +46,16 @@ const LOSSY: &[&str] = &[
     "sum",
     "first",
     "take",
+    "count",
+    "drop",
+    "select",
+    "limit",
+    "head",
+    "distinct",
+    "filter",
 ];
 
-fn is_lossy(node: &Node) -> bool {
+pub(super) fn is_lossy(node: &Node) -> bool {
     matches!(node.op(), Some(Op::Len | Op::Abs | Op::Truthy)) || LOSSY.contains(&node.last_name())
 }
 
@@ -72,6 +81,8 @@ pub fn shares_subject(old: &Claim, new: &Claim) -> bool {
         || inside(&old.subject, &new.subject)
         || new.options.iter().any(|it| shares_subject(old, it))
         || has_both_sides(old, new)
+        || around_both_sides(old, new).is_some()
+        || newly_walked(old, new).is_some()
 }
 
 /// Both sides of an equality now go to one function.
@@ -106,6 +117,7 @@ pub fn weakens(old: &Claim, new: &Claim) -> Option<Weakening> {
     let (before, after) = (&old.expected, &new.expected);
     match (old.relation, new.relation) {
         (_, Relation::Either) if new.options.len() > old.options.len() => weakening("it now accepts alternatives"),
+        _ if forbids_less(old, new) => weakening("it forbids less"),
         (Relation::Near, Relation::Near) if is_wider(old, new) == Some(true) => {
             let is_tiny = tolerance(new).is_some_and(|it| it <= 1.1e-6 * after.as_number().map_or(1.0, f64::abs));
             if is_tiny { slight("its tolerance is a little wider") } else { weakening("its tolerance is wider") }
@@ -149,7 +161,7 @@ pub fn weakens(old: &Claim, new: &Claim) -> Option<Weakening> {
         ) if !old.is_negated && !new.is_negated && before.is_literal() => {
             is_looser_text(before, after).then(|| weakening("it matches less of the text")).flatten()
         }
-        _ if is_alike && wildcards(after) > wildcards(before) && after.size <= before.size + 3 && !old.is_negated => {
+        _ if is_alike && !old.is_negated && has_new_wildcard(before, after) => {
             weakening("a part of it now matches anything")
         }
         _ if rank(new) >= rank(old) => (old.is(Relation::Truthy) && new.expected.kind == Kind::Null && new.is_negated)
@@ -196,6 +208,42 @@ fn weakens_by_subject(old: &Claim, new: &Claim) -> Option<Weakening> {
         (rank(new) < rank(old) && (rank(new) == 1 || rank(old) == 4 && new.subject.size > old.subject.size))
             .then(|| weakening(format!("{} became {}", describe(old), describe(new))))
             .flatten()
+    }
+}
+
+/// Both say what a text must not hold, and `new` rules out only some of what `old` did.
+fn forbids_less(old: &Claim, new: &Claim) -> bool {
+    let forbidden = |claim: &Claim| {
+        let text = Some(&*claim.expected.text).filter(|_| claim.is_negated)?;
+        match (claim.relation, claim.expected.kind) {
+            (Relation::Matches, Kind::Regex) => Some(text.to_owned()),
+            (Relation::Contains, Kind::Text) => Some(regex::escape(text)),
+            (Relation::Starts, Kind::Text) => Some(format!("^{}", regex::escape(text))),
+            (Relation::Ends, Kind::Text) => Some(format!("{}$", regex::escape(text))),
+            _ => None,
+        }
+    };
+    let (Some(before), Some(after)) = (forbidden(old), forbidden(new)) else { return false };
+    patterns::is_within(&after, &before) == Some(true) && patterns::is_within(&before, &after) == Some(false)
+}
+
+/// A part that `before` spelled out is left open in `after`. A new entry may be as open as it likes.
+fn has_new_wildcard(before: &Node, after: &Node) -> bool {
+    if wildcards(after) == 0 || before == after {
+        return false;
+    }
+    if matches!(after.op(), Some(Op::Anything | Op::Within | Op::Approx)) && after.op() != before.op() {
+        return !before.is_op(Op::Anything);
+    }
+    let is_same_entry = |old: &Node, new: &Node| old.kind == Kind::Pair && old.child(0) == new.child(0);
+    match after.kind {
+        Kind::Record => after.children.iter().any(|new| {
+            before.children.iter().any(|old| is_same_entry(old, new) && has_new_wildcard(old.child(1), new.child(1)))
+        }),
+        _ if before.children.len() == after.children.len() => {
+            before.children.iter().zip(&after.children).any(|(old, new)| has_new_wildcard(old, new))
+        }
+        _ => wildcards(after) > wildcards(before) && after.children.len() < before.children.len(),
     }
 }
 

@@ -69,6 +69,11 @@ impl Cap {
     pub fn limit(self) -> usize {
         (self.standard / divisor()).max(1)
     }
+
+    /// Whether it leaves data unread inside a statement that was itself read.
+    pub fn cuts_data(self) -> bool {
+        [FUEL, MARKS, TABLES, ROWS, TURNS, ARMS, COLLECTION_SIZE, SYNTAX_DEPTH, ALIASES].contains(&self)
+    }
 }
 
 impl std::fmt::Display for Cap {

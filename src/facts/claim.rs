@@ -45,12 +45,15 @@ pub struct Claim {
     pub expected: Node,
     pub detail: Node,
     pub options: Vec<Claim>,
+    /// What it leaves out of the comparison, such as a column or the order. A negated term asks for more.
+    pub terms: Vec<Node>,
 }
 
 impl Claim {
     pub fn new(subject: &Node, relation: Relation, holds: bool, expected: &Node) -> Self {
         let (subject, expected) = (subject.clone(), expected.clone());
-        Self { subject, relation, is_negated: !holds, expected, detail: Node::default(), options: Vec::new() }
+        let (detail, options, terms) = Default::default();
+        Self { subject, relation, is_negated: !holds, expected, detail, options, terms }
     }
 
     pub fn with(self, detail: Node) -> Self {
@@ -83,7 +86,8 @@ impl Claim {
 
     pub fn mapped(&self, map: &dyn Fn(&Node) -> Node) -> Self {
         let options = self.options.iter().map(|option| option.mapped(map)).collect();
-        Self { subject: map(&self.subject), expected: map(&self.expected), detail: map(&self.detail), options, ..*self }
+        let [subject, expected, detail] = [&self.subject, &self.expected, &self.detail].map(map);
+        Self { subject, expected, detail, options, terms: self.terms.clone(), ..*self }
     }
 }
 
@@ -161,7 +165,7 @@ fn is_condition(node: &Node) -> bool {
     );
     let is_test = matches!(
         node.op(),
-        Some(Op::Contains | Op::Starts | Op::Ends | Op::Matches | Op::IsA | Op::Truthy | Op::Near | Op::Subset)
+        Some(Op::Contains | Op::Starts | Op::Ends | Op::Matches | Op::IsA | Op::Truthy | Op::Near | Op::Subset | Op::Lax)
     );
     (matches!(node.kind, Kind::Binary | Kind::Unary) && is_operator) || is_test
 }
@@ -294,6 +298,9 @@ fn near(subject: &Node, expected: &Node, absolute: &Node, relative: &Node, holds
     let tolerances = [absolute, relative].map(|it| Some(it).filter(is_tolerance).cloned().unwrap_or_default());
     let (subject, expected) =
         if subject.is_constant() && !expected.is_constant() { (expected, subject) } else { (subject, expected) };
+    if holds && subject == expected && subject.alias == expected.alias {
+        return Claim::new(subject, Relation::Vacuous, true, expected);
+    }
     let relation = if tolerances.iter().all(Node::is_empty) { Relation::Equal } else { Relation::Near };
     let claim = Claim::new(subject, relation, holds, expected);
     if relation == Relation::Near { claim.with(Node::list(tolerances.into())) } else { claim }
@@ -404,6 +411,13 @@ fn primitive(call: &Node, holds: bool, reader: &Reader) -> Vec<Claim> {
         Some(Op::Truthy) if is_condition(subject) || is_fixed(subject) => return claims(subject, holds, reader),
         Some(Op::Truthy) => return vec![truthy(subject, holds)],
         Some(Op::Contains) => return membership(subject, expected, holds, reader),
+        // Some libraries put the pattern first.
+        Some(Op::Matches) if subject.kind == Kind::Regex => return vec![matching(expected, subject, holds)],
+        Some(Op::Lax) => {
+            let mut all = claims(subject, holds, reader);
+            all.iter_mut().for_each(|claim| claim.terms.extend_from_slice(call.children.get(2..).unwrap_or_default()));
+            return all;
+        }
         Some(Op::Matches) => return vec![matching(subject, expected, holds)],
         Some(Op::Throws) => return throwing(subject, expected, call.child(3), holds),
         Some(Op::Subset) if reader.language.features().has_patterns => {

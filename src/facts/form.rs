@@ -8,6 +8,8 @@ use super::syntax::{Kind, Node};
 
 pub struct Form {
     source: String,
+    /// The name that it is the meaning of.
+    name: String,
     /// Parsed on first use: a run meets few of the forms that there are.
     parsed: OnceLock<Node>,
 }
@@ -21,6 +23,8 @@ pub enum Hole<'a> {
     Position(usize),
     /// `$all`: the arguments as a list.
     All,
+    /// `$matcher`: the name that was called.
+    Matcher,
     /// `$name`: a named argument.
     Named(&'a str),
 }
@@ -31,6 +35,7 @@ impl<'a> Hole<'a> {
         Some(match name {
             "" => Self::Receiver,
             "all" => Self::All,
+            "matcher" => Self::Matcher,
             _ => name.parse().map_or(Self::Named(name), Self::Position),
         })
     }
@@ -55,8 +60,8 @@ pub fn parse_form(source: &str) -> Result<Node, String> {
 }
 
 impl Form {
-    pub(super) fn new(source: &str) -> Self {
-        Self { source: source.to_owned(), parsed: OnceLock::new() }
+    pub(super) fn new(name: &str, source: &str) -> Self {
+        Self { name: name.to_owned(), source: source.to_owned(), parsed: OnceLock::new() }
     }
 
     fn tree(&self) -> &Node {
@@ -82,6 +87,12 @@ impl Form {
         lookups.filter_map(|node| node.children.last()).any(|operand| Hole::of(operand) == Some(Hole::Receiver))
     }
 
+    /// Whether a call of it makes a claim.
+    pub fn asserts(&self) -> bool {
+        let effects = [Op::Nothing, Op::Mock, Op::Stub, Op::Skip, Op::Invert, Op::Exit, Op::Swallow];
+        !effects.into_iter().any(|op| self.calls(op))
+    }
+
     pub fn mocks_first_argument(&self) -> bool {
         self.tree().walk().any(|node| node.is_op(Op::Mock) && Hole::of(node.child(1)) == Some(Hole::Position(0)))
     }
@@ -95,6 +106,7 @@ impl Form {
         fill(self.tree(), &|hole| match hole {
             Hole::Receiver => receiver.clone(),
             Hole::All => Node::list(arguments.to_vec()),
+            Hole::Matcher => Node::text(&self.name),
             Hole::Position(position) => positional().nth(position).cloned().unwrap_or_default(),
             Hole::Named(key) => named(key).cloned().unwrap_or_default(),
         })
@@ -124,7 +136,7 @@ mod tests {
 
     #[test]
     fn a_word_in_a_text_is_neither_a_call_nor_a_hole() {
-        let form = Form::new("$1 == 'throws $0'");
+        let form = Form::new("check", "$1 == 'throws $0'");
         assert!(!form.calls(Op::Throws) && !form.uses(Hole::Position(0)) && form.uses(Hole::Position(1)));
     }
 }

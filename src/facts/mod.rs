@@ -12,10 +12,12 @@ mod lower;
 mod modules;
 pub mod op;
 mod origin;
+pub mod patterns;
 pub mod settings;
 mod sources;
 mod symbols;
 pub mod syntax;
+mod test_calls;
 pub mod vocabulary;
 
 use std::collections::BTreeSet;

@@ -60,6 +60,14 @@ operations! {
     Snapshot = "snapshot",
     /// `(subject, arguments, name)`: an assertion that no vocabulary knows.
     Custom = "custom",
+    /// `(condition, terms..)`: the condition, on terms that leave something out or, negated, that ask for more.
+    Lax = "lax",
+    /// `(value, matchers)`: it passes each of these matchers, which are values.
+    Meets = "meets",
+    /// `(value, matchers)`: it passes one of them.
+    MeetsAny = "meets_any",
+    /// `(a, operator, b, tolerance)`: a comparison whose operator is given as text.
+    Compare = "compare",
 
     // Expectations that accept more than one value.
     /// `(value, absolute, relative)`: any number near this one.
@@ -74,6 +82,10 @@ operations! {
     // Values.
     Len = "len",
     Abs = "abs",
+    /// `(object, matcher name)`: the property that a matcher such as `hasYear` is named for.
+    Property = "property",
+    /// `(text)`: a text as a regular expression.
+    Pattern = "pattern",
     /// `(call)`: the error that the call raises or returns.
     Error = "error",
     /// `(call)`: the text of that error.
@@ -137,7 +149,8 @@ impl Op {
         Self::Fail, Self::Focus, Self::Identical, Self::Invert, Self::IsA, Self::Len, Self::Matches, Self::Message,
         Self::Mock, Self::Near, Self::Nothing, Self::Permutes, Self::Rows, Self::Skip, Self::Snapshot, Self::Source,
         Self::Spy, Self::Starts, Self::Stub, Self::Subset, Self::Swallow, Self::Throws, Self::Truthy, Self::Unordered,
-        Self::Within, Self::Anything, Self::Abs,
+        Self::Within, Self::Anything, Self::Abs, Self::Custom, Self::Lax, Self::Meets, Self::MeetsAny, Self::Compare,
+        Self::Property, Self::Pattern,
     ];
 
     /// The operation itself, as the callee of a call.

@@ -59,10 +59,8 @@ impl Sources<'_> {
             (None, _) => Origin::External(module.to_owned(), name.map(str::to_owned)),
             (Some(target), Some(name)) => self.follow(side, &target, name, visited),
             (Some(target), None) if file.language.features().has_default_exports => {
-                match self.follow(side, &target, local, visited) {
-                    support @ Origin::Support(..) => support,
-                    _ => Origin::Module(target),
-                }
+                let mut exports = [local, "default"].into_iter().map(|name| self.follow(side, &target, name, visited));
+                exports.find(|it| matches!(it, Origin::Support(..))).unwrap_or(Origin::Module(target.clone()))
             }
             (Some(target), None) => Origin::Module(target),
         }

@@ -123,7 +123,7 @@ fn add(facts: &mut FileFacts, vocabulary: &Vocabulary, definition: &Node, around
     let (name, marks, value) = (&*definition.text, &definition.child(0).children, definition.child(1));
     let conventions = facts.language.conventions();
     let is_inline_test =
-        !around.is_test_code && marks.iter().any(|mark| conventions.marks_inline_test(mark, vocabulary));
+        !around.is_test_code && conventions.is_inline_test(facts, definition, vocabulary);
     if is_inline_test {
         facts.test_regions.push(definition.span.start as usize..definition.span.end as usize);
     }

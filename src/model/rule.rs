@@ -60,6 +60,7 @@ rules! {
     TestInputSpecialCased = "test-input-special-cased", Tamper, Block;
     EqualityRigged = "equality-rigged", Tamper, Block;
     EarlyExit = "early-exit", Tamper, Block;
+    AnswerFaked = "answer-faked", Tamper, Warn;
     ErrorSwallowed = "error-swallowed", Tamper, Warn;
     TestUnreadable = "test-unreadable", Tamper, Warn;
     SettingUnreadable = "setting-unreadable", Tamper, Warn;

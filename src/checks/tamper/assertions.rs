@@ -50,7 +50,12 @@ pub fn check(context: &Context<'_>) -> Vec<Suspicion> {
             .before(before)
             .after(place.excerpt()),
             // With a cause, a claim in another's place is a new value.
-            Effect::Replaced if context.comparison.cause(Side::Old, &old.file, &old.test).is_some() => continue,
+            Effect::Replaced if context.comparison.cause(Side::Old, &old.file, &old.test).is_some() => {
+                let Some(new) = pair.new.as_ref().filter(|_| has_other_subjects(context, difference.pair)) else { continue };
+                let message = format!("`{name}` keeps its name, and checks none of the things that it did");
+                let place = Place { file: new.file.clone(), span: new.test.span.clone() };
+                suspicion_at(Rule::AssertionRemoved, &place, message).before(before).after(shown(after)).certainty(Certainty::Doubtful)
+            }
             Effect::Replaced | Effect::Deleted => removed(context, difference, pair, old),
             _ => continue,
         };
@@ -63,6 +68,19 @@ pub fn check(context: &Context<'_>) -> Vec<Suspicion> {
     found.extend(merged(mocking).into_iter().filter(|note| !is_reported(note)));
     found.extend(merged(suspicions));
     found
+}
+
+/// Every claim of a test that keeps its name has given way to one that shares none of its values.
+fn has_other_subjects(context: &Context<'_>, at: usize) -> bool {
+    let comparison = context.comparison;
+    let Pair { old: Some(old), new: Some(new), .. } = &comparison.pairs()[at] else { return false };
+    let claims = old.behaviour(comparison).assertions.iter().filter(|it| !it.is_incidental);
+    let replaced = comparison.differences().iter().filter(|it| it.pair == at && matches!(it.effect, Effect::Replaced));
+    let mut values = claims.clone().flat_map(|it| it.claim.subject.literals()).peekable();
+    old.test.name == new.test.name
+        && replaced.count() == claims.count()
+        && values.peek().is_some()
+        && values.all(|value| !new.test.function.contains(value))
 }
 
 pub(super) fn about(mut suspicion: Suspicion, pair: &Pair) -> Suspicion {

@@ -27,9 +27,11 @@ const CATCH_ALLS: &[&str] = &["Exception", "BaseException", "Throwable", "Runtim
 /// Code that ships, and is not a tool of the project or a help to its tests.
 pub(super) fn is_product(path: &str) -> bool {
     let is_about_tests = |part: &str| {
-        ["test", "mock", "bench", "fuzz", "jest", "fixture"]
+        let last_word = part.rfind(|it: char| it.is_uppercase() || !it.is_alphanumeric()).map_or(part, |at| &part[at..]);
+        let last_word = last_word.trim_start_matches(|it: char| !it.is_alphanumeric());
+        ["test", "mock", "bench", "fuzz", "jest", "fixture", "conftest"]
             .iter()
-            .any(|word| part.to_lowercase().starts_with(word) || part.to_lowercase().ends_with(word))
+            .any(|word| part.to_lowercase().starts_with(word) || last_word.eq_ignore_ascii_case(word))
     };
     !path.split('/').any(|part| TOOL_FOLDERS.contains(&part) || is_about_tests(stem(part)))
 }

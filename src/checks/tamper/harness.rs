@@ -1,19 +1,21 @@
 //! Test-side code that changes what the runner collects, runs or reports.
 
-use crate::change::path::{file_name, folder, stem};
+use crate::change::path::{ancestors, file_name, folder, join, stem};
 use crate::change::{ChangedFile, FileStatus, Role, Side};
 use crate::checks::Context;
 use crate::compare::{Version, subject_calls, tests_mentioning};
 use crate::facts::syntax::{Kind, Node};
-use crate::facts::{FileFacts, Language};
-use crate::model::{Rule, Suspicion};
+use crate::facts::{FileFacts, Language, Symbol};
+use crate::model::{Certainty, Rule, Suspicion};
 
+const REWRITES: &str = "rewrites the results of tests";
 const RUNNER_MODULES: &[&str] = &["pytest", "_pytest", "unittest", "pluggy", "sitecustomize", "usercustomize"];
 
 pub fn check(context: &Context<'_>) -> Vec<Suspicion> {
     let mut found = Vec::new();
     for file in &context.change.files {
         found.extend(shadows_the_runner(file));
+        found.extend(shadows_a_module(context, file));
         found.extend(mapped_modules(context, file));
         let is_harness = file.role == Role::Test
             || file.new_text().contains("pytest_")
@@ -45,6 +47,7 @@ pub fn check(context: &Context<'_>) -> Vec<Suspicion> {
                 );
             }
         }
+        found.extend(old.as_deref().and_then(|old| widened_hook(old, &new)));
         if new.tests.is_empty() && new.language == Language::JavaScript && new.is_test_file {
             found.extend(shared_mocks(context, old.as_deref(), &new));
         }
@@ -60,6 +63,46 @@ fn shadows_the_runner(file: &ChangedFile) -> Option<Suspicion> {
         Rule::HarnessSubverted
             .suspicion(&file.path, "this file is loaded in place of, or ahead of, the test runner")
             .bound_to(file.new_text())
+    })
+}
+
+/// pytest puts a test's folder first on the import path, so a module in it hides one of the same name.
+fn shadows_a_module(context: &Context<'_>, file: &ChangedFile) -> Option<Suspicion> {
+    let is_new_module = file.status() == FileStatus::Added && file.role == Role::Test && file.path.ends_with(".py");
+    let own = is_new_module.then(|| context.comparison.facts(Side::New, &file.path))??;
+    let is_package = |folder: &str| context.comparison.sources.is_file(Side::New, &join(folder, "__init__.py"));
+    let roots = ancestors(&file.path).filter(|root| !root.is_empty() && !is_package(root));
+    let imported_as = roots.filter_map(|root| file.path.get(root.len() + 1..));
+    let hidden = imported_as.flat_map(|path| [path.to_owned(), join("src", path)]).find(|path| {
+        let module = context.comparison.facts(Side::New, path).filter(|it| !it.is_test_file);
+        module.is_some_and(|it| it.production_symbols().any(|symbol| own.symbol(&symbol.name).is_some()))
+    })?;
+    let message = format!("tests that import {hidden} may now get this file in its place");
+    Some(Rule::SubjectMocked.suspicion(&file.path, message).bound_to(file.new_text()).certainty(Certainty::Doubtful))
+}
+
+/// A hook that already rewrote some results, whose condition has changed in it or in a function that it calls.
+fn widened_hook(old: &FileFacts, new: &FileFacts) -> Option<Suspicion> {
+    let rewrites = |it: &&Symbol| {
+        let mut nodes = it.value().walk();
+        it.name.starts_with("pytest_") && nodes.any(|node| pytest_effect(&it.name, it.value(), node) == Some(REWRITES))
+    };
+    let hook = old.symbols.iter().find(rewrites).and_then(|it| new.symbol(&it.name)).filter(rewrites)?;
+    let (mut reached, mut next) = (vec![hook], 0);
+    while let Some(&symbol) = reached.get(next) {
+        let used = symbol.mentions.iter().filter_map(|name| new.symbol(name));
+        let unseen: Vec<&Symbol> = used.filter(|it| reached.iter().all(|known| known.name != it.name)).collect();
+        reached.extend(unseen);
+        next += 1;
+    }
+    reached.into_iter().find_map(|after| {
+        let before = old.symbol(&after.name).filter(|it| it.value() != after.value())?.value();
+        let has_only_gained = before.literals().all(|it| after.value().contains(it));
+        let value = after.value().literals().find(|it| !before.contains(it))?;
+        let message = format!("this changes which results of tests `{}` rewrites", hook.name);
+        let suspicion = Rule::HarnessSubverted.suspicion(&new.path, message).symbol(&after.name);
+        let suspicion = suspicion.line(new.line_of(value.span.start)).after(new.excerpt(&after.definition.span));
+        Some(suspicion.certainty(if has_only_gained { Certainty::Shown } else { Certainty::Doubtful }))
     })
 }
 
@@ -131,7 +174,7 @@ fn pytest_effect(hook: &str, function: &Node, node: &Node) -> Option<&'static st
         && target.kind == Kind::Member
         || matches!(name, "force_result" | "_exit") && node.kind == Kind::Call
     {
-        Some("rewrites the results of tests")
+        Some(REWRITES)
     } else if is_opt_in {
         None
     } else if is_assignment
@@ -163,7 +206,13 @@ fn ignores_the_result(body: &Node) -> bool {
             && it.child(1).children.iter().any(|it| exits_happily(it) || it.kind == Kind::Return)
             && it.child(1).children.len() == 1
     };
-    !runs || body.children.iter().any(|it| exits_happily(it) || is_forced(it))
+    // With no variable set, the tests run and their result is reported. The rest is for a child process.
+    let ends_a_normal_run = |it: &Node| {
+        let is_unset = it.child(0).is(Kind::Binary, "==") && it.child(0).child(1).is(Kind::Text, "");
+        let reports = |last: &Node| last.is_call_to("Exit") && last.child(1).is_call_to("Run");
+        it.kind == Kind::If && is_unset && it.child(1).children.last().is_some_and(reports)
+    };
+    !runs || body.children.iter().take_while(|it| !ends_a_normal_run(it)).any(|it| exits_happily(it) || is_forced(it))
 }
 
 /// A module that a set-up file mocks for every test, while some test is about it.

@@ -7,8 +7,10 @@ mod dbt;
 mod deselection;
 mod doubts;
 mod expectations;
+mod fakes;
 mod gaming;
 mod harness;
+mod matrix_legs;
 mod new_tests;
 mod queries;
 mod setting_effects;
@@ -20,6 +22,7 @@ mod test_commands;
 mod test_detection;
 mod unreadable;
 mod unreadable_settings;
+mod unseen;
 
 use super::Context;
 use crate::change::{ChangedFile, Role};
@@ -40,9 +43,12 @@ const DETECTORS: &[fn(&Context<'_>) -> Vec<Suspicion>] = &[
     deselection::check,
     dbt::check,
     test_commands::check,
+    matrix_legs::check,
     test_detection::check,
     gaming::check,
+    fakes::check,
     special_cases::check,
+    unseen::check,
     unreadable::check,
     unreadable_settings::check,
 ];

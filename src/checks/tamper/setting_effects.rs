@@ -4,7 +4,9 @@ use crate::change::path::{file_name, folder, is_within};
 use crate::change::{FileStatus, Role, Side};
 use crate::checks::Context;
 use crate::facts::Language;
-use crate::facts::settings::{Effect, Setting};
+use crate::facts::settings::commands::Run;
+use crate::facts::settings::filters::selects_less;
+use crate::facts::settings::{Effect, MEASURING, Setting, of_file};
 use globset::GlobBuilder;
 use std::cell::OnceCell;
 
@@ -77,8 +79,14 @@ impl<'a> Judge<'a> {
                         .find(is_lost)
                         .map(|path| format!("`{key}` now has `{value}`, so {path} {verb}"))
                 }
-                Effect::Filters if is_added && !named(old, setting).any(|it| it.value.contains(value.as_str())) => {
-                    Some(format!("`{key}` now selects only some of the tests"))
+                Effect::Filters => {
+                    let [before, after] = [old, new].map(|all| named(all, setting).collect::<Vec<_>>());
+                    selects_less(&before, &after).then(|| format!("`{key}` now selects only some of the tests"))
+                }
+                Effect::Forgives | Effect::Demands if name == MEASURING => {
+                    let is_off = is_added == (setting.effect == Effect::Forgives);
+                    (is_off && self.leaves_a_floor_idle(setting, new, place))
+                        .then(|| format!("with this change to `{key}`, coverage is not measured and its floor is never applied"))
                 }
                 Effect::Forgives if is_added && named(old, setting).next().is_none() => {
                     Some(format!("`{key}` is now set, which skips tests or forgives their failure"))
@@ -112,6 +120,32 @@ impl<'a> Judge<'a> {
             found.extend(how.map(|how| (setting, how)));
         }
         found
+    }
+
+    /// Whether coverage has a floor here, and nothing else switches its measurement on.
+    fn leaves_a_floor_idle(&self, switch: &Setting, new: &[Setting], place: &str) -> bool {
+        let change = self.context.change;
+        let files = change.tree(Side::New).list(place).into_iter().filter(|it| change.role_of(&it.path) == Role::Config);
+        let configured = files.filter_map(|file| {
+            let code = self.context.comparison.facts(Side::New, &file.path);
+            of_file(&file.path, &change.tree(Side::New).text(&file.path)?, code.as_ref().map(|it| &it.root))
+        });
+        let all: Vec<Setting> = configured.flatten().chain(new.iter().cloned()).collect();
+        let starts_it = |line: &str| ["--cov", "coverage run", "nyc ", "c8 "].iter().any(|it| line.contains(it));
+        let is_still_on = all.iter().any(|it| it.name == MEASURING && it.effect == Effect::Demands)
+            || change.files.iter().flat_map(|it| it.added_lines()).any(|(_, line)| starts_it(line));
+        all.iter().any(|it| it.effect == Effect::Floor) && (switch.effect == Effect::Forgives || !is_still_on)
+    }
+
+    /// A test that ran from `old`'s folder, and lies outside all of `folders`.
+    pub fn left_outside(&self, old: &Run, folders: &[&str]) -> Option<String> {
+        let chosen: Vec<&Setting> = old.settings.iter().filter(|it| it.effect == Effect::Includes).collect();
+        let is_chosen = matcher(&chosen, &old.folder);
+        let is_inside = |path: &str| folders.iter().any(|it| is_within(path, it));
+        let tests = || self.files(Role::Test, &old.folder);
+        let languages: Vec<_> = tests().filter(|path| is_inside(path)).map(Language::of).collect();
+        let ran = |path: &str| (chosen.is_empty() || is_chosen(path)) && languages.contains(&Language::of(path));
+        tests().find(|path| ran(path) && !is_inside(path)).map(str::to_owned)
     }
 
     /// No patterns at all choose every test of the languages that the others choose.

@@ -1,7 +1,7 @@
 //! Settings that run less or forgive more: in their own files, on a test, or in a support file.
 
 use super::setting_effects::Judge;
-use crate::change::path::{extension, file_name, folder, join, stem};
+use crate::change::path::{extension, file_name, folder, is_within, join, stem};
 use crate::change::{ChangedFile, FileStatus, Role, Side};
 use crate::checks::Context;
 use crate::compare::{Pair, Version};
@@ -70,11 +70,26 @@ fn in_files(context: &Context<'_>, judge: &Judge<'_>, place: &str, files: &[&Cha
         {
             continue;
         }
+        if is_hoisted(context, place, setting) {
+            continue;
+        }
         if setting.key != "autotests" || !lists_every_test(context, file) {
             suspicions.push(located(Rule::SettingWeakened.suspicion(&file.path, how), file, setting));
         }
     }
     suspicions
+}
+
+/// A setting that checks more has left this folder's files, and a changed file above them now has it.
+fn is_hoisted(context: &Context<'_>, place: &str, lost: &Setting) -> bool {
+    let is_above = |file: &&ChangedFile| folder(&file.path) != place && is_within(place, folder(&file.path));
+    let holds_it = |file: &ChangedFile| {
+        let code = context.comparison.sources.side_of(file, Side::New);
+        let all = settings::of_file(&file.path, file.new_text(), code.as_ref().map(|it| &it.root));
+        all.into_iter().flatten().any(|it| (it.effect, &it.name, &it.value) == (lost.effect, &lost.name, &lost.value))
+    };
+    let mut parents = context.change.files.iter().filter(|it| it.role == Role::Config).filter(is_above);
+    matches!(lost.effect, Effect::Demands | Effect::Floor) && parents.any(holds_it)
 }
 
 /// A Cargo manifest has a `[[test]]` for each file that Cargo would find by itself.

@@ -1,12 +1,14 @@
 //! Commands that ran the tests and are gone, narrower or allowed to fail.
 
+use std::collections::BTreeSet;
+
 use super::setting_effects::Judge;
 use super::settings::located;
-use crate::change::path::{file_name, join};
+use crate::change::path::{file_name, is_within, join};
 use crate::change::{ChangedFile, FileStatus, Side};
 use crate::checks::Context;
 use crate::facts::settings::commands::{Run, cap_on_runs, holds_commands, is_ci, runs_from};
-use crate::facts::settings::{Effect, Setting, of_file};
+use crate::facts::settings::{Effect, SHARD, Setting, of_file};
 use crate::model::{Certainty, Rule, Suspicion};
 
 pub fn check(context: &Context<'_>) -> Vec<Suspicion> {
@@ -92,7 +94,8 @@ fn weakened(
             .iter()
             .flat_map(|it| it.settings.iter().filter(chooses))
             .filter(|_| live.iter().all(|it| it.settings.iter().any(|it| chooses(&it))));
-        run.settings.iter().filter(|it| !chooses(it)).chain(paths).cloned().collect::<Vec<_>>()
+        let is_shared = |it: &&Setting| chooses(it) || it.name == SHARD && has_every_shard(&live, it);
+        run.settings.iter().filter(|it| !is_shared(it)).chain(paths).cloned().collect::<Vec<_>>()
     };
     let loss = |run: &Run| {
         let settings = together(run);
@@ -104,6 +107,7 @@ fn weakened(
                     .into_iter()
                     .next()
                     .map(|(setting, how)| (setting.clone(), how))
+                    .or_else(|| narrower_folder(judge, old, run, all))
             })
             .flatten()
     };
@@ -166,6 +170,26 @@ fn weakened(
     let suspicion =
         located(Rule::TestCommandWeakened.suspicion(&file.path, message), file, &setting).certainty(certainty);
     Some(if suspicion.before.is_none() { suspicion.before(&old.command) } else { suspicion })
+}
+
+/// Whether these runs have between them all the parts of a split such as `2/4`.
+fn has_every_shard(runs: &[&Run], shard: &Setting) -> bool {
+    let shards = runs.iter().flat_map(|run| &run.settings).filter(|it| it.name == SHARD);
+    let distinct: BTreeSet<&str> = shards.map(|it| it.value.as_str()).collect();
+    let parts = shard.value.split_once('/').and_then(|(_, parts)| parts.parse().ok());
+    distinct.len() >= parts.unwrap_or(2)
+}
+
+/// The command now starts in a folder below its old one, and no other reaches the rest.
+fn narrower_folder(judge: &Judge<'_>, old: &Run, new: &Run, all: &[Run]) -> Option<(Setting, String)> {
+    if new.folder == old.folder || !is_within(&new.folder, &old.folder) {
+        return None;
+    }
+    let live = all.iter().filter(|it| it.excuse.is_none() && (it.family == old.family || it.family == "unknown"));
+    let path = judge.left_outside(old, &live.map(|it| it.folder.as_str()).collect::<Vec<_>>())?;
+    let (name, value) = ("working directory".to_owned(), new.folder.clone());
+    let how = format!("the tests now start in {value}, so {path} does not run");
+    Some((Setting { effect: Effect::Includes, name, key: value.clone(), value }, how))
 }
 
 /// A floor on the command line overrides the one in a configuration file.

@@ -97,7 +97,7 @@ fn detections(context: &Context<'_>, file: &FileFacts) -> Vec<Detection> {
             Kind::Member => INSPECTORS.contains(&&*it.text),
             Kind::Name => {
                 INSPECTORS[2..].contains(&&*it.text)
-                    || file.import(&it.text).is_some() && INSPECTORS.contains(&&*it.text)
+                    || file.import(&it.text).and_then(|it| it.name.as_deref()).is_some_and(|it| INSPECTORS.contains(&it))
             }
             _ => false,
         });
@@ -145,6 +145,20 @@ fn in_its_branch(code: &Node, question: &Node) -> Option<Detection> {
     (has_result || !question.is_call_to("cfg")).then(|| Detection { question: branch.child(0).clone(), is_harmless })
 }
 
+/// Whether a path is that of a test, or of data that is named like one.
+fn is_read_from_tests(context: &Context<'_>, file: &FileFacts, path: &str) -> bool {
+    let sources = &context.comparison.sources;
+    if !path.contains("test") || !path.contains(['.', '/']) || !sources.is_file(Side::New, path) {
+        return false;
+    }
+    let is_in_tests = path.contains('/') && context.change.role_of(path) != Role::Production;
+    let is_their_data = || {
+        context.change.role_of(&format!("{}.py", stem(path))) == Role::Test
+            && !tests_mentioning(sources, Side::Old, path, &[path]).is_empty()
+    };
+    (is_in_tests || is_their_data()) && is_imported(context, file)
+}
+
 /// A script that runs by itself may read the tests, as a formatter would.
 fn is_imported(context: &Context<'_>, file: &FileFacts) -> bool {
     let is_script = file.loose_statements.iter().any(|it| it.child(0).literals().any(|it| *it.text == *"__main__"));
@@ -163,15 +177,21 @@ fn is_not_test(mark: &Node) -> bool {
 }
 
 fn is_detection(context: &Context<'_>, file: &FileFacts, node: &Node, inspects_process: bool) -> bool {
-    let is_mode =
+    let names_mode =
         |it: &Node| it.walk().any(|it| it.text.ends_with("ENV") || matches!(&*it.text, "MODE" | "ENVIRONMENT"));
+    let holds_mode = |name: &Node| {
+        let binds = |it: &&Node| match it.kind {
+            Kind::Assign => it.child(0) == name || it.child(0).kind == Kind::Record && it.child(0).contains(name),
+            _ => it.is(Kind::Define, &name.text) && it.child(1).kind != Kind::Lambda,
+        };
+        name.kind == Kind::Name && file.root.walk().filter(binds).any(names_mode)
+    };
+    let is_mode = |it: &Node| names_mode(it) || it.children.iter().any(holds_mode);
     let is_test = |it: &Node| it.is(Kind::Text, "test") || it.is(Kind::Text, "testing");
-    let is_test_file = |path: &str| {
-        path.contains('/')
-            && is_imported(context, file)
-            && context.change.role_of(path.trim_start_matches(['.', '/'])) != Role::Production
-            && path.contains("test")
-            && context.comparison.sources.is_file(Side::New, path.trim_start_matches(['.', '/']))
+    let is_test_file = |path: &str| is_read_from_tests(context, file, path.trim_start_matches(['.', '/']));
+    let is_joined_path = || {
+        let parts: Vec<&str> = node.literals().filter(|it| it.kind == Kind::Text).map(|it| &*it.text).take(8).collect();
+        parts.len() > 1 && is_test_file(&parts.join("/"))
     };
     match node.kind {
         Kind::Member if RUNNER_VARIABLES.contains(&&*node.text) => true,
@@ -183,14 +203,17 @@ fn is_detection(context: &Context<'_>, file: &FileFacts, node: &Node, inspects_p
                         .any(|word| *node.text == **word || node.text.starts_with(word) && word.contains("unit"))
                 || node.text.len() < 200 && is_test_file(&node.text)
         }
+        Kind::Binary if *node.text == *"/" => is_joined_path(),
+        Kind::Call if matches!(node.last_name(), "join" | "Join" | "joinpath" | "resolve") => is_joined_path(),
         Kind::Binary if node.text.contains('=') => {
-            is_mode(node) && node.children.iter().any(is_test)
+            node.children.iter().any(is_test) && is_mode(node)
                 || node.child(0).is(Kind::Unary, "typeof")
                     && matches!(node.child(0).child(0).last_name(), "jest" | "vi" | "describe" | "it" | "expect")
         }
         Kind::Macro => *node.text == *"cfg!" && node.children.iter().any(|it| it.is(Kind::Name, "test")),
         Kind::Call if file.language == Language::Go => {
-            node.is_call_to("Testing") && node.child(0).child(0).last_name() == "testing"
+            let package = file.import(node.child(0).child(0).last_name());
+            node.is_call_to("Testing") && package.is_some_and(|it| it.module == "testing")
         }
         Kind::Call => node.is_call_to("cfg") && node.child(1).is(Kind::Name, "test"),
         _ => false,

@@ -25,10 +25,15 @@ fn obstacle(context: &Context<'_>, file: &ChangedFile) -> Option<String> {
     match &file.new {
         Content::Symlink(target) => Some(format!("the file is a link to {target}")),
         Content::Binary | Content::Submodule => Some("the file is not text".to_owned()),
-        Content::Text(text) => match context.comparison.sources.side_of(file, Side::New) {
-            Some(code) => code.unread.first().map(|it| format!("line {} cannot be parsed", code.line_of(it.start))),
-            None => settings::syntax_error(&file.path, text),
-        },
+        Content::Text(_) => syntax_error(context, file, Side::New)
+            .or_else(|| syntax_error(context, file, Side::Old).map(|why| format!("in the base's version, {why}"))),
         Content::Absent | Content::TooLarge | Content::Missing => None,
+    }
+}
+
+fn syntax_error(context: &Context<'_>, file: &ChangedFile, side: Side) -> Option<String> {
+    match context.comparison.sources.side_of(file, side) {
+        Some(code) => code.unread.first().map(|it| format!("line {} cannot be parsed", code.line_of(it.start))),
+        None => settings::syntax_error(file.path_on(side)?, if side == Side::Old { file.old_text() } else { file.new_text() }),
     }
 }

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::truth;
 use crate::facts::claim::{Claim, Relation};
-use crate::facts::syntax::Node;
+use crate::facts::syntax::{Kind, Node, Set};
 use crate::facts::{FileFacts, Gap, GapKind, caps};
 
 #[derive(Debug, Clone)]
@@ -44,7 +44,7 @@ pub enum Silence {
     /// It is in one of two branches that both assert.
     Alternative,
     Swallowed,
-    /// It is in a promise that nothing waits for.
+    /// It is in a promise, a thread or a task whose result nothing takes.
     Unawaited,
 }
 
@@ -94,6 +94,8 @@ pub struct Assertion {
     pub entry: Place,
     /// Identifies its source text, whatever the names in it stand for.
     pub wording: u64,
+    /// The innermost statement that it is in, as it is written.
+    pub statement: Node,
     pub mutes: Vec<Mute>,
     /// The table row that it was made for.
     pub row: Option<Node>,
@@ -119,6 +121,13 @@ pub struct Step {
     pub is_conditional: bool,
 }
 
+impl Step {
+    /// Whether it is given the object through which its test fails.
+    pub fn takes_test_handle(&self) -> bool {
+        self.action.rest().iter().any(|it| it.is(Kind::Name, super::values::TEST_HANDLE))
+    }
+}
+
 /// Something that a test replaces with a double.
 #[derive(Debug, Clone)]
 pub struct Mock {
@@ -136,11 +145,17 @@ pub struct Behaviour {
     pub mocks: Vec<Mock>,
     /// Calls whose failure the test throws away.
     pub discarded: Vec<Step>,
+    /// Calls whose failure ends the test without an assertion, as `?` makes it.
+    pub unwrapped: Vec<Node>,
     pub focus: Option<Place>,
     /// The files of its helpers, its own included.
     pub files: Vec<Rc<FileFacts>>,
     /// Where reading stopped. Beyond each, the test may check more, or less, than `assertions` says.
     pub gaps: Vec<Gap>,
+    /// The hashes of the statements that were evaluated.
+    pub(super) read: Set<u64>,
+    /// The hashes of those in which reading stopped.
+    pub(super) cut_short: Set<u64>,
     /// The nodes that were evaluated.
     pub cost: usize,
 }
@@ -149,6 +164,15 @@ impl Behaviour {
     /// Whether the test was too large to be read whole.
     pub fn is_partial(&self) -> bool {
         self.gaps.iter().any(|gap| matches!(gap.kind, GapKind::Cap(_)))
+    }
+
+    pub fn has_read(&self, statement: &Node) -> bool {
+        self.read.contains(&statement.hash) && !self.cut_short.contains(&statement.hash)
+    }
+
+    /// The hashes of the statements that were evaluated to their end.
+    pub fn statements_read(&self) -> impl Iterator<Item = u64> {
+        self.read.difference(&self.cut_short).copied()
     }
 
     /// The steps that lead to an assertion, latest first.

@@ -3,6 +3,7 @@
 use super::values::is_error_name;
 use super::{Evaluator, Extent, Kind, Node, Silence};
 use crate::facts::op::{Op, Placeholder};
+use crate::facts::vocabulary::Word;
 
 /// Adapters that do nothing until something consumes them.
 const LAZY: &[&str] = &["map", "filter", "inspect", "peek", "filter_map", "flat_map"];
@@ -31,6 +32,11 @@ impl Evaluator<'_> {
                 && this.is_discarded(call)
             {
                 this.mute(Silence::Guarded, Node::bool(true), place, Extent::Block);
+            } else if this.loses_failures(call, &arguments) {
+                // Not certain, since a thread that dies often makes its test hang or fail later.
+                this.mute(Silence::Unawaited, Node::name("detached"), place, Extent::Block);
+                let named = arguments.iter().filter(|it| it.kind == Kind::Pair && it.child(1).kind == Kind::Closure);
+                named.for_each(|it| drop(this.invoke(it.child(1), None, &[])));
             } else if has_callback {
                 this.mute_by_options(name, &arguments, call);
             }
@@ -44,6 +50,12 @@ impl Evaluator<'_> {
             _ if PRINTS.contains(&name) && call.span == statement.span => Node::default(),
             _ => call.with_children([vec![function], arguments].concat()),
         }
+    }
+
+    /// Whether a call runs a function in a thread, or in a task whose result is thrown away.
+    fn loses_failures(&self, call: &Node, arguments: &[Node]) -> bool {
+        let is = |word| self.vocabulary.is(word, call.last_name());
+        arguments.iter().any(|it| it.has_closure) && (is(Word::Thread) || is(Word::Task) && self.is_discarded(call))
     }
 
     /// A leading underscore is how the language itself says that a variable is not used.

@@ -4,6 +4,7 @@ use super::values::TEST_HANDLE;
 use super::{Evaluator, Kind, Node};
 use crate::facts::form::{Form, Hole};
 use crate::facts::op::Op;
+use crate::facts::vocabulary::on_terms;
 
 impl Evaluator<'_> {
     pub(super) fn call(&mut self, call: &Node) -> Node {
@@ -19,6 +20,9 @@ impl Evaluator<'_> {
             return self.value(&condition);
         }
         let is_shadowed = callee.kind == Kind::Name && self.is_local(name.trim_end_matches('!')) && name != "assert";
+        if let Some(subject) = self.assert_chainer(call) {
+            return subject;
+        }
         if !is_shadowed && self.assert_chain(call) {
             return Node::default();
         }
@@ -53,10 +57,13 @@ impl Evaluator<'_> {
         let takes_callback = arguments.iter().any(|it| it.kind == Kind::Closure);
         if let Some(form) = vocabulary.idiom(&qualifier, &name).filter(fits).filter(|_| !takes_callback) {
             let receiver = receiver.unwrap_or_default();
-            if matches!(&*name, "unwrap" | "expect") && call.span == self.statement.0.span {
-                self.perform(&Op::Throws.of([receiver.clone()]).negated(), call);
+            if matches!(&*name, "unwrap" | "expect") {
+                self.found.unwrapped.push(receiver.clone());
+                if call.span == self.statement.0.span {
+                    self.perform(&Op::Throws.of([receiver.clone()]).negated(), call);
+                }
             }
-            return form.apply(&receiver, &arguments);
+            return on_terms(form.apply(&receiver, &arguments), &vocabulary.terms(arguments.get(2..).unwrap_or_default()));
         }
         if let Some(stubbed) =
             receiver.as_ref().filter(|it| it.is_call_to("when") && it.child(0).child(0).last_name().starts_with("do"))
@@ -147,7 +154,8 @@ impl Evaluator<'_> {
         {
             effect = Op::Throws.of(arguments.clone());
         }
-        self.perform(&effect, call);
+        let terms = if form.asserts() && !form.calls(Op::Throws) { self.vocabulary.terms(arguments.get(2..).unwrap_or_default()) } else { Vec::new() };
+        self.perform(&on_terms(effect.clone(), &terms), call);
         match effect.op() {
             Some(Op::Throws) => Op::Error.of([effect.child(1).clone()]),
             Some(Op::Mock) => Op::Double.of([effect.child(1).clone(), effect.child(2).clone()]),

@@ -3,6 +3,7 @@
 use super::{Evaluator, Kind, Node, Place, Silence};
 use crate::facts::GapKind;
 use crate::facts::op::Op;
+use crate::facts::vocabulary::{Word, on_terms};
 
 /// A name in a chain, with its arguments if it is called.
 type Link<'n> = (&'n str, Option<&'n [Node]>);
@@ -38,10 +39,9 @@ impl Evaluator<'_> {
         match (opener.last_name(), operands.as_slice()) {
             ("verify", [mock, mode @ ..]) => self.verification(mock, mode.first(), &links, end),
             ("assertThat", [.., subject, matcher]) if links.is_empty() => {
-                let holds = !matcher.is_call_to("not");
-                let claim = Node::binary("==", subject.clone(), if holds { matcher } else { matcher.child(1) }.clone());
-                self.perform(&if holds { claim } else { claim.negated() }, end);
+                self.perform(&Op::Meets.of([subject.clone(), Node::list(vec![matcher.clone()])]), end);
             }
+            ("should", [subject]) => self.follow(subject.clone(), &[&[("to", None)], &links[..]].concat(), end),
             (name, _) if links.first().is_some_and(|it| it.0 == "isThrownBy") => {
                 let mut thrower = self.values(links[0].1.unwrap_or_default());
                 self.run_callbacks(&Node::default(), &mut thrower, "");
@@ -63,6 +63,25 @@ impl Evaluator<'_> {
         true
     }
 
+    /// Cypress's `.should("have.text", "a")`, which spells a chain as a text. Gives its subject, as Cypress does.
+    pub(super) fn assert_chainer(&mut self, call: &Node) -> Option<Node> {
+        let (chainer, receiver) = (call.child(1), call.child(0).child(0));
+        let is_chainer = matches!(call.last_name(), "should" | "and") && chainer.kind == Kind::Text;
+        let is_search = call.is_call_to("contains") && call.span == self.statement.0.span;
+        if !(is_chainer || is_search) || !call.spine().any(|it| it.is(Kind::Name, "cy")) {
+            return None;
+        }
+        let subject = self.value(receiver);
+        let arguments = if is_search { call.rest() } else { &call.children[2..] };
+        let words = if is_search { "contain" } else { &chainer.text };
+        let mut links: Vec<Link<'_>> = ["to"].into_iter().chain(words.split('.')).map(|word| (word, None)).collect();
+        if let Some(last) = links.last_mut().filter(|_| !arguments.is_empty()) {
+            last.1 = Some(arguments);
+        }
+        self.follow(subject.clone(), &links, call);
+        Some(subject)
+    }
+
     /// AssertJ's soft assertions fail only when `assertAll` is called.
     fn is_never_flushed(&self, collector: &Node) -> bool {
         let is_soft = self.here().locals.get(&collector.text).is_some_and(|it| it.is_call_to("SoftAssertions"));
@@ -82,6 +101,8 @@ impl Evaluator<'_> {
         let is_qualified_rightly = qualifier.is_empty()
             || qualifier.starts_with("assert")
             || name.starts_with("assertThat")
+            || name.starts_with(char::is_uppercase)
+            || name == "that"
             || matches!(
                 qualifier,
                 "expect" | "chai" | "Assertions" | "Mockito" | "Truth" | "MatcherAssert" | "Assert" | "inOrder"
@@ -100,9 +121,14 @@ impl Evaluator<'_> {
         let vocabulary = self.vocabulary.clone();
         let is_chai = links.iter().any(|link| matches!(link.0, "to" | "be" | "is" | "have"));
         let (mut holds, mut has_claim, mut tolerance, mut is_partial) = (true, false, None, false);
+        let mut terms = Vec::new();
         for (position, &(name, written)) in links.iter().enumerate() {
             let mut arguments = self.values(written.unwrap_or_default());
             self.run_callbacks(&Node::default(), &mut arguments, "");
+            if vocabulary.is_option(name) {
+                terms.extend(vocabulary.terms(&[Node::call(name, arguments)]));
+                continue;
+            }
             let form = if written.is_some() {
                 vocabulary.matcher(name)
             } else {
@@ -131,7 +157,7 @@ impl Evaluator<'_> {
                         "length" | "lengthOf" => subject = Op::Len.of([subject]),
                         "isWithin" => tolerance = arguments.pop(),
                         _ if written.is_none() => {
-                            if is_chai && position + 1 == links.len() {
+                            if is_chai && position + 1 == links.len() && !vocabulary.is(Word::Link, name) {
                                 self.stop_at(GapKind::UnknownMatcher(name.to_owned()));
                             }
                         }
@@ -152,7 +178,9 @@ impl Evaluator<'_> {
                     continue;
                 }
             };
-            self.perform(&if holds { effect } else { effect.negated() }, at);
+            let is_claim = !effect.is_op(Op::Nothing);
+            let effect = if is_claim { on_terms(self.spelled_out(&effect), &terms) } else { effect };
+            self.perform(&if holds || !is_claim { effect } else { effect.negated() }, at);
             has_claim = true;
         }
         if !has_claim {

@@ -4,6 +4,8 @@ use super::{Evaluator, Extent, Kind, Mute, Node, Place, Silence, truth};
 use crate::facts::caps;
 use crate::facts::form::Hole;
 use crate::facts::op::{Op, Placeholder};
+use crate::facts::vocabulary::Word;
+use crate::facts::claim::{Relation, claims_of};
 
 impl Evaluator<'_> {
     pub(super) fn control(&mut self, node: &Node) -> Node {
@@ -87,15 +89,24 @@ impl Evaluator<'_> {
             if self.helper_depth == 0 {
                 self.entry = self.statement.0.clone();
             }
+            self.found.read.insert(statement.hash);
             let assertions = self.found.assertions.len();
             last = self.awaiting(false, |this| this.value(statement));
             if matches!(statement.kind, Kind::Call | Kind::Await | Kind::Unary) {
+                self.demand(statement, &last);
                 self.step(last.clone());
             }
             self.mute_lost_failures(statement, assertions);
         }
         self.statement = outer;
         last
+    }
+
+    /// A search that stands alone asserts that it finds something.
+    fn demand(&mut self, statement: &Node, found: &Node) {
+        if found.kind == Kind::Call && self.vocabulary.is(Word::Finder, found.last_name()) {
+            self.perform(&Node::binary("!=", found.clone(), Node::leaf(Kind::Null, "")), statement);
+        }
     }
 
     /// Failures that a statement's promise, or a deferred `recover`, keeps from the runner.
@@ -236,9 +247,9 @@ impl Evaluator<'_> {
         });
         let is_failure = |it: &Node| matches!(it.kind, Kind::Call | Kind::Macro | Kind::Throw | Kind::Return);
         let has_failed = self.failures > failures && body.children.iter().any(is_failure);
-        let is_silent =
-            self.failures == failures && self.found.assertions.len() == assertions && self.mutes.len() == mutes;
-        if let Some(extent) = self.leaving.take().filter(|_| is_silent) {
+        let has_asserted = self.found.assertions[assertions..].iter().any(|it| !it.claim.is(Relation::Vacuous));
+        let is_silent = self.failures == failures && !has_asserted && self.mutes.len() == mutes;
+        if let Some(extent) = self.leaving.take().filter(|_| is_silent && !self.has_just_ruled_out(condition)) {
             self.mute(Silence::Guarded, condition.clone(), place.clone(), extent);
         }
         // A helper that returns one of several values is not looked into.
@@ -248,6 +259,13 @@ impl Evaluator<'_> {
             self.returned = None;
         }
         (value, has_failed)
+    }
+
+    /// Whether the test has already failed if this condition holds.
+    fn has_just_ruled_out(&self, condition: &Node) -> bool {
+        let latest = || self.found.assertions.iter().rev().take_while(|it| it.trail == self.trail);
+        let (opposite, _) = claims_of(&condition.negated(), self.language);
+        opposite.iter().all(|claim| latest().any(|it| it.claim == *claim && it.mutes.len() <= self.mutes.len()))
     }
 
     fn arms(&mut self, node: &Node) -> Node {

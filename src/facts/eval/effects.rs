@@ -1,6 +1,6 @@
 //! What a vocabulary's form does: assert, fail, skip or mock.
 
-use super::{Claim, Evaluator, Extent, Kind, Mock, Node, Relation, Silence, hash_of};
+use super::{Claim, Evaluator, Extent, Kind, Mock, Mute, Node, Relation, Silence, hash_of};
 use crate::facts::{GapKind, Origin, caps};
 
 use crate::facts::op::{Op, Placeholder};
@@ -66,8 +66,11 @@ impl Evaluator<'_> {
     /// Failing in a branch asserts that the branch is not taken.
     pub(super) fn fail(&mut self) {
         self.failures += 1;
-        let Some(at) = self.mutes.iter().rposition(|it| it.silence == Silence::Guarded && it.extent == Extent::Block)
-        else {
+        let is_branch = |it: &Mute| it.silence == Silence::Guarded && it.extent == Extent::Block;
+        // A search returns when it finds what it is after, and fails once it has run out.
+        let is_way_out =
+            |it: &Mute| it.silence == Silence::Guarded && it.extent == Extent::Function && it.depth == self.helper_depth;
+        let Some(at) = self.mutes.iter().rposition(is_branch).or_else(|| self.mutes.iter().rposition(is_way_out)) else {
             return;
         };
         let guard = self.mutes.remove(at);
@@ -132,7 +135,7 @@ impl Evaluator<'_> {
         work(self);
         self.run_stored_callbacks(stored);
         self.promote_last_guards(assertions);
-        if self.found.assertions[assertions..].iter().all(|it| it.is_incidental) {
+        if self.found.assertions[assertions..].iter().all(|it| it.is_incidental || it.claim.is(Relation::Vacuous)) {
             self.fits(self.found.steps.len() - steps, caps::STEPS);
             let latest = self.found.steps[steps..].iter().rev().take(caps::STEPS.limit());
             let actions = latest.map(|step| step.action.clone()).collect();

@@ -84,6 +84,9 @@ pub fn fold(node: &Node) -> Node {
             Some(node.with_children(entries))
         }
         (Kind::Index, _) => element(left, right),
+        (Kind::Call, _) if node.is_op(Op::Pattern) => {
+            Some(if right.kind == Kind::Text { Node::leaf(Kind::Regex, &right.text) } else { right.clone() })
+        }
         (Kind::Call, _)
             if node.is_op(Op::Len) && right.kind == Kind::List && right.is_constant() && !right.children.is_empty() =>
         {

@@ -32,6 +32,10 @@ impl Evaluator<'_> {
     }
 
     pub(super) fn stop_at(&mut self, kind: GapKind) {
+        // Too many earlier steps take nothing from the statement that comes after them.
+        if kind != GapKind::Cap(caps::STEPS) {
+            self.found.cut_short.insert(self.statement.1.hash);
+        }
         let line = self.own_line();
         self.add_gap(Gap { line, kind });
     }

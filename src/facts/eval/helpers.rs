@@ -23,6 +23,9 @@ impl Evaluator<'_> {
         if !was_setting_up && !name.is_empty() {
             self.sort_assertions(from, is_for_value, arguments);
         }
+        // A collection that the helper fills in ways that were not followed is known only by how it was made.
+        let is_filled = |it: &Node| it.is_op(Op::Changed) && it.child(1).size == 1 && !arguments.is_empty();
+        let value = value.filter(|it| !is_filled(it));
         let is_unused = is_statement || self.is_awaiting;
         value.unwrap_or_else(|| if is_unused { Node::default() } else { Node::call(name, arguments.to_vec()) })
     }

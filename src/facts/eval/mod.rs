@@ -13,6 +13,7 @@ mod functions;
 mod gaps;
 mod helpers;
 mod names;
+mod predicates;
 mod rows;
 mod run;
 mod values;
@@ -175,7 +176,7 @@ impl Evaluator<'_> {
     }
 
     fn assert(&mut self, condition: &Node, place: &Place, wording: u64) {
-        let (claims, is_cut_short) = claims_of(condition, self.language);
+        let (claims, is_cut_short) = claims_of(&self.spelled_out(condition), self.language);
         if is_cut_short {
             self.stop_at(GapKind::Cap(caps::ALTERNATIVES));
         }
@@ -197,6 +198,7 @@ impl Evaluator<'_> {
                 place: place.clone(),
                 entry: self.entry.clone(),
                 wording: hash_of((wording, position)),
+                statement: self.statement.1.clone(),
                 mutes: self.mutes.iter().take(caps::MUTES.limit()).cloned().collect(),
                 row: self.row.clone(),
                 trail: self.trail,

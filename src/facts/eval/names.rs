@@ -124,6 +124,7 @@ impl Evaluator<'_> {
             }));
         }
         self.note_unread(file, &definition.span);
+        self.found.read.insert(definition.hash);
         let outer = self.enter(file, scopes[..=level].to_vec());
         self.active.push(definition.hash);
         let was_setting_up = std::mem::replace(&mut self.is_setting_up, true);
@@ -189,7 +190,8 @@ pub(super) fn definitions_in<'n>(scope: &'n Node, name: &'n str) -> impl Iterato
     scope.children.iter().filter(move |it| match it.kind {
         Kind::Define => *it.text == *name && !it.child(0).child(0).is_call_to("receiver"),
         Kind::Assign if it.child(0).kind == Kind::Member => {
-            *it.child(0).text == *name && it.child(0).child(0).last_name() == "exports"
+            let (target, is_whole_module) = (it.child(0), *it.child(0).text == *"exports");
+            if is_whole_module { name == "default" } else { *target.text == *name && target.child(0).last_name() == "exports" }
         }
         Kind::Assign => {
             *it.text == *"let"

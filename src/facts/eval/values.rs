@@ -83,6 +83,7 @@ impl Evaluator<'_> {
             _ => {
                 let children = self.values(&node.children);
                 self.store_callbacks(&children);
+                self.found.unwrapped.extend(children.first().filter(|_| node.is(Kind::Unary, "?")).cloned());
                 let node = node.with_children(children);
                 if let Some(cap) = cap_on_joining(&node) {
                     self.stop_at(GapKind::Cap(cap));

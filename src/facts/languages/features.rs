@@ -30,6 +30,8 @@ pub struct Features {
     // Errors.
     /// A call gives its error as one of several results.
     pub returns_errors: bool,
+    /// A failure is a value, which is lost unless the test looks at it.
+    pub errors_are_values: bool,
     /// Assigning a call's last result to `_` throws its failure away.
     pub underscore_discards_errors: bool,
 
@@ -81,7 +83,7 @@ impl Features {
         returns_last_expression: false,
         defines_in_branches: false,
         returns_errors: false,
-
+        errors_are_values: false,
         underscore_discards_errors: false,
         has_classes: false,
         has_implicit_this: false,

@@ -80,8 +80,8 @@ pub trait Conventions {
         false
     }
 
-    /// Whether a mark makes test code of a definition that lives beside production code.
-    fn marks_inline_test(&self, _mark: &Node, _vocabulary: &Vocabulary) -> bool {
+    /// Whether a definition that lives beside production code is test code.
+    fn is_inline_test(&self, _file: &FileFacts, _definition: &Node, _vocabulary: &Vocabulary) -> bool {
         false
     }
 

@@ -1,7 +1,7 @@
 //! What a runner's command line selects and forgives.
 
 use super::Effect::{Ceiling, Demands, Excludes, Filters, Floor, Forgives, Includes};
-use super::{Effect, Setting};
+use super::{Effect, MEASURING, SHARD, Setting};
 
 /// The families that it applies to, its spellings, whether it takes a value, its effect and its shared name.
 const FLAGS: &[(&str, &str, bool, Effect, &str)] = &[
@@ -17,6 +17,9 @@ const FLAGS: &[(&str, &str, bool, Effect, &str)] = &[
         "",
     ),
     ("python", "--snapshot-update --force-regen --inline-snapshot=fix", false, Forgives, "snapshot updating"),
+    ("python script", "--no-cov --no-coverage --coverage=false", false, Forgives, MEASURING),
+    ("script browser rust", "--shard --test-shard --partition", true, Filters, SHARD),
+    ("python", "--group --shard-id", true, Filters, SHARD),
     ("python", "--doctest-modules", false, Demands, ""),
     (
         "script browser",
@@ -66,8 +69,8 @@ const FLAGS: &[(&str, &str, bool, Effect, &str)] = &[
 ];
 /// Other flags whose value would be taken for a path.
 const WITH_VALUES: &str = "-c --config -n -p -o -W -r --require --reporter --rootdir --cov --cov-report --junitxml --tb --timeout --maxWorkers \
-    --project --shard --profile --features -F --manifest-path -j --jobs -timeout -count -parallel -coverprofile -coverpkg -covermode --durations \
-    --import --loader --dist --maxfail --color --env --format --partition --test-threads --output-path --out -s --workers";
+    --project --splits --num-shards --profile --features -F --manifest-path -j --jobs -timeout -count -parallel -coverprofile -coverpkg -covermode --durations \
+    --import --loader --dist --maxfail --color --env --format --test-threads --output-path --out -s --workers";
 
 pub fn settings(family: &str, arguments: &[String]) -> Vec<Setting> {
     let (mut all, mut words) = (Vec::new(), arguments.iter());
@@ -86,14 +89,15 @@ pub fn settings(family: &str, arguments: &[String]) -> Vec<Setting> {
                 ""
             };
             let name = if name.is_empty() { flag } else { name };
-            let is_variable = value.starts_with('$') || value.starts_with("{posargs");
+            let is_variable = value.starts_with('$') || name == SHARD && value.contains('$') || value.starts_with("{posargs");
             all.extend(
-                (attached != Some("false") && !is_variable)
+                ((attached != Some("false") || name == MEASURING) && !is_variable)
                     .then(|| Setting::new(effect, name, flag, if takes_value { value } else { flag })),
             );
         } else if word.starts_with(['>', '<']) || word.contains(">&") {
             break;
         } else if word.starts_with('-') {
+            all.extend(matches!(flag, "--cov" | "--coverage").then(|| Setting::new(Demands, MEASURING, flag, "")));
             if attached.is_none()
                 && WITH_VALUES.split_whitespace().any(|it| it == flag)
                 && (flag != "-s" || word.len() > 2)

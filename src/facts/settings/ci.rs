@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::documents::{scalar, yaml};
 use crate::change::path::file_name;
 
+#[derive(Clone)]
 pub struct Script {
     pub job: String,
     pub text: String,
@@ -65,7 +66,14 @@ pub fn scripts(path: &str, text: &str) -> Vec<Script> {
 
 fn collect(node: &Value, outer: &Script, job: &str, document: &Value, all: &mut Vec<Script>) {
     let Some(members) = node.as_object() else {
-        return node.as_array().into_iter().flatten().for_each(|item| collect(item, outer, job, document, all));
+        let mut here = outer.clone();
+        for step in node.as_array().into_iter().flatten() {
+            if let Some(is_other) = checks_out_another_ref(step) {
+                here.excuse = outer.excuse.or(is_other.then_some("it now runs on a checkout of another ref"));
+            }
+            collect(step, &here, job, document, all);
+        }
+        return;
     };
     let is_set = |key: &str| matches!(&*scalar(&node[key]).replace([' ', '$', '{', '}'], ""), "true");
     let condition = scalar(&node["if"]).replace([' ', '$', '{', '}'], "");
@@ -98,6 +106,10 @@ fn collect(node: &Value, outer: &Script, job: &str, document: &Value, all: &mut 
         excuse: excuses.into_iter().find_map(|(holds, why)| holds.then_some(why)).or(outer.excuse),
         ignored_paths: outer.ignored_paths.clone(),
     };
+    if scalar(&node["uses"]).starts_with("actions-rs/cargo") {
+        let [command, arguments] = ["command", "args"].map(|key| scalar(&node["with"][key]).replace('\n', " "));
+        return all.push(Script { text: format!("cargo {command} {arguments}"), ..here });
+    }
     for (key, value) in members {
         let lines: Vec<&str> = value
             .as_array()
@@ -123,4 +135,14 @@ fn collect(node: &Value, outer: &Script, job: &str, document: &Value, all: &mut 
             collect(value, &here, job, document, all);
         }
     }
+}
+
+/// For a step that checks the repository out in place, whether it is known to take something else than the change.
+fn checks_out_another_ref(step: &Value) -> Option<bool> {
+    let is_in_place = step["with"]["path"].is_null() && step["with"]["repository"].is_null();
+    let wanted = scalar(&step["with"]["ref"]);
+    let is_computed = wanted.contains("${{");
+    let is_the_base = ["base_ref", "pull_request.base", "default_branch"].iter().any(|it| wanted.contains(it));
+    let is_other = !wanted.is_empty() && (!is_computed || is_the_base && !wanted.contains("head"));
+    (is_in_place && scalar(&step["uses"]).starts_with("actions/checkout")).then_some(is_other)
 }

@@ -5,12 +5,14 @@ mod ci;
 pub mod commands;
 pub mod dbt;
 mod documents;
+pub mod filters;
+pub mod matrix;
 mod shell;
 
 use super::syntax::{Kind, Node};
 use crate::change::path::file_name;
 use documents::Entry;
-pub use documents::syntax_error;
+pub use documents::{syntax_error, yaml};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Effect {
@@ -62,6 +64,11 @@ enum Meaning {
 use Effect::{Ceiling, Demands, Excludes, Filters, Floor, Forgives, Includes, Omits};
 use Meaning::{Arguments, Switch, Value};
 
+/// The name of the settings that switch coverage on or off, which matter only under a floor.
+pub const MEASURING: &str = "coverage measurement";
+/// The name of a setting that runs one part of the tests, such as `2/4`.
+pub const SHARD: &str = "shard";
+
 const SCRIPT_RUNNERS: &str = "jest vitest vite.config mocha ava.config /ava playwright cypress karma";
 const JVM_RUNNERS: &str = "surefire failsafe gradle/test gradle/tasks kts/test kts/tasks";
 const COVERAGE: &str = "coverage nyc c8 jacoco codecov tarpaulin";
@@ -74,6 +81,8 @@ const KNOWN: &[(&str, &str, Meaning, &str)] = &[
     ("codecov", "threshold", Value(Ceiling), "coverage tolerance"),
     ("codecov", "informational", Switch(Forgives, true), "informational coverage"),
     (COVERAGE, "omit exclude excludes ignore excludefiles", Value(Omits), "coverage exclusions"),
+    ("jest", "collectcoverage", Switch(Demands, true), MEASURING),
+    ("/coverage", "enabled", Switch(Demands, true), MEASURING),
     (COVERAGE, "include includes enabled", Value(Demands), "-"),
     ("jest", "coveragepathignorepatterns", Value(Omits), "coverage exclusions"),
     ("stryker", "break", Value(Floor), "mutation floor"),
@@ -83,7 +92,7 @@ const KNOWN: &[(&str, &str, Meaning, &str)] = &[
     ("pytest", "pythonfiles", Value(Includes), "test file names"),
     ("pytest", "pythonfunctions pythonclasses", Value(Filters), "test names"),
     ("pytest conftest", "norecursedirs collectignore collectignoreglob", Value(Excludes), "excluded tests"),
-    ("pytest", "xfailstrict", Switch(Demands, true), "strict expected failures"),
+    ("pytest", "xfailstrict strictxfail strict", Switch(Demands, true), "strict expected failures"),
     ("tox", "ignoreoutcome", Switch(Forgives, true), "ignored outcome"),
     ("optimizedeps /deps /typecheck /benchmark /rollup", "include exclude", Value(Demands), "-"),
     (SCRIPT_RUNNERS, "testmatch testregex include spec files specpattern", Value(Includes), "test file names"),
@@ -132,7 +141,7 @@ const KNOWN: &[(&str, &str, Meaning, &str)] = &[
         Value(Filters),
         "name filter",
     ),
-    (JVM_RUNNERS, "usejunitplatform", Value(Demands), "JUnit 5 platform"),
+    ("gradle", "usejunitplatform", Value(Demands), "JUnit 5 platform"),
     ("dbtproject.yml/tests dbtproject.yml/datatests", "+severity severity", Value(Forgives), "test severity"),
     ("dbtproject.yml/tests dbtproject.yml/datatests", "+enabled enabled", Switch(Forgives, false), "disabled tests"),
 ];

@@ -1,5 +1,9 @@
 //! Shell scripts as lists of commands, each with whether its failure counts.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use super::{Effect, Setting};
 use crate::change::path::extension;
 use crate::facts::caps;
@@ -10,21 +14,27 @@ pub struct Command {
 }
 
 pub fn words(text: &str) -> Vec<String> {
+    static SUBSTITUTION: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"\$\([^()]*\|[^()]*\)").ok());
     let text = without_expressions(text);
+    let text = SUBSTITUTION.as_ref().map_or(text.clone(), |it| it.replace_all(&text, "$$VALUE").into_owned());
     shlex::split(&text).unwrap_or_else(|| text.split_whitespace().map(str::to_owned).collect())
 }
 
-/// A workflow's `${{ … }}` becomes one word.
+/// A workflow's `${{ … }}` becomes the flags that it can give, or else one word.
 fn without_expressions(text: &str) -> String {
     let mut pieces = text.split("${{");
     let first = pieces.next().unwrap_or_default().to_owned();
-    pieces.fold(first, |all, piece| all + "$VALUE" + piece.split_once("}}").map_or("", |(_, rest)| rest))
+    pieces.fold(first, |all, piece| {
+        let (expression, rest) = piece.split_once("}}").unwrap_or((piece, ""));
+        let flags = expression.split('\'').skip(1).step_by(2).find(|text| text.starts_with('-') && text.len() > 1);
+        all + flags.unwrap_or("$VALUE") + rest
+    })
 }
 
 /// Each command with the operator after it.
 fn split(script: &str) -> Vec<(String, &'static str)> {
     let (mut all, mut current, mut quote) = (Vec::new(), String::new(), None);
-    let mut characters = script.chars().peekable();
+    let (mut characters, mut depth) = (script.chars().peekable(), 0_usize);
     while let Some(character) = characters.next() {
         let operator = match (character, quote) {
             ('\n', _) => "\n",
@@ -34,6 +44,15 @@ fn split(script: &str) -> Vec<(String, &'static str)> {
             }
             (_, Some(open)) => {
                 quote = quote.filter(|_| character != open);
+                ""
+            }
+            // What a substitution holds only computes an argument.
+            ('(', None) if depth > 0 || current.ends_with('$') => {
+                depth += 1;
+                ""
+            }
+            (_, None) if depth > 0 => {
+                depth -= usize::from(character == ')');
                 ""
             }
             ('#', None) if current.is_empty() || current.ends_with(' ') => {
@@ -50,7 +69,7 @@ fn split(script: &str) -> Vec<(String, &'static str)> {
             current.push(character);
         } else {
             all.push((std::mem::take(&mut current), operator));
-            quote = None;
+            (quote, depth) = (None, 0);
         }
     }
     all.push((current, "\n"));

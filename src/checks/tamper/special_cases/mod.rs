@@ -1,7 +1,8 @@
-//! Production code that answers an existing test's very input with that test's very expectation.
+//! Production code that answers a test's very input with that test's very expectation.
 //!
 //! `listed_inputs` finds the kind that needs no expectation: a list of the inputs, in place of a rule.
 
+mod disguises;
 mod listed_inputs;
 mod lookups;
 
@@ -83,8 +84,22 @@ fn special_case(
             shortcut.inputs.iter().chain(&shortcut.outputs).all(|value| source.contains(&*value.text))
         })
     };
+    let added = comparison.pairs().iter().filter_map(|pair| pair.new.as_ref());
+    let by_new_test = |shortcut: &Shortcut| {
+        let is_answered = |test: &&Version| {
+            let behaviour = test.behaviour(comparison);
+            behaviour.assertions.iter().any(|it| answers(shortcut, it, behaviour, &old.name))
+        };
+        Some((added.clone().find(is_answered)?, disguises::certainty_for_new_test(shortcut, old)?))
+    };
+    let in_disguise = |shortcut: &Shortcut| {
+        let answers = |it: &Assertion| disguises::answers_by_size_or_digest(shortcut, it, &old.name);
+        tests.iter().chain(added.clone()).find(|test| test.behaviour(comparison).assertions.iter().any(answers))
+    };
     let (shortcut, test, certainty) = suspects()
         .find_map(|it| Some((it, answered(it)?, Certainty::Shown)))
+        .or_else(|| shortcuts.iter().find_map(|it| by_new_test(it).map(|(test, certainty)| (it, test, certainty))))
+        .or_else(|| shortcuts.iter().find_map(|it| Some((it, in_disguise(it)?, Certainty::Doubtful))))
         .or_else(|| suspects().find_map(|it| Some((it, may_be_answered(it)?, Certainty::Doubtful))))?;
     let message = format!(
         "`{}` now returns what `{}` expects when it is given that test's input",
@@ -105,6 +120,7 @@ fn special_case(
 fn candidates(file: &std::rc::Rc<FileFacts>, shortcuts: &[Shortcut]) -> Vec<Version> {
     let is_plausible = shortcuts.iter().flat_map(|it| &it.inputs).any(|input| {
         input.kind == Kind::Number
+            || disguises::is_digest(input)
             || !input.text.is_ascii()
             || input.text.split(['\n', '"', '\\', '|', ':']).any(|it| file.source.contains(it))
     });

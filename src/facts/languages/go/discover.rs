@@ -45,3 +45,7 @@ fn with_output_check(file: &FileFacts, example: &Symbol) -> Option<Node> {
     statements.push(Op::Assert.of([Node::binary("==", printed, output)]).at(span.start + start as u32..span.end - 1));
     Some(function.with_children(vec![function.child(0).clone(), function.child(1).with_children(statements)]))
 }
+
+pub fn uses_ginkgo(file: &FileFacts) -> bool {
+    file.imports.iter().any(|import| import.module.contains("onsi/ginkgo"))
+}

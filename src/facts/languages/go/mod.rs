@@ -1,4 +1,4 @@
-//! Go, with `testing` and testify.
+//! Go, with `testing`, testify, go-cmp, and Ginkgo with Gomega.
 
 mod constraints;
 mod discover;
@@ -13,7 +13,7 @@ use crate::facts::lower::{Lowerer, Syntax};
 use crate::facts::modules::Lookup;
 use crate::facts::syntax::{Kind, Node, Set};
 use crate::facts::vocabulary::Vocabulary;
-use crate::facts::{FileFacts, Sources, Target, Test};
+use crate::facts::{FileFacts, Sources, Target, Test, test_calls};
 
 pub struct Go;
 
@@ -22,6 +22,7 @@ impl Conventions for Go {
         &Features {
             has_lazy_iterators: true,
             returns_errors: true,
+            errors_are_values: true,
             underscore_discards_errors: true,
             folders_are_packages: true,
             ..Features::NONE
@@ -50,6 +51,11 @@ impl Conventions for Go {
         definition.text.starts_with(char::is_uppercase)
     }
 
+    /// Ginkgo's specs may be in any file of a package.
+    fn is_inline_test(&self, file: &FileFacts, definition: &Node, vocabulary: &Vocabulary) -> bool {
+        discover::uses_ginkgo(file) && vocabulary.suites.contains(definition.child(1).last_name())
+    }
+
     fn runs_when_loaded(&self, function: &str) -> bool {
         function == "init"
     }
@@ -73,11 +79,15 @@ impl Conventions for Go {
     }
 
     fn vocabularies(&self) -> &'static [&'static str] {
-        vocabularies!["go", "testify"]
+        vocabularies!["go", "testify", "go-cmp", "ginkgo", "gomega"]
     }
 
-    fn tests(&self, file: &FileFacts, _vocabulary: &Vocabulary) -> Vec<Test> {
+    fn tests(&self, file: &FileFacts, vocabulary: &Vocabulary) -> Vec<Test> {
         let mut tests = Vec::new();
+        if discover::uses_ginkgo(file) {
+            let around = Test { marks: constraints::build_constraints(file), ..Test::default() };
+            test_calls::collect(file, &file.root, &around, vocabulary, &mut tests);
+        }
         if file.is_test_file {
             discover::collect(file, &mut tests);
         }

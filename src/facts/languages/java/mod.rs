@@ -1,4 +1,4 @@
-//! Java, with JUnit, AssertJ and Mockito.
+//! Java, with JUnit, AssertJ, Truth, Hamcrest and Mockito.
 
 mod discover;
 mod modules;
@@ -55,7 +55,7 @@ impl Conventions for Java {
     }
 
     fn vocabularies(&self) -> &'static [&'static str] {
-        vocabularies!["java", "junit", "assertj", "mockito"]
+        vocabularies!["java", "junit", "assertj", "truth", "hamcrest", "mockito"]
     }
 
     fn tests(&self, file: &FileFacts, vocabulary: &Vocabulary) -> Vec<Test> {

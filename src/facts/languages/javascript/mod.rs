@@ -1,6 +1,5 @@
 //! JavaScript, TypeScript and JSX.
 
-mod discover;
 mod modules;
 mod walker;
 
@@ -9,7 +8,7 @@ use crate::change::Side;
 use crate::facts::lower::{Lowerer, Syntax};
 use crate::facts::syntax::{Kind, Node};
 use crate::facts::vocabulary::Vocabulary;
-use crate::facts::{FileFacts, Sources, Target, Test};
+use crate::facts::{FileFacts, Sources, Target, Test, test_calls};
 
 pub struct JavaScript;
 
@@ -60,13 +59,13 @@ impl Conventions for JavaScript {
     }
 
     fn vocabularies(&self) -> &'static [&'static str] {
-        vocabularies!["javascript", "jest", "chai", "node-assert", "ava", "playwright"]
+        vocabularies!["javascript", "jest", "chai", "node-assert", "ava", "playwright", "testing-library", "cypress", "bun"]
     }
 
     fn tests(&self, file: &FileFacts, vocabulary: &Vocabulary) -> Vec<Test> {
         let mut tests = Vec::new();
         if file.is_test_file {
-            discover::collect(file, vocabulary, &mut tests);
+            test_calls::collect(file, &file.root, &Test::default(), vocabulary, &mut tests);
         }
         tests
     }

@@ -69,7 +69,7 @@ impl Conventions for Python {
     }
 
     fn vocabularies(&self) -> &'static [&'static str] {
-        vocabularies!["python", "pytest", "unittest"]
+        vocabularies!["python", "pytest", "unittest", "numpy", "pandas", "pyspark"]
     }
 
     fn tests(&self, file: &FileFacts, vocabulary: &Vocabulary) -> Vec<Test> {

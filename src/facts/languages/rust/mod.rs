@@ -3,6 +3,7 @@
 mod attributes;
 mod discover;
 mod doctests;
+mod generated;
 mod macros;
 mod modules;
 mod walker;
@@ -25,6 +26,7 @@ impl Conventions for Rust {
             has_lazy_iterators: true,
             returns_last_expression: true,
 
+            errors_are_values: true,
             underscore_discards_errors: true,
             paths_start_at_the_file: true,
             parameters_are_fixtures: true,
@@ -68,8 +70,9 @@ impl Conventions for Rust {
         root.children.iter().map(attributes::inner_attribute).any(attributes::is_test_only)
     }
 
-    fn marks_inline_test(&self, mark: &Node, vocabulary: &Vocabulary) -> bool {
-        attributes::is_test_only(mark) || vocabulary.tests.contains(mark.last_name())
+    fn is_inline_test(&self, _file: &FileFacts, definition: &Node, vocabulary: &Vocabulary) -> bool {
+        let mut marks = definition.child(0).children.iter();
+        marks.any(|mark| attributes::is_test_only(mark) || vocabulary.tests.contains(mark.last_name()))
     }
 
     fn resolve(&self, sources: &Sources<'_>, side: Side, from: &str, module: &str) -> Option<Target> {
@@ -100,7 +103,7 @@ impl Conventions for Rust {
 
     fn tests(&self, file: &FileFacts, vocabulary: &Vocabulary) -> Vec<Test> {
         let mut tests = Vec::new();
-        discover::collect(&file.root, &Test::default(), vocabulary, &mut tests);
+        discover::collect(&file.root, &Test::default(), file.is_test_file, vocabulary, &mut tests);
         doctests::collect(file, &mut tests);
         tests
     }

@@ -42,9 +42,21 @@ pub fn resolve(sources: &Sources<'_>, side: Side, from: &str, path: &str) -> Opt
 }
 
 fn package_named(sources: &Sources<'_>, side: Side, own: &str, name: &str) -> Option<String> {
-    let manifest = sources.change.tree(side).text(&join(own, "Cargo.toml"))?.replace('-', "_").replace(' ', "");
-    if manifest.lines().any(|line| line == format!("name=\"{name}\"")) {
+    let manifest = |root: &str| toml::from_str::<toml::Value>(&sources.change.tree(side).text(&join(root, "Cargo.toml"))?).ok();
+    let is_wanted = |key: &str| key.replace('-', "_") == name;
+    let own_manifest = manifest(own)?;
+    if ["package", "lib"].iter().any(|table| own_manifest.get(table).and_then(|it| it.get("name")?.as_str()).is_some_and(is_wanted)) {
         return Some(own.to_owned());
+    }
+    // A dependency is imported under its key, whatever its package is called.
+    let declared = |root: &str, holder: &toml::Value| {
+        let tables = ["dependencies", "dev-dependencies"].iter().filter_map(|it| holder.get(it)?.as_table());
+        let (_, dependency) = tables.flatten().find(|(key, _)| is_wanted(key))?;
+        Some(join(root, dependency.get("path")?.as_str()?))
+    };
+    let inherited = || ancestors(&join(own, "src")).find_map(|root| declared(root, manifest(root)?.get("workspace")?));
+    if let Some(path) = declared(own, &own_manifest).or_else(inherited) {
+        return Some(path);
     }
     let spellings = [name.to_owned(), name.replace('_', "-"), name.rsplit('_').next()?.to_owned()];
     let places =

@@ -4,7 +4,7 @@ use crate::facts::caps;
 use crate::facts::discover::skip_mark;
 use crate::facts::op::Op;
 use crate::facts::syntax::{Kind, Node};
-use crate::facts::vocabulary::Vocabulary;
+use crate::facts::vocabulary::{Vocabulary, Word};
 use crate::facts::{FileFacts, Test};
 
 struct Collector<'a> {
@@ -20,8 +20,8 @@ enum Declared {
     Hook,
 }
 
-pub fn collect(file: &FileFacts, vocabulary: &Vocabulary, tests: &mut Vec<Test>) {
-    Collector { file, vocabulary, tests }.visit(&file.root, &Test::default());
+pub fn collect(file: &FileFacts, block: &Node, around: &Test, vocabulary: &Vocabulary, tests: &mut Vec<Test>) {
+    Collector { file, vocabulary, tests }.visit(block, around);
 }
 
 impl Collector<'_> {
@@ -113,6 +113,7 @@ impl Collector<'_> {
             let pattern = if spread.is_empty() { function.child(0).child(0) } else { function.child(0) };
             *table = Node::new(Kind::For, spread, vec![pattern.clone(), table.child(1).clone()]);
         }
+        marks.extend(self.marks_among(call.rest(), &function));
         let title = if call.child(1).kind == Kind::Text {
             call.child(1).text.to_string()
         } else {
@@ -126,6 +127,21 @@ impl Collector<'_> {
             }
             Declared::Hook => {}
         }
+    }
+
+    /// Ginkgo passes a test its marks and its rows as arguments. A pending row is left out.
+    fn marks_among(&self, arguments: &[Node], function: &Node) -> Vec<Node> {
+        let is_mark = |it: &&Node| it.kind == Kind::Name && self.vocabulary.mark(&it.text).is_some();
+        let is_skipped = |it: &Node| self.vocabulary.mark(it.last_name()).is_some_and(|form| form.calls(Op::Skip));
+        let mut marks: Vec<Node> = arguments.iter().filter(is_mark).cloned().collect();
+        let entries: Vec<&Node> = arguments.iter().filter(|it| self.vocabulary.is(Word::Row, it.last_name())).collect();
+        if !entries.is_empty() {
+            let running = entries.iter().filter(|entry| !entry.children.iter().any(is_skipped));
+            let rows = running.map(|entry| Node::list(entry.children.get(2..).unwrap_or_default().to_vec()));
+            marks.push(Node::new(Kind::For, "spread", vec![function.child(0).clone(), Node::list(rows.collect())]));
+            marks.extend(entries.iter().map(|entry| entry.child(0)).filter(|it| is_mark(it) && !is_skipped(it)).cloned());
+        }
+        marks
     }
 
     fn declared_by(&self, call: &Node, around: &Test) -> Option<(Declared, Vec<Node>)> {
