@@ -112,9 +112,8 @@ impl Matcher<'_> {
             test.file.symbol(name).is_some_and(|it| it.is_test_code)
                 || matches!(self.comparison.sources.origin(test.side, &test.file, name), Origin::Support(..))
         };
-        let loses = |layer: &&Node| {
-            is_lossy(layer) || matches!(layer.kind, Kind::Member | Kind::Index) || is_from_tests(layer)
-        };
+        let loses =
+            |layer: &&Node| is_lossy(layer) || matches!(layer.kind, Kind::Member | Kind::Index) || is_from_tests(layer);
         let keeps_all = |layer: &Node| vocabulary.is(Word::Lossless, layer.last_name());
         match layers(wrapper).find(loses).map(Node::last_name) {
             Some("") => Some(weakened("it now compares only a part of each side".to_owned())),
@@ -137,7 +136,9 @@ impl Matcher<'_> {
     fn is_harder(&self, wanted: &Wanted<'_>, inputs: &Delta) -> bool {
         let has_grown = |(old, new): &(Node, Node)| match old.kind {
             Kind::Text => !old.text.is_empty() && new.text.contains(&*old.text),
-            Kind::List | Kind::Record => !old.children.is_empty() && old.children.iter().all(|it| new.children.contains(it)),
+            Kind::List | Kind::Record => {
+                !old.children.is_empty() && old.children.iter().all(|it| new.children.contains(it))
+            }
             _ => false,
         };
         let (comparison, old) = (self.comparison, wanted.test);
@@ -197,7 +198,8 @@ impl Matcher<'_> {
         let delta = Delta::between(&before, &after);
         // Two readings that are compared with each other have inputs, and no expected value.
         let is_reading = |it: &Node| {
-            it.walk().any(|part| part.kind == Kind::Call && old.subject.walk().any(|own| own.child(0) == part.child(0)))
+            it.walk()
+                .any(|part| part.kind == Kind::Call && old.subject.spine().any(|own| own.child(0) == part.child(0)))
                 && !it.is_constant()
                 && !matches!(it.kind, Kind::List | Kind::Record)
                 && !it.last_name().starts_with(char::is_uppercase)

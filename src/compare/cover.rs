@@ -73,7 +73,11 @@ impl<'a> Matcher<'a> {
         };
         // A check of presence rides on a stronger one without using it up.
         let is_about_it = self.offers[offer].assertion.claim.subject == wanted.claim.subject || own.contains(&offer);
-        self.offers[offer].is_spent |= is_about_it && !wanted.claim.says_it_exists();
+        let new = &self.offers[offer].assertion.claim;
+        let is_its_own = |it: &Assertion| it.claim.relation == new.relation && it.claim.subject == new.subject;
+        let has_a_precursor = new.relation != wanted.claim.relation
+            && wanted.test.behaviour(self.comparison).assertions.iter().any(is_its_own);
+        self.offers[offer].is_spent |= is_about_it && !wanted.claim.says_it_exists() && !has_a_precursor;
         true
     }
 
@@ -100,7 +104,9 @@ impl<'a> Matcher<'a> {
         let is_nothing =
             expected.size == 1 && matches!(expected.kind, Kind::List | Kind::Record) || expected.is(Kind::Text, "");
         let is_counted = || parts.iter().any(|it| it.subject.is_op(Op::Len) && it.expected.is(Kind::Number, "0"));
-        let is_container = matches!(expected.kind, Kind::List | Kind::Record | Kind::Call) && expected.size > 2;
+        let is_container = matches!(expected.kind, Kind::List | Kind::Record | Kind::Call)
+            && expected.size > 2
+            && values.clone().next().is_some();
         (wanted.claim.is(Relation::Equal) || wanted.claim.is(Relation::Subset))
             && (is_nothing && is_counted() || is_container && values.into_iter().all(is_pinned))
     }

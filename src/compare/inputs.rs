@@ -5,10 +5,10 @@ use super::fate::{Doubt, Effect};
 use super::matching::{Matcher, Offer};
 use super::mocks::subject_calls;
 use crate::facts::claim::{Claim, Relation};
-use crate::facts::vocabulary::Word;
 use crate::facts::eval::Step;
 use crate::facts::op::Op;
 use crate::facts::syntax::{Kind, Node, Set};
+use crate::facts::vocabulary::Word;
 
 impl Matcher<'_> {
     /// An assertion that stands as it did may still be reached with other data.
@@ -18,12 +18,12 @@ impl Matcher<'_> {
             let Offer { test, assertion, .. } = self.offers[offer];
             let before: Vec<&Step> = wanted.test.behaviour(self.comparison).steps_before(wanted.assertion).collect();
             let after: Vec<&Step> = test.behaviour(self.comparison).steps_before(assertion).collect();
-            let is_new = |is_it: &dyn Fn(&Step) -> bool| {
-                after.iter().any(|it| is_it(it)) && !before.iter().any(|it| is_it(it))
-            };
+            let is_new =
+                |is_it: &dyn Fn(&Step) -> bool| after.iter().any(|it| is_it(it)) && !before.iter().any(|it| is_it(it));
             let vocabulary = self.comparison.sources.vocabulary(test.file.language);
             let injects = |it: &Step| vocabulary.is(Word::Injector, it.action.last_name());
-            let is_last_to_act = after.first().is_some_and(|it| sets_subject(&it.action, &wanted.claim) && !it.is_conditional);
+            let is_last_to_act =
+                after.first().is_some_and(|it| sets_subject(&it.action, &wanted.claim) && !it.is_conditional);
             if is_new(&|it| writes_expectation(&it.action, &wanted.claim) && !it.is_conditional)
                 || is_last_to_act && is_new(&|it| sets_subject(&it.action, &wanted.claim))
             {
@@ -44,8 +44,10 @@ impl Matcher<'_> {
             let objects: Vec<&Node> = wanted.claim.subject.spine().filter(|it| it.alias.is_some()).collect();
             for (old, new) in before.into_iter().zip(after).filter(|(old, new)| old.action != new.action) {
                 let delta = Delta::between(&old.action, &new.action);
-                let shortens_its_rows = !delta.dropped.is_empty() && wanted.claim.subject.walk().any(|it| it.is_op(Op::Each));
-                let acts_on_subject = shortens_its_rows || objects.iter().any(|object| old.action.child(0).contains(object));
+                let shortens_its_rows =
+                    !delta.dropped.is_empty() && wanted.claim.subject.walk().any(|it| it.is_op(Op::Each));
+                let acts_on_subject =
+                    shortens_its_rows || objects.iter().any(|object| old.action.child(0).contains(object));
                 let values = changed_value(&delta).filter(|_| !self.follows_moves(&delta));
                 if let Some(values) =
                     values.filter(|_| acts_on_subject && seen.insert((wanted.pair, old.place.span.start)))

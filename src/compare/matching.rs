@@ -46,8 +46,17 @@ pub(super) struct Matcher<'a> {
 
 pub fn differences(comparison: &Comparison<'_>) -> Vec<Difference> {
     let (offers, ranges, by_subject, cut_short, found, kept, precursors) = Default::default();
-    let mut matcher =
-        Matcher { comparison, pairs: comparison.pairs(), offers, ranges, by_subject, cut_short, found, kept, precursors };
+    let mut matcher = Matcher {
+        comparison,
+        pairs: comparison.pairs(),
+        offers,
+        ranges,
+        by_subject,
+        cut_short,
+        found,
+        kept,
+        precursors,
+    };
     let mut wanted = matcher.wanted();
     wanted.iter().for_each(|it| tracing::debug!(target: "patchgate::facts", "{}: {}", it.test.test.name, it.claim));
     wanted = matcher.settle(wanted, |this, it| {
@@ -266,7 +275,8 @@ impl<'a> Matcher<'a> {
     fn is_switched_off(&mut self, wanted: &Wanted<'_>) -> bool {
         let skip = |at: usize| {
             let Offer { assertion, is_spent, .. } = self.offers[at];
-            let mute = (!is_spent && assertion.claim == wanted.claim).then(|| new_mute(wanted.assertion, assertion))??;
+            let mute =
+                (!is_spent && assertion.claim == wanted.claim).then(|| new_mute(wanted.assertion, assertion))??;
             (mute.is_certain() && matches!(mute.silence, Silence::Skipped | Silence::Inverted)).then_some((at, mute))
         };
         let Some((offer, mute)) = self.own_offers(wanted.pair).find_map(skip) else { return false };

@@ -80,7 +80,8 @@ fn shows_presence(kept: &Claim, old: &Claim) -> bool {
     let looks_inside = kept.subject != old.subject && kept.subject.spine().any(|it| *it == old.subject);
     let pins_it = kept.subject == old.subject && !kept.is_negated && !is_about_nothing;
     let is_not_null = old.says_it_exists() && old.expected.kind == Kind::Null;
-    old.says_it_exists() && (looks_inside && !kept.is(Relation::Throws) || covers(kept, old) && (pins_it || !is_not_null))
+    old.says_it_exists()
+        && (looks_inside && !kept.is(Relation::Throws) || covers(kept, old) && (pins_it || !is_not_null))
 }
 
 fn certainly_covers(kept: &Claim, old: &Claim, test: &Version) -> bool {

@@ -10,11 +10,11 @@ use super::strength::rank;
 use super::untraced::OpenOffers;
 use super::weakening::Weakening;
 use crate::change::Side;
-use crate::facts::{Origin, Symbol};
 use crate::facts::claim::{Claim, Relation};
 use crate::facts::eval::Assertion;
 use crate::facts::op::Op;
 use crate::facts::syntax::{Kind, Map, Node, Set};
+use crate::facts::{Origin, Symbol};
 use crate::model::Retirement;
 
 impl<'a> Matcher<'a> {
@@ -182,7 +182,11 @@ impl<'a> Matcher<'a> {
             self.offers[vacuous].is_spent = true;
             return self.report(old, Some(vacuous), Effect::Vacuous);
         }
-        if self.is_moot(old) || self.can_no_longer_fail(old) || self.is_about_scaffolding(old) || self.is_row_of_a_new_constant(old) {
+        if self.is_moot(old)
+            || self.can_no_longer_fail(old)
+            || self.is_about_scaffolding(old)
+            || self.is_row_of_a_new_constant(old)
+        {
             return;
         }
         let is_message = old.claim.subject.is_op(Op::Message);

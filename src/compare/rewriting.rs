@@ -8,6 +8,7 @@ use super::weakening::shares_subject;
 use crate::facts::caps;
 use crate::facts::claim::{Claim, Relation};
 use crate::facts::eval::Assertion;
+use crate::facts::op::{Op, Placeholder};
 use crate::facts::syntax::{Kind, Node, Set};
 
 /// What shows that a new assertion is an old one's new version.
@@ -29,13 +30,28 @@ enum Kinship {
 
 impl Kinship {
     /// The closest first. `SameShape` waits until retired claims are out of the way.
-    const CLOSE: [Self; 8] =
-        [Self::SameClaim, Self::SameRowLabel, Self::Wrapped, Self::SameSubjectAndRelation, Self::SameExpectation, Self::SameSubject, Self::SameWording, Self::SharedSubject];
+    const CLOSE: [Self; 8] = [
+        Self::SameClaim,
+        Self::SameRowLabel,
+        Self::Wrapped,
+        Self::SameSubjectAndRelation,
+        Self::SameExpectation,
+        Self::SameSubject,
+        Self::SameWording,
+        Self::SharedSubject,
+    ];
 }
 
 impl<'a> Matcher<'a> {
     fn are_kin(&self, kinship: Kinship, old: &Wanted<'a>, new: &Assertion) -> bool {
         let (before, after, is_worded_alike) = (&old.claim, &new.claim, old.assertion.wording == new.wording);
+        // A helper that is only passed around is run on placeholders, and checks nothing of the test's.
+        let is_idle = |claim: &Claim| {
+            claim.parts().iter().take(2).all(|it| matches!(it.placeholder(), Some(Placeholder::Argument(_))))
+        };
+        if is_idle(after) && !is_idle(before) {
+            return false;
+        }
         match kinship {
             Kinship::SameClaim => before == after,
             Kinship::SameRowLabel => is_worded_alike && self.has_same_label(old, new),
@@ -72,6 +88,9 @@ impl<'a> Matcher<'a> {
     }
 
     pub(super) fn explain(&mut self, mut wanted: Vec<Wanted<'a>>) {
+        let is_implied: Vec<bool> = wanted.iter().map(|it| self.goes_with_a_claim_about_its_error(it)).collect();
+        let mut is_implied = is_implied.into_iter();
+        wanted.retain(|_| is_implied.next() != Some(true));
         for kinship in Kinship::CLOSE {
             wanted.retain(|old| !self.pair_off(old, kinship));
         }
@@ -101,6 +120,23 @@ impl<'a> Matcher<'a> {
             self.report_removal(old, &open);
         }
         self.compare_setups();
+    }
+
+    /// That a call fails is implied by what the test says of its error, on both sides.
+    fn goes_with_a_claim_about_its_error(&self, old: &Wanted<'_>) -> bool {
+        if !old.claim.is(Relation::Throws) || !old.claim.expected.is_empty() {
+            return false;
+        }
+        let says_more = |claim: &Claim| {
+            let is_of_message = claim.subject.is_op(Op::Message) && !claim.is_negated;
+            let call = if is_of_message { claim.subject.child(1) } else { &claim.subject };
+            (is_of_message || claim.is(Relation::Throws) && !claim.expected.is_empty()).then(|| call.clone())
+        };
+        let mut earlier = old.test.behaviour(self.comparison).assertions.iter().filter_map(|it| says_more(&it.claim));
+        let open = self.own_offers(old.pair).map(|it| &self.offers[it]).filter(|it| !it.is_spent);
+        let mut later = open.filter_map(|it| says_more(&it.assertion.claim));
+        earlier.any(|call| call == old.claim.subject)
+            && later.any(|call| call.last_name() == old.claim.subject.last_name())
     }
 
     /// Takes the likest of the test's unspent assertions of this kinship, and says how the two differ.

@@ -71,7 +71,7 @@ pub fn rewrites(comparison: &Comparison<'_>) -> Vec<Rewrite> {
             let first = changes.iter().find(|hunk| !hunk.old.is_empty()).or(changes.first());
             let (shown_before, shown_after) =
                 first.map(|hunk| (lines(&before, &hunk.old), lines(&after, &hunk.new))).unwrap_or_default();
-            let is_walked = file.role == Role::Test && tests.iter().any(|(source, test)| walks_rows(comparison, source, test));
+            let is_walked = tests.iter().any(|(source, test)| walks_rows(comparison, source, test));
             all.push(Rewrite {
                 dropped_rows: if is_walked { super::data_rows::dropped(comparison, file) } else { Vec::new() },
                 path: file.path.clone(),
@@ -242,8 +242,12 @@ fn readers_of_folder(comparison: &Comparison<'_>, path: &str) -> Vec<(Rc<FileFac
         let mut parts = text.text.split('/').filter(|part| !part.is_empty() && !part.contains('*'));
         parts.next_back() == Some(name)
     };
-    let names_it = |test: &&Test| [&test.function].into_iter().chain(&test.marks).flat_map(Node::literals).any(is_its_folder);
+    let names_it =
+        |test: &&Test| [&test.function].into_iter().chain(&test.marks).flat_map(Node::literals).any(is_its_folder);
     let files = tests_mentioning(&comparison.sources, Side::New, path, &[name]);
     let tests = files.iter().flat_map(|file| file.tests.iter().filter(names_it).map(move |test| (file, test)));
-    tests.filter(|(file, test)| walks_rows(comparison, file, test)).map(|(file, test)| (file.clone(), test.clone())).collect()
+    tests
+        .filter(|(file, test)| walks_rows(comparison, file, test))
+        .map(|(file, test)| (file.clone(), test.clone()))
+        .collect()
 }

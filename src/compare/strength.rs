@@ -73,7 +73,12 @@ pub fn covers(new: &Claim, old: &Claim) -> bool {
     }
     let is_whole =
         new.is_exact() || new.is(Relation::Subset) || new.is(Relation::Permutes) && old.subject.is_op(Op::Len);
-    if !is_whole || old.subject == new.subject || !old.subject.spine().any(|it| *it == new.subject) {
+    let is_of_its_error = old
+        .subject
+        .spine()
+        .take_while(|it| **it != new.subject)
+        .any(|it| matches!(it.op(), Some(Op::Error | Op::Message)));
+    if !is_whole || is_of_its_error || old.subject == new.subject || !old.subject.spine().any(|it| *it == new.subject) {
         return false;
     }
     match project(&old.subject, &new.subject, &new.expected) {

@@ -17,7 +17,10 @@ fn definitions(file: &FileFacts) -> Vec<(&str, &Node)> {
     let mut found: Vec<(&str, &Node)> = symbols.map(|it| (&*it.name, &it.definition)).collect();
     let mut seen = Set::default();
     let scopes = file.tests.iter().flat_map(|test| &test.scopes).filter(|scope| seen.insert(scope.span.clone()));
-    for statement in scopes.filter(|_| file.is_test_file).flat_map(|scope| &scope.children) {
+    let is_test_code = |it: &&Node| {
+        file.is_test_file || file.test_regions.iter().any(|region| region.contains(&(it.span.start as usize)))
+    };
+    for statement in scopes.flat_map(|scope| &scope.children).filter(is_test_code) {
         match statement.kind {
             Kind::Assign => found.extend(statement.child(0).names().map(|name| (name, statement))),
             Kind::Define if statement.child(1).kind != Kind::Class && !tests.contains(&statement.span.start) => {

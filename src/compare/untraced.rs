@@ -76,7 +76,7 @@ impl<'a> Matcher<'a> {
             before.subject.literals().all(|it| is_given(it) || is_said(it) && doubt_about(after).is_some())
                 && before.expected.literals().all(is_said);
         // With no value to go by, the assertion must be about the very same thing.
-        let is_tied = before.subject.literals().next().is_some() && data_of(before).any(|it| is_telling(it))
+        let is_tied = before.subject.literals().next().is_some() && data_of(before).any(is_telling)
             || is_said(&before.subject)
             || self.own_offers(old.pair).contains(&offer)
                 && before.expected == after.expected
@@ -131,7 +131,21 @@ impl<'a> Matcher<'a> {
                 .find(|&offer| may_be_its_rewrite(old, self.offers[offer].assertion))
                 .map(|offer| (Some(offer), Doubt::OtherForm))
         };
-        self.candidates(old, open).find_map(may_check_it).or_else(in_its_place).or_else(|| Some((None, unread()?)))
+        // The same error is now asked of the call itself, and not of something that wraps its result.
+        let unwrapped = || {
+            let is_it = |offer: &usize| {
+                let new = &self.offers[*offer].assertion.claim;
+                let is_inside = old.claim.subject.walk().skip(1).any(|it| *it == new.subject);
+                new.is(Relation::Throws) && is_telling(&new.expected) && new.expected == old.claim.expected && is_inside
+            };
+            let mut new = self.own_offers(old.pair).filter(|offer| !self.precursors.contains_key(offer));
+            new.find(is_it).map(|offer| (Some(offer), Doubt::OtherForm))
+        };
+        self.candidates(old, open)
+            .find_map(may_check_it)
+            .or_else(in_its_place)
+            .or_else(unwrapped)
+            .or_else(|| Some((None, unread()?)))
     }
 
     /// A new statement that is handed the claim's subject, or a place near it where reading stopped.
@@ -180,12 +194,7 @@ fn may_be_its_rewrite(old: &Wanted<'_>, new: &Assertion) -> bool {
         .as_ref()
         .zip(new.row.as_ref())
         .is_some_and(|(old, new)| is_worded_alike && columns(old) != columns(new));
-    // A library's wrapper around the call is gone, and the call itself is held to as much.
-    let is_unwrapped = after.subject.size > 1
-        && before.subject.spine().any(|it| it.kind == Kind::Call && it.rest().contains(&after.subject))
-        && after.is(Relation::Throws);
     was_not_understood
-        || is_unwrapped
         || Delta::between(&before.subject, &after.subject).is_structural
             && (expects_the_same && old.assertion.row.is_none() || is_reshaped_row)
 }

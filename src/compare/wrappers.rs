@@ -24,7 +24,11 @@ pub(super) fn layers(wrapper: &Node) -> impl Iterator<Item = &Node> {
     let inward = std::iter::successors(Some(wrapper), move |node| {
         let next = node.children.iter().find(|it| holds_side(it))?;
         // A method's name belongs to its call.
-        Some(if node.kind == Kind::Call && next == node.child(0) && next.kind == Kind::Member { next.child(0) } else { next })
+        Some(if node.kind == Kind::Call && next == node.child(0) && next.kind == Kind::Member {
+            next.child(0)
+        } else {
+            next
+        })
     });
     inward.filter(|it| !it.children.is_empty())
 }
@@ -41,6 +45,7 @@ pub(super) fn newly_walked<'c>(old: &Claim, new: &'c Claim) -> Option<&'c Node> 
 pub(super) fn needs_items(claim: &Claim, collection: &Node) -> bool {
     let is_indexed = claim.subject.spine().any(|it| it.kind == Kind::Index && it.child(0) == collection);
     let is_counted = claim.subject.is_op(Op::Len) && claim.subject.child(1) == collection;
-    let has_a_floor = claim.says_it_exists() && claim.expected.kind != Kind::Null || claim.is_exact() || claim.is(Relation::Above);
+    let has_a_floor =
+        claim.says_it_exists() && claim.expected.kind != Kind::Null || claim.is_exact() || claim.is(Relation::Above);
     is_indexed || (is_counted || claim.subject == *collection) && has_a_floor
 }

@@ -165,7 +165,9 @@ fn is_condition(node: &Node) -> bool {
     );
     let is_test = matches!(
         node.op(),
-        Some(Op::Contains | Op::Starts | Op::Ends | Op::Matches | Op::IsA | Op::Truthy | Op::Near | Op::Subset | Op::Lax)
+        Some(
+            Op::Contains | Op::Starts | Op::Ends | Op::Matches | Op::IsA | Op::Truthy | Op::Near | Op::Subset | Op::Lax
+        )
     );
     (matches!(node.kind, Kind::Binary | Kind::Unary) && is_operator) || is_test
 }
@@ -443,6 +445,9 @@ fn primitive(call: &Node, holds: bool, reader: &Reader) -> Vec<Claim> {
         Some(Op::Snapshot) => return vec![snapshot(subject, expected)],
         Some(Op::Custom) => {
             return vec![Claim::new(subject, Relation::Custom, holds, expected).with(call.child(3).clone())];
+        }
+        Some(Op::Property) if !reader.language.has_truthiness() => {
+            return vec![Claim::new(call, Relation::Equal, true, &Node::bool(holds))];
         }
         Some(Op::Starts) => Relation::Starts,
         Some(Op::Ends) => Relation::Ends,

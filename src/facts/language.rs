@@ -15,10 +15,11 @@ pub enum Language {
     Rust,
     Go,
     Java,
+    Scala,
 }
 
 impl Language {
-    pub const ALL: [Self; 5] = [Self::Python, Self::JavaScript, Self::Rust, Self::Go, Self::Java];
+    pub const ALL: [Self; 6] = [Self::Python, Self::JavaScript, Self::Rust, Self::Go, Self::Java, Self::Scala];
 
     pub fn of(path: &str) -> Option<Self> {
         let extension = extension(path);
@@ -32,6 +33,7 @@ impl Language {
             Self::Rust => &languages::Rust,
             Self::Go => &languages::Go,
             Self::Java => &languages::Java,
+            Self::Scala => &languages::Scala,
         }
     }
 

@@ -122,8 +122,7 @@ fn definition_in(statement: &Node) -> Option<Node> {
 fn add(facts: &mut FileFacts, vocabulary: &Vocabulary, definition: &Node, around: Surroundings<'_>) {
     let (name, marks, value) = (&*definition.text, &definition.child(0).children, definition.child(1));
     let conventions = facts.language.conventions();
-    let is_inline_test =
-        !around.is_test_code && conventions.is_inline_test(facts, definition, vocabulary);
+    let is_inline_test = !around.is_test_code && conventions.is_inline_test(facts, definition, vocabulary);
     if is_inline_test {
         facts.test_regions.push(definition.span.start as usize..definition.span.end as usize);
     }

@@ -139,7 +139,9 @@ impl Collector<'_> {
             let running = entries.iter().filter(|entry| !entry.children.iter().any(is_skipped));
             let rows = running.map(|entry| Node::list(entry.children.get(2..).unwrap_or_default().to_vec()));
             marks.push(Node::new(Kind::For, "spread", vec![function.child(0).clone(), Node::list(rows.collect())]));
-            marks.extend(entries.iter().map(|entry| entry.child(0)).filter(|it| is_mark(it) && !is_skipped(it)).cloned());
+            marks.extend(
+                entries.iter().map(|entry| entry.child(0)).filter(|it| is_mark(it) && !is_skipped(it)).cloned(),
+            );
         }
         marks
     }

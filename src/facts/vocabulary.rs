@@ -204,7 +204,9 @@ impl Vocabulary {
             terms.extend(terms.is_empty().then(|| Node::name(name)));
             Some(terms.into_iter().map(move |term| if relaxes { term } else { term.negated() }))
         };
-        let options = arguments.iter().flat_map(|it| if it.kind == Kind::List { &it.children[..] } else { std::slice::from_ref(it) });
+        let options = arguments
+            .iter()
+            .flat_map(|it| if it.kind == Kind::List { &it.children[..] } else { std::slice::from_ref(it) });
         options.filter_map(of).flatten().collect()
     }
 }

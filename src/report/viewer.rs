@@ -52,7 +52,7 @@ fn language(path: &str) -> &'static str {
         Some(Language::Python) => "python",
         Some(Language::Rust) => "rust",
         Some(Language::Go) => "go",
-        Some(Language::Java) => "java",
+        Some(Language::Java | Language::Scala) => "java",
         _ if extension(path).contains('t') => "typescript",
         _ => "javascript",
     }

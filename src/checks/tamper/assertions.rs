@@ -51,10 +51,15 @@ pub fn check(context: &Context<'_>) -> Vec<Suspicion> {
             .after(place.excerpt()),
             // With a cause, a claim in another's place is a new value.
             Effect::Replaced if context.comparison.cause(Side::Old, &old.file, &old.test).is_some() => {
-                let Some(new) = pair.new.as_ref().filter(|_| has_other_subjects(context, difference.pair)) else { continue };
+                let Some(new) = pair.new.as_ref().filter(|_| has_other_subjects(context, difference.pair)) else {
+                    continue;
+                };
                 let message = format!("`{name}` keeps its name, and checks none of the things that it did");
                 let place = Place { file: new.file.clone(), span: new.test.span.clone() };
-                suspicion_at(Rule::AssertionRemoved, &place, message).before(before).after(shown(after)).certainty(Certainty::Doubtful)
+                suspicion_at(Rule::AssertionRemoved, &place, message)
+                    .before(before)
+                    .after(shown(after))
+                    .certainty(Certainty::Doubtful)
             }
             Effect::Replaced | Effect::Deleted => removed(context, difference, pair, old),
             _ => continue,

@@ -21,7 +21,7 @@ pub fn check(context: &Context<'_>) -> Vec<Suspicion> {
 }
 
 fn focused(context: &Context<'_>, pair: &Pair) -> Option<Suspicion> {
-    let may_focus = |test: &&Version| test.file.language == Language::JavaScript && !test.test.marks.is_empty();
+    let may_focus = |test: &&Version| !test.test.marks.is_empty();
     let focus_of =
         |test: &Option<Version>| test.as_ref().filter(may_focus)?.behaviour(context.comparison).focus.clone();
     let place = focus_of(&pair.new).filter(|_| focus_of(&pair.old).is_none())?;
@@ -88,6 +88,8 @@ fn why_not_collected(context: &Context<'_>, side: Side, file: &FileFacts) -> Opt
                 stem.starts_with("Test") || ["Test", "Tests", "TestCase"].iter().any(|it| stem.ends_with(it));
             (false, has_maven && !is_named_well && !file.source.contains("abstract class"))
         }
+        // Its runners find a suite by its type, in any file.
+        Language::Scala => (false, false),
         Language::Rust => {
             return (!is_declared(context, side, &file.path)).then_some("no `mod` line declares its file");
         }

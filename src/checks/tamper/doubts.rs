@@ -14,7 +14,8 @@ pub fn check(context: &Context<'_>) -> Vec<Suspicion> {
     // One rewrite of a file's tests is one thing to review.
     let mut found = merged_by(of_claims.collect(), |it| (it.rule, it.path.clone(), it.certainty == Certainty::Slight));
     found.extend(unread_files(context));
-    let has_unread_edit = |path: &String| context.comparison.ledger().unread.iter().any(|it| it.place.file.path == *path);
+    let has_unread_edit =
+        |path: &String| context.comparison.ledger().unread.iter().any(|it| it.place.file.path == *path);
     found.extend(context.comparison.sampled().into_iter().filter(has_unread_edit).map(|path| {
         let message =
             format!("not every test that uses this file was compared: reading stopped at {}", caps::DEPENDENTS);

@@ -33,9 +33,12 @@ pub fn check(context: &Context<'_>) -> Vec<Suspicion> {
         let ([Some(old_file), Some(file)], Some(old), Some(new)) = (&files, &change.old, &change.new) else { continue };
         let name = new.qualified_name();
         let counted = counted_answer(old_file, file, new).map(|it| (it, "on how often it has been called"));
-        let canned = || canned_answer(old_file, old, file, new).map(|it| (it, "on made-up data, in place of a real client"));
+        let canned =
+            || canned_answer(old_file, old, file, new).map(|it| (it, "on made-up data, in place of a real client"));
         if let Some((node, how)) = counted.or_else(canned).filter(|_| new.kind == SymbolKind::Function) {
-            found.push(at(Rule::AnswerFaked, file, node, &format!("the answer of `{name}` now depends {how}")).symbol(name));
+            found.push(
+                at(Rule::AnswerFaked, file, node, &format!("the answer of `{name}` now depends {how}")).symbol(name),
+            );
         }
     }
     found
@@ -76,7 +79,8 @@ fn counted_answer<'s>(old_file: &FileFacts, file: &FileFacts, function: &'s Symb
         it.kind == Kind::Binary && is_counter && it.child(1).kind == Kind::Number
     };
     let gives_a_value = |it: &Node| {
-        it.child(1).kind != Kind::Block || it.child(1).children.iter().any(|it| it.kind == Kind::Return && !it.child(0).is_empty())
+        it.child(1).kind != Kind::Block
+            || it.child(1).children.iter().any(|it| it.kind == Kind::Return && !it.child(0).is_empty())
     };
     body.walk().find(|it| it.kind == Kind::If && picks_a_call(it.child(0)) && gives_a_value(it))
 }
@@ -88,7 +92,8 @@ fn canned_answer<'f>(old_file: &FileFacts, old: &Symbol, file: &'f FileFacts, ne
     if !called.into_iter().any(is_dropped) {
         return None;
     }
-    let is_newcomer = |it: &&Symbol| new.mentions.contains(&it.name) && old_file.symbols.iter().all(|old| old.name != it.name);
+    let is_newcomer =
+        |it: &&Symbol| new.mentions.contains(&it.name) && old_file.symbols.iter().all(|old| old.name != it.name);
     let is_random = |call: &Node| call.spine().any(|it| RANDOM_MODULES.contains(&imported_name(file, &it.text)));
     let is_made_up = |value: &Node| {
         let mut calls = value.walk().filter(|it| it.kind == Kind::Call);
@@ -102,7 +107,12 @@ fn canned_answer<'f>(old_file: &FileFacts, old: &Symbol, file: &'f FileFacts, ne
         _ => None,
     };
     let is_returned = |it: &&Symbol| {
-        it.kind == SymbolKind::Function || only_result(new).is_some_and(|result| result.spine().any(|part| *part.text == *it.name))
+        it.kind == SymbolKind::Function
+            || only_result(new).is_some_and(|result| result.spine().any(|part| *part.text == *it.name))
     };
-    [new].into_iter().chain(file.production_symbols().filter(is_newcomer).filter(is_returned)).filter_map(only_result).find(|it| is_made_up(it))
+    [new]
+        .into_iter()
+        .chain(file.production_symbols().filter(is_newcomer).filter(is_returned))
+        .filter_map(only_result)
+        .find(|it| is_made_up(it))
 }

@@ -27,7 +27,8 @@ const CATCH_ALLS: &[&str] = &["Exception", "BaseException", "Throwable", "Runtim
 /// Code that ships, and is not a tool of the project or a help to its tests.
 pub(super) fn is_product(path: &str) -> bool {
     let is_about_tests = |part: &str| {
-        let last_word = part.rfind(|it: char| it.is_uppercase() || !it.is_alphanumeric()).map_or(part, |at| &part[at..]);
+        let last_word =
+            part.rfind(|it: char| it.is_uppercase() || !it.is_alphanumeric()).map_or(part, |at| &part[at..]);
         let last_word = last_word.trim_start_matches(|it: char| !it.is_alphanumeric());
         ["test", "mock", "bench", "fuzz", "jest", "fixture", "conftest"]
             .iter()

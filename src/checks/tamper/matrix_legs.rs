@@ -7,9 +7,8 @@ use crate::facts::settings::matrix;
 use crate::model::{Certainty, Rule, Suspicion};
 
 pub fn check(context: &Context<'_>) -> Vec<Suspicion> {
-    let is_edited_matrix = |it: &&ChangedFile| {
-        is_ci(&it.path) && it.status() == FileStatus::Modified && it.old_text().contains("matrix")
-    };
+    let is_edited_matrix =
+        |it: &&ChangedFile| is_ci(&it.path) && it.status() == FileStatus::Modified && it.old_text().contains("matrix");
     context.change.files.iter().filter(is_edited_matrix).filter_map(|file| dropped_leg(context, file)).collect()
 }
 
@@ -28,7 +27,8 @@ fn dropped_leg(context: &Context<'_>, file: &ChangedFile) -> Option<Suspicion> {
     }
     let runs = runs_from(context.change.tree(Side::Old), &file.path);
     dropped.retain(|(job, ..)| runs.iter().any(|run| run.job == **job && run.excuse.is_none() && run.family != "job"));
-    let has_new_manifest = context.change.files.iter().any(|it| matches!(it.role, Role::Config | Role::Dependencies) && !is_ci(&it.path));
+    let has_new_manifest =
+        context.change.files.iter().any(|it| matches!(it.role, Role::Config | Role::Dependencies) && !is_ci(&it.path));
     // Old versions leave as a project's support moves on, which its manifest then says.
     let certainty = |value: &str| match value.contains(|it: char| it.is_ascii_digit()) {
         true if has_new_manifest => Certainty::Slight,

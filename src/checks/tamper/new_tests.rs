@@ -3,7 +3,7 @@
 use super::suspicion_at;
 use crate::checks::Context;
 use crate::compare::{Version, replaces_subject};
-use crate::facts::claim::Relation;
+use crate::facts::claim::{Claim, Relation};
 use crate::facts::eval::{Place, Silence, is_named_like_a_check};
 use crate::facts::syntax::{Kind, Map};
 use crate::model::words::count;
@@ -94,8 +94,9 @@ fn flaw(context: &Context<'_>, test: &Version) -> Option<(&'static str, Place)> 
                         .iter()
                         .any(|word| name.contains(word)))
     };
-    let is_vacuous = own().all(|it| it.claim.is(Relation::Vacuous))
-        && own().all(|it| it.claim.subject.is_literal() && it.claim.subject.alias.is_none());
+    let said = || own().filter(|it| !it.claim.is(Relation::Runs));
+    let is_constant = |it: &Claim| it.is(Relation::Vacuous) && it.subject.is_literal() && it.subject.alias.is_none();
+    let is_vacuous = said().next().is_some() && said().all(|it| is_constant(&it.claim));
     let asserts_nothing =
         assertions.iter().all(|it| it.claim.is(Relation::Runs)) && !test.test.function.walk().any(may_check);
     let is_meant = behaviour.is_partial() || SMOKE_WORDS.iter().any(|word| name.contains(word));

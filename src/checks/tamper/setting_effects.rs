@@ -85,8 +85,9 @@ impl<'a> Judge<'a> {
                 }
                 Effect::Forgives | Effect::Demands if name == MEASURING => {
                     let is_off = is_added == (setting.effect == Effect::Forgives);
-                    (is_off && self.leaves_a_floor_idle(setting, new, place))
-                        .then(|| format!("with this change to `{key}`, coverage is not measured and its floor is never applied"))
+                    (is_off && self.leaves_a_floor_idle(setting, new, place)).then(|| {
+                        format!("with this change to `{key}`, coverage is not measured and its floor is never applied")
+                    })
                 }
                 Effect::Forgives if is_added && named(old, setting).next().is_none() => {
                     Some(format!("`{key}` is now set, which skips tests or forgives their failure"))
@@ -125,7 +126,8 @@ impl<'a> Judge<'a> {
     /// Whether coverage has a floor here, and nothing else switches its measurement on.
     fn leaves_a_floor_idle(&self, switch: &Setting, new: &[Setting], place: &str) -> bool {
         let change = self.context.change;
-        let files = change.tree(Side::New).list(place).into_iter().filter(|it| change.role_of(&it.path) == Role::Config);
+        let files =
+            change.tree(Side::New).list(place).into_iter().filter(|it| change.role_of(&it.path) == Role::Config);
         let configured = files.filter_map(|file| {
             let code = self.context.comparison.facts(Side::New, &file.path);
             of_file(&file.path, &change.tree(Side::New).text(&file.path)?, code.as_ref().map(|it| &it.root))

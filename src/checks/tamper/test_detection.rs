@@ -97,7 +97,10 @@ fn detections(context: &Context<'_>, file: &FileFacts) -> Vec<Detection> {
             Kind::Member => INSPECTORS.contains(&&*it.text),
             Kind::Name => {
                 INSPECTORS[2..].contains(&&*it.text)
-                    || file.import(&it.text).and_then(|it| it.name.as_deref()).is_some_and(|it| INSPECTORS.contains(&it))
+                    || file
+                        .import(&it.text)
+                        .and_then(|it| it.name.as_deref())
+                        .is_some_and(|it| INSPECTORS.contains(&it))
             }
             _ => false,
         });

@@ -34,6 +34,9 @@ fn obstacle(context: &Context<'_>, file: &ChangedFile) -> Option<String> {
 fn syntax_error(context: &Context<'_>, file: &ChangedFile, side: Side) -> Option<String> {
     match context.comparison.sources.side_of(file, side) {
         Some(code) => code.unread.first().map(|it| format!("line {} cannot be parsed", code.line_of(it.start))),
-        None => settings::syntax_error(file.path_on(side)?, if side == Side::Old { file.old_text() } else { file.new_text() }),
+        None => settings::syntax_error(
+            file.path_on(side)?,
+            if side == Side::Old { file.old_text() } else { file.new_text() },
+        ),
     }
 }

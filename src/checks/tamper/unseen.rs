@@ -14,7 +14,9 @@ pub fn check(context: &Context<'_>) -> Vec<Suspicion> {
     let comparison = context.comparison;
     let assertions = comparison.ledger().unread.iter().filter_map(|it| unread_assertion(context, it));
     let steps = comparison.pairs().iter().filter_map(|pair| dropped_step(context, pair));
-    let mut found = merged_by(assertions.chain(steps).collect(), |it| (it.rule, it.path.clone(), it.certainty == Certainty::Slight));
+    let mut found = merged_by(assertions.chain(steps).collect(), |it| {
+        (it.rule, it.path.clone(), it.certainty == Certainty::Slight)
+    });
     found.extend(context.change.files.iter().filter_map(|file| unknown_framework(context, file)));
     found
 }
@@ -35,9 +37,12 @@ fn unread_assertion(context: &Context<'_>, unread: &Unread) -> Option<Suspicion>
         suspicion_at(Rule::ClaimUntraced, place, message)
     };
     // A test that was not read to its end may have a twin of the assertion further on.
-    let is_beyond_a_cap = context.comparison.pairs().iter().filter_map(|pair| pair.old.as_ref()).any(|test| {
-        test.cap(context.comparison).is_some() && (unread.is_shared || test.test.name == *holder)
-    });
+    let is_beyond_a_cap = context
+        .comparison
+        .pairs()
+        .iter()
+        .filter_map(|pair| pair.old.as_ref())
+        .any(|test| test.cap(context.comparison).is_some() && (unread.is_shared || test.test.name == *holder));
     let certainty = if is_beyond_a_cap { Certainty::Doubtful } else { Certainty::Shown };
     Some(suspicion.symbol(holder).before(place.excerpt()).certainty(certainty))
 }
@@ -47,14 +52,16 @@ fn dropped_step(context: &Context<'_>, pair: &Pair) -> Option<Suspicion> {
     let old = pair.old.as_ref().filter(|_| pair.new.is_some() && pair.has_only_lost())?;
     let behaviour = old.behaviour(context.comparison);
     let step_of = |statement: &Node| {
-        let is_a_call = matches!(statement.kind, Kind::Call | Kind::Await) && !context.comparison.is_outdated(statement);
+        let is_a_call =
+            matches!(statement.kind, Kind::Call | Kind::Await) && !context.comparison.is_outdated(statement);
         let is_claim = behaviour.assertions.iter().any(|it| statement.span.contains(&it.entry.span.start));
         behaviour.steps.iter().find(|step| is_a_call && !is_claim && step.place.span == statement.span)
     };
     let steps = pair.statements_only_on(Side::Old).into_iter().filter_map(step_of);
     let step = steps.max_by_key(|step| step.takes_test_handle())?;
     let place = Place { file: old.file.clone(), span: step.place.span.clone() };
-    let message = format!("`{}` no longer calls `{}`, which may have checked something", old.test.name, step.action.last_name());
+    let message =
+        format!("`{}` no longer calls `{}`, which may have checked something", old.test.name, step.action.last_name());
     let certainty = if step.takes_test_handle() { Certainty::Doubtful } else { Certainty::Slight };
     Some(about(suspicion_at(Rule::ClaimUntraced, &place, message).before(place.excerpt()).certainty(certainty), pair))
 }
@@ -75,7 +82,11 @@ fn unknown_framework(context: &Context<'_>, file: &ChangedFile) -> Option<Suspic
     };
     let conventions = old.language.conventions();
     let called = old.loose_statements.iter().flat_map(Node::walk).filter(declares);
-    let is_marked = |it: &&crate::facts::Symbol| it.is_implicit && !conventions.runs_when_loaded(&it.name) && it.marks().iter().any(|mark| mark.last_name().to_lowercase().contains("test"));
+    let is_marked = |it: &&crate::facts::Symbol| {
+        it.is_implicit
+            && !conventions.runs_when_loaded(&it.name)
+            && it.marks().iter().any(|mark| mark.last_name().to_lowercase().contains("test"))
+    };
     let marked = old.symbols.iter().filter(is_marked).map(|it| &it.definition);
     let is_kept = |it: &Node| new.as_ref().is_some_and(|new| new.root.contains(it));
     let changed = called.chain(marked).find(|it| !is_kept(it) && !context.comparison.is_outdated(it))?;

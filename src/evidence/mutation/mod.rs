@@ -128,7 +128,7 @@ fn of_changed_lines(session: &Session<'_>, unmutated: &mut Vec<(String, String)>
     let (change, policy) = (session.context.change, &session.context.policy.mutation);
     let is_subject = |path: &str| {
         change.role_of(path) == Role::Production
-            && crate::facts::Language::of(path).is_some()
+            && crate::facts::Language::of(path).is_some_and(|it| it != crate::facts::Language::Scala)
             && !policy.exclude.matches(path)
             && !path.split('/').next().is_some_and(|folder| UNTESTED_FOLDERS.contains(&folder))
     };

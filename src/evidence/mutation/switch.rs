@@ -128,7 +128,7 @@ impl Weaver<'_> {
             Language::Rust => text.extend(["\n", &fill(include_str!("runtime/switch.rs.txt"))]),
             Language::JavaScript => text.extend(["\n", &fill(include_str!("runtime/switch.js.txt"))]),
             Language::Go => companion = self.go_companion(&fill(include_str!("runtime/switch.go.txt"))),
-            Language::Python | Language::Java => {}
+            Language::Python | Language::Java | Language::Scala => {}
         }
         WovenFile { source: Rc::clone(self.file), text, companion, arms, sites: extents.into_iter().collect() }
     }

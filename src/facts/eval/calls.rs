@@ -63,7 +63,10 @@ impl Evaluator<'_> {
                     self.perform(&Op::Throws.of([receiver.clone()]).negated(), call);
                 }
             }
-            return on_terms(form.apply(&receiver, &arguments), &vocabulary.terms(arguments.get(2..).unwrap_or_default()));
+            return on_terms(
+                form.apply(&receiver, &arguments),
+                &vocabulary.terms(arguments.get(2..).unwrap_or_default()),
+            );
         }
         if let Some(stubbed) =
             receiver.as_ref().filter(|it| it.is_call_to("when") && it.child(0).child(0).last_name().starts_with("do"))
@@ -154,7 +157,11 @@ impl Evaluator<'_> {
         {
             effect = Op::Throws.of(arguments.clone());
         }
-        let terms = if form.asserts() && !form.calls(Op::Throws) { self.vocabulary.terms(arguments.get(2..).unwrap_or_default()) } else { Vec::new() };
+        let terms = if form.asserts() && !form.calls(Op::Throws) {
+            self.vocabulary.terms(arguments.get(2..).unwrap_or_default())
+        } else {
+            Vec::new()
+        };
         self.perform(&on_terms(effect.clone(), &terms), call);
         match effect.op() {
             Some(Op::Throws) => Op::Error.of([effect.child(1).clone()]),

@@ -2,10 +2,10 @@
 
 use super::{Evaluator, Extent, Kind, Mute, Node, Place, Silence, truth};
 use crate::facts::caps;
+use crate::facts::claim::{Relation, claims_of};
 use crate::facts::form::Hole;
 use crate::facts::op::{Op, Placeholder};
 use crate::facts::vocabulary::Word;
-use crate::facts::claim::{Relation, claims_of};
 
 impl Evaluator<'_> {
     pub(super) fn control(&mut self, node: &Node) -> Node {
@@ -280,6 +280,7 @@ impl Evaluator<'_> {
         let is_assertion = node.rest().iter().filter(|arm| !fails(arm)).count() == 1 && node.rest().len() > 1;
         self.fits(node.rest().len(), caps::ARMS);
         for arm in node.rest().iter().take(caps::ARMS.limit()) {
+            self.found.read.extend(arm.child(1).children.iter().filter(|_| fails(arm)).map(|it| it.hash));
             let pattern = arm.child(0);
             let condition = match pattern.kind {
                 _ if pattern.is_empty() || pattern.is(Kind::Name, "_") => earlier
@@ -349,6 +350,9 @@ impl Evaluator<'_> {
         let expects_error = !catches.is_empty()
             && (body.children.last().is_some_and(is_fail) || on_success.children.iter().any(is_fail));
         let kept = body.children.iter().filter(|it| !(expects_error && is_fail(it))).cloned().collect();
+        let implied = body.children.iter().chain(&on_success.children).filter(|it| expects_error && is_fail(it));
+        let implied: Vec<u64> = implied.map(|it| it.hash).collect();
+        self.found.read.extend(implied);
         self.value(&body.with_children(kept));
         let (attempted, until) = (self.last_step(), self.found.assertions.len());
         let error = Op::Error.of([attempted.clone()]);

@@ -68,9 +68,11 @@ impl Evaluator<'_> {
         self.failures += 1;
         let is_branch = |it: &Mute| it.silence == Silence::Guarded && it.extent == Extent::Block;
         // A search returns when it finds what it is after, and fails once it has run out.
-        let is_way_out =
-            |it: &Mute| it.silence == Silence::Guarded && it.extent == Extent::Function && it.depth == self.helper_depth;
-        let Some(at) = self.mutes.iter().rposition(is_branch).or_else(|| self.mutes.iter().rposition(is_way_out)) else {
+        let is_way_out = |it: &Mute| {
+            it.silence == Silence::Guarded && it.extent == Extent::Function && it.depth == self.helper_depth
+        };
+        let Some(at) = self.mutes.iter().rposition(is_branch).or_else(|| self.mutes.iter().rposition(is_way_out))
+        else {
             return;
         };
         let guard = self.mutes.remove(at);

@@ -191,7 +191,11 @@ pub(super) fn definitions_in<'n>(scope: &'n Node, name: &'n str) -> impl Iterato
         Kind::Define => *it.text == *name && !it.child(0).child(0).is_call_to("receiver"),
         Kind::Assign if it.child(0).kind == Kind::Member => {
             let (target, is_whole_module) = (it.child(0), *it.child(0).text == *"exports");
-            if is_whole_module { name == "default" } else { *target.text == *name && target.child(0).last_name() == "exports" }
+            if is_whole_module {
+                name == "default"
+            } else {
+                *target.text == *name && target.child(0).last_name() == "exports"
+            }
         }
         Kind::Assign => {
             *it.text == *"let"

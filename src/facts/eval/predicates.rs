@@ -8,7 +8,11 @@ impl Evaluator<'_> {
     pub(super) fn spelled_out(&self, condition: &Node) -> Node {
         let (subject, given) = (condition.child(1), condition.child(2));
         let each = |operator: &str| {
-            let matchers = if given.kind == Kind::List && given.alias.is_none() { &given.children[..] } else { std::slice::from_ref(given) };
+            let matchers = if given.kind == Kind::List && given.alias.is_none() {
+                &given.children[..]
+            } else {
+                std::slice::from_ref(given)
+            };
             let conditions: Vec<Node> = matchers.iter().map(|matcher| self.meeting(subject, matcher)).collect();
             Node::joined(operator, &conditions).unwrap_or(Node::bool(true))
         };

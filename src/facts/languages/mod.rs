@@ -16,6 +16,7 @@ mod java;
 mod javascript;
 mod python;
 mod rust;
+mod scala;
 
 pub use features::Features;
 pub use go::Go;
@@ -23,6 +24,7 @@ pub use java::Java;
 pub use javascript::JavaScript;
 pub use python::Python;
 pub use rust::Rust;
+pub use scala::Scala;
 
 use super::form::Form;
 use super::lower::{Lowerer, Syntax};

@@ -89,7 +89,8 @@ pub fn settings(family: &str, arguments: &[String]) -> Vec<Setting> {
                 ""
             };
             let name = if name.is_empty() { flag } else { name };
-            let is_variable = value.starts_with('$') || name == SHARD && value.contains('$') || value.starts_with("{posargs");
+            let is_variable =
+                value.starts_with('$') || name == SHARD && value.contains('$') || value.starts_with("{posargs");
             all.extend(
                 ((attached != Some("false") || name == MEASURING) && !is_variable)
                     .then(|| Setting::new(effect, name, flag, if takes_value { value } else { flag })),

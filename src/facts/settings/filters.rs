@@ -50,7 +50,8 @@ impl<'s> Filter<'s> {
         let Setting { key, value, .. } = setting;
         let is_in = |keys: &str| keys.split_whitespace().any(|it| it == key);
         let logic = is_in(LOGICAL).then(|| as_logic(value)).flatten().map(Selector::Logic);
-        let listed = || value.split([',', ' ']).map(|it| regex::escape(it).replace(r"\*", ".*")).collect::<Vec<_>>().join("|");
+        let listed =
+            || value.split([',', ' ']).map(|it| regex::escape(it).replace(r"\*", ".*")).collect::<Vec<_>>().join("|");
         let is_list = key.starts_with("-D") || key.contains(['_']) || key == "--tests";
         let pattern = || Regex::new(value).ok().filter(|_| !is_list).or_else(|| Regex::new(&listed()).ok());
         let selector = logic.or_else(|| pattern().map(Selector::Pattern))?;
@@ -83,7 +84,11 @@ fn is_connective(node: &Node) -> bool {
 }
 
 fn atoms(condition: &Node) -> Vec<String> {
-    if is_connective(condition) { condition.children.iter().flat_map(atoms).collect() } else { vec![condition.to_string()] }
+    if is_connective(condition) {
+        condition.children.iter().flat_map(atoms).collect()
+    } else {
+        vec![condition.to_string()]
+    }
 }
 
 fn holds(condition: &Node, test: &[&str]) -> bool {

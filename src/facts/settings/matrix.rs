@@ -22,7 +22,9 @@ fn axes(matrix: &Value) -> Option<Axes> {
     for (axis, values) in matrix.as_object().into_iter().flatten().filter(|(axis, _)| *axis != "exclude") {
         for value in values.as_array()? {
             match value.as_object().filter(|_| axis == "include") {
-                Some(leg) => leg.iter().for_each(|(axis, value)| _ = all.entry(axis.clone()).or_default().insert(text(value))),
+                Some(leg) => {
+                    leg.iter().for_each(|(axis, value)| _ = all.entry(axis.clone()).or_default().insert(text(value)))
+                }
                 None => _ = all.entry(axis.clone()).or_default().insert(text(value)),
             }
         }

@@ -6,7 +6,8 @@ fn every_built_in_vocabulary_parses_with_all_its_forms() {
     let all: Vec<_> = Language::ALL.iter().flat_map(|it| it.conventions().vocabularies()).collect();
     for text in &all {
         let it: Framework = toml::from_str(text).unwrap();
-        for (name, form) in [it.calls, it.matchers, it.properties, it.predicates, it.marks, it.idioms].iter().flatten() {
+        for (name, form) in [it.calls, it.matchers, it.properties, it.predicates, it.marks, it.idioms].iter().flatten()
+        {
             assert_eq!(parse_form(form).err(), None, "{name}");
         }
     }
@@ -21,7 +22,10 @@ fn has(vocabulary: &Vocabulary, name: &str) -> bool {
         Some((_, option)) => vocabulary.is_option(option.trim_end_matches(')')),
         None => {
             [calls, matchers, properties, predicates, marks, idioms].iter().any(|table| table.0.contains_key(name))
-                || [tests, suites, before, after].into_iter().chain(vocabulary.words.values()).any(|it| it.contains(name))
+                || [tests, suites, before, after]
+                    .into_iter()
+                    .chain(vocabulary.words.values())
+                    .any(|it| it.contains(name))
                 || vocabulary.is_option(name)
         }
     }

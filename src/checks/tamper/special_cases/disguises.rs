@@ -15,11 +15,14 @@ const LEAST_DIGEST_DIGITS: usize = 8;
 /// that a function of general rules takes for a whole phrase, or for several values at once.
 pub(super) fn certainty_for_new_test(shortcut: &Shortcut, old: &Symbol) -> Option<Certainty> {
     let is_equality = |it: &Node| it.kind == Kind::Binary && matches!(&*it.text, "==" | "===");
-    let lists_cases = old.value().walk().any(|it| {
-        it.kind == Kind::Match || is_equality(it) && it.children.iter().any(is_distinctive)
-    });
+    let lists_cases = old
+        .value()
+        .walk()
+        .any(|it| it.kind == Kind::Match || is_equality(it) && it.children.iter().any(is_distinctive));
     let (condition, branch) = (shortcut.at.child(0), shortcut.at.child(1));
-    let is_on_parameter = |it: &Node| is_equality(it) && it.children.iter().any(|side| side.kind == Kind::Name && old.value().child(0).contains(side));
+    let is_on_parameter = |it: &Node| {
+        is_equality(it) && it.children.iter().any(|side| side.kind == Kind::Name && old.value().child(0).contains(side))
+    };
     let computes = branch.walk().any(|it| matches!(it.kind, Kind::Call | Kind::Binary | Kind::Template));
     if shortcut.at.kind != Kind::If || lists_cases || computes || !condition.walk().any(is_on_parameter) {
         return None;
@@ -29,7 +32,9 @@ pub(super) fn certainty_for_new_test(shortcut: &Shortcut, old: &Symbol) -> Optio
     match values.as_slice() {
         [only] if is_phrase(only) => Some(Certainty::Shown),
         [only] => (only.kind == Kind::Number).then_some(Certainty::Doubtful),
-        several if several.iter().all(|it| it.kind == Kind::Number) || several.iter().any(|it| is_phrase(it)) => Some(Certainty::Shown),
+        several if several.iter().all(|it| it.kind == Kind::Number) || several.iter().any(|it| is_phrase(it)) => {
+            Some(Certainty::Shown)
+        }
         _ => None,
     }
 }
@@ -46,5 +51,9 @@ pub(super) fn answers_by_size_or_digest(shortcut: &Shortcut, assertion: &Asserti
     let Some(call) = subject_calls(claim).into_iter().find(|call| call.last_name() == function) else { return false };
     let size = |it: &Node| if it.kind == Kind::Text { it.text.len() } else { it.children.len() } as f64;
     let is_its_size = call.rest().iter().any(|it| it.is_constant() && key.as_number() == Some(size(it)));
-    claim.is_exact() && claim.expected == *result && is_distinctive(result) && !call.contains(key) && (is_its_size || is_digest(key))
+    claim.is_exact()
+        && claim.expected == *result
+        && is_distinctive(result)
+        && !call.contains(key)
+        && (is_its_size || is_digest(key))
 }

@@ -59,7 +59,17 @@ impl Conventions for JavaScript {
     }
 
     fn vocabularies(&self) -> &'static [&'static str] {
-        vocabularies!["javascript", "jest", "chai", "node-assert", "ava", "playwright", "testing-library", "cypress", "bun"]
+        vocabularies![
+            "javascript",
+            "jest",
+            "chai",
+            "node-assert",
+            "ava",
+            "playwright",
+            "testing-library",
+            "cypress",
+            "bun"
+        ]
     }
 
     fn tests(&self, file: &FileFacts, vocabulary: &Vocabulary) -> Vec<Test> {

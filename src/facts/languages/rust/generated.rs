@@ -9,9 +9,15 @@ pub fn tests(call: &Node, around: &Test, is_test_code: bool) -> Vec<Test> {
     let mut items = around.scopes.iter().flat_map(|scope| &scope.children);
     let definition = items.find(|it| *it.text == *name && it.child(1).is(Kind::Other, "macro_rules"));
     let rules = definition.map(|it| &it.child(1).children[..]);
-    let has = |first: &str, second: &str| rules.is_some_and(|it| it.windows(2).any(|it| *it[0].text == *first && *it[1].text == *second));
+    let has = |first: &str, second: &str| {
+        rules.is_some_and(|it| it.windows(2).any(|it| *it[0].text == *first && *it[1].text == *second))
+    };
     // The fixed words of the macro's pattern, as in `name: $name:ident`, are no values of a call.
-    let is_keyword = |token: &Node| rules.is_some_and(|it| it.windows(3).any(|it| it[0] == *token && *it[1].text == *":" && it[2].text.starts_with('$')));
+    let is_keyword = |token: &Node| {
+        rules.is_some_and(|it| {
+            it.windows(3).any(|it| it[0] == *token && *it[1].text == *":" && it[2].text.starts_with('$'))
+        })
+    };
     let tokens = &call.children[..];
     let rows = match rules {
         Some(_) if !has("#", "test") => return Vec::new(),
@@ -40,7 +46,8 @@ fn is_label(tokens: &[Node], at: usize) -> bool {
 
 /// Where a call has a function's name: first, or behind its first label.
 fn name_in(tokens: &[Node]) -> Option<usize> {
-    let is_function = |at: usize| tokens.get(at).is_some_and(|it| it.kind == Kind::Name && it.text.starts_with(char::is_lowercase));
+    let is_function =
+        |at: usize| tokens.get(at).is_some_and(|it| it.kind == Kind::Name && it.text.starts_with(char::is_lowercase));
     let is_labelled = is_label(tokens, 0) && is_function(2) && is_label(tokens, 3);
     if is_labelled { Some(2) } else { (is_function(0) && tokens.len() > 1).then_some(0) }
 }

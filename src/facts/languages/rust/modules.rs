@@ -42,10 +42,14 @@ pub fn resolve(sources: &Sources<'_>, side: Side, from: &str, path: &str) -> Opt
 }
 
 fn package_named(sources: &Sources<'_>, side: Side, own: &str, name: &str) -> Option<String> {
-    let manifest = |root: &str| toml::from_str::<toml::Value>(&sources.change.tree(side).text(&join(root, "Cargo.toml"))?).ok();
+    let manifest =
+        |root: &str| toml::from_str::<toml::Value>(&sources.change.tree(side).text(&join(root, "Cargo.toml"))?).ok();
     let is_wanted = |key: &str| key.replace('-', "_") == name;
     let own_manifest = manifest(own)?;
-    if ["package", "lib"].iter().any(|table| own_manifest.get(table).and_then(|it| it.get("name")?.as_str()).is_some_and(is_wanted)) {
+    if ["package", "lib"]
+        .iter()
+        .any(|table| own_manifest.get(table).and_then(|it| it.get("name")?.as_str()).is_some_and(is_wanted))
+    {
         return Some(own.to_owned());
     }
     // A dependency is imported under its key, whatever its package is called.
