@@ -45,7 +45,9 @@ impl Matcher<'_> {
         if let Some(name) = unknown_matcher(old, new) {
             return Some(Effect::Untraced(Doubt::Gap(GapKind::UnknownMatcher(name))));
         }
-        if let Some(term) = looser_term(old, new).filter(|term| !self.names_a_new_field(term)) {
+        if let Some(term) =
+            looser_term(old, new).filter(|term| !self.names_a_new_field(term) && !is_lossy(&old.subject))
+        {
             return Some(weakened(terms::describe(term)));
         }
         if let Some(wrapper) = around_both_sides(old, new) {
@@ -135,7 +137,7 @@ impl Matcher<'_> {
     /// The input keeps all that it held and has more, the test checks more, and no code that it reaches has changed.
     fn is_harder(&self, wanted: &Wanted<'_>, inputs: &Delta) -> bool {
         let has_grown = |(old, new): &(Node, Node)| match old.kind {
-            Kind::Text => !old.text.is_empty() && new.text.contains(&*old.text),
+            Kind::Text => !old.text.is_empty() && is_subsequence(&old.text, &new.text),
             Kind::List | Kind::Record => {
                 !old.children.is_empty() && old.children.iter().all(|it| new.children.contains(it))
             }
@@ -247,6 +249,11 @@ impl Matcher<'_> {
     }
 }
 
+fn is_subsequence(short: &str, long: &str) -> bool {
+    let mut rest = long.chars();
+    short.chars().all(|wanted| rest.any(|it| it == wanted))
+}
+
 fn weakened(how: String) -> Effect {
     Effect::Weakened(Weakening { how, is_slight: false })
 }
@@ -266,7 +273,7 @@ fn is_spelled_out(node: &Node) -> bool {
 }
 
 /// Each value is one that a row's field has when it is left out.
-fn leaves_out_zeros(inputs: &Delta, file: &FileFacts) -> bool {
+pub(super) fn leaves_out_zeros(inputs: &Delta, file: &FileFacts) -> bool {
     let is_zero = |it: &Node| {
         it.kind == Kind::Null || it.is(Kind::Bool, "false") || it.is(Kind::Number, "0") || it.is(Kind::Text, "")
     };

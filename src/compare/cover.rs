@@ -120,6 +120,11 @@ impl<'a> Matcher<'a> {
             None if wanted.claim.is(Relation::Runs) => {
                 wanted.claim.subject.children.first().is_none_or(|last| self.by_subject.contains_key(&last.hash))
             }
+            Some(new) if wanted.claim.says_it_exists() => {
+                let is_unwrapped =
+                    |test: &Version| test.behaviour(self.comparison).unwrapped.contains(&wanted.claim.subject);
+                is_unwrapped(new) && self.own_offers(wanted.pair).any(runs)
+            }
             Some(new) if wanted.claim.says_it_succeeds() => {
                 let is_dropped = self.drops_failure(wanted, new);
                 let is_inverted = |offer: usize| {
@@ -153,6 +158,9 @@ impl<'a> Matcher<'a> {
     ) -> bool {
         let called: Vec<&str> = mocks::subject_calls(&wanted.claim).iter().map(|call| call.last_name()).collect();
         let (path, is_removed) = (&wanted.test.file.path, self.pairs[wanted.pair].new.is_none());
+        if !self.may_have_a_duplicate(wanted) {
+            return false;
+        }
         let Neighbours { tests, by_name } = cache
             .entry((path.clone(), is_removed))
             .or_insert_with(|| Neighbours::of(self.comparison, path, &called, is_removed));

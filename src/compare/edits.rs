@@ -54,6 +54,12 @@ fn edit(comparison: &Comparison<'_>, pair: &Pair) -> TestEdit {
     let made = new.behaviour(comparison).assertions.iter().filter(|it| it.can_fail() && !earlier.contains(&it.claim));
     edit.new_claims = made.map(|assertion| sketch(comparison, new, assertion)).collect();
     if let Some(old) = &pair.old {
+        let rows = |test: &Version| -> Set<u64> {
+            let live = test.behaviour(comparison).assertions.iter().filter(|it| it.can_fail());
+            live.filter_map(|it| Some(it.row.as_ref()?.hash)).collect()
+        };
+        let (before, after) = (rows(old), rows(new));
+        edit.has_swapped_rows = !before.is_subset(&after) && after.len() >= before.len();
         edit.withdrawn_steps = withdrawn_steps(comparison, old, new);
         let is_new = |mock: &&Mock| !old.behaviour(comparison).mocks.iter().any(|it| it.name == mock.name);
         let is_changed = |mock: &Mock| {
@@ -84,7 +90,7 @@ fn newcomers(
 }
 
 /// Every text and number that a test has, in its source, its rows or its set-up.
-pub(super) fn spelled(comparison: &Comparison<'_>, test: &Version) -> BTreeSet<String> {
+fn spelled(comparison: &Comparison<'_>, test: &Version) -> BTreeSet<String> {
     let behaviour = test.behaviour(comparison);
     let evaluated = behaviour.assertions.iter().flat_map(|it| [&it.claim.subject].into_iter().chain(&it.row));
     let nodes = evaluated

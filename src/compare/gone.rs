@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::production::Production;
 use super::{Comparison, Version};
 use crate::change::path::stem;
-use crate::change::{FileStatus, Role};
+use crate::change::{Change, FileStatus, Role, Side};
 use crate::facts::syntax::{Kind, Map, Node, Set};
 use crate::facts::{FileFacts, Language, SymbolKind};
 use crate::model::Retirement;
@@ -65,6 +65,11 @@ fn parts_of<'n>(node: &'n Node, holder: Option<&str>, is_in_function: bool) -> V
     }
 }
 
+/// Documentation in a folder of its own, which no program loads.
+fn is_manual(change: &Change, path: &str) -> bool {
+    change.role_of(path) == Role::Docs && path.split('/').any(|part| matches!(part, "docs" | "doc"))
+}
+
 impl Gone {
     pub fn new(comparison: &Comparison<'_>) -> Self {
         let Production { files, renames, opaque, changes, .. } = comparison.production();
@@ -101,9 +106,13 @@ impl Gone {
         for symbol in removed.filter(|it| it.owner.is_none() && !added.contains(&*it.name)) {
             gone.names.entry(symbol.name.clone()).or_default().push((Part::Definition, Some(symbol.name.clone())));
         }
-        for file in opaque {
+        // Every module has a default export of its own, so the name tells nothing.
+        gone.names.remove("default");
+        let change = comparison.sources.change;
+        for file in opaque.iter().filter(|it| !is_manual(change, &it.path)) {
             gone.texts.extend(file.removed.lines().map(|line| (line.to_owned(), None)));
-            gone.remaining_text.extend([&file.added, "\n"]);
+            let whole = change.file(Side::New, &file.path).filter(|_| !file.removed.is_empty());
+            gone.remaining_text.extend([whole.map_or(&*file.added, |it| it.new_text()), "\n"]);
         }
         let deleted = comparison.sources.change.files.iter().filter(|it| it.status() == FileStatus::Deleted);
         for file in deleted.filter(|it| it.role == Role::Production && Language::of(&it.path).is_none()) {
@@ -136,12 +145,14 @@ impl Gone {
         comparison: &Comparison<'_>,
         test: &Version,
         nodes: impl IntoIterator<Item = &'n Node>,
+        counts: &dyn Fn(&str) -> bool,
     ) -> Option<Retired> {
         let is_reached = |holder: &Holder| holder.as_ref().is_none_or(|name| comparison.may_reach(test, name));
         let mut seen = Set::default();
         let distinct = nodes.into_iter().flat_map(Node::walk).filter(|node| seen.insert(node.hash));
-        let found =
-            distinct.filter_map(|node| self.use_in(node, &is_reached)).min_by_key(|it| std::cmp::Reverse(it.0))?;
+        let uses = distinct.filter_map(|node| self.use_in(node, &is_reached));
+        let uses = uses.filter(|(kind, what)| *kind == Retirement::Wording || counts(what));
+        let found = uses.min_by_key(|it| std::cmp::Reverse(it.0))?;
         tracing::trace!("{} is gone from production", found.1);
         Some(found)
     }
@@ -171,10 +182,10 @@ impl Gone {
 
     /// The text is one that is gone, is made from one, or is a part of one.
     fn wording(&self, text: &str, is_reached: &dyn Fn(&Holder) -> bool) -> Option<Retired> {
-        let is_part_of = |old: &str| has_a_word(text) && old.contains(text) && !self.remaining_text.contains(text);
+        let is_part_of = |old: &str| has_a_word(text) && has_as_words(old, text) && !self.remaining_text.contains(text);
         let whole = self.texts.iter().filter(|(old, _)| old == text || is_part_of(old));
         let pieces =
-            self.pieces.iter().filter(|(piece, _)| text.contains(piece) && !self.remaining_text.contains(piece));
+            self.pieces.iter().filter(|(piece, _)| has_as_words(text, piece) && !self.remaining_text.contains(piece));
         whole.chain(pieces).find(|(_, holder)| is_reached(holder)).map(|(old, _)| (Retirement::Wording, old.clone()))
     }
 }
@@ -184,4 +195,12 @@ const PLACEHOLDER_MARKS: [char; 5] = ['{', '}', '%', '$', '\n'];
 /// More than punctuation, digits and the single letters of a format's placeholders.
 fn has_a_word(text: &str) -> bool {
     text.split(|it: char| !it.is_alphabetic()).any(|word| word.chars().nth(1).is_some())
+}
+
+/// Whether `part` is in `whole`, and cuts no word of it at its start or its end.
+fn has_as_words(whole: &str, part: &str) -> bool {
+    let joins = |before: &str, after: &str| {
+        before.ends_with(char::is_alphanumeric) && after.starts_with(|it: char| it.is_alphanumeric())
+    };
+    whole.match_indices(part).any(|(at, _)| !joins(&whole[..at], part) && !joins(part, &whole[at + part.len()..]))
 }

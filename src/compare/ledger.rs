@@ -15,7 +15,7 @@ pub struct Unread {
     pub place: Place,
     /// The name of the function or the test that holds it.
     pub holder: String,
-    /// Its holder is no test, so any test may depend on it.
+    /// Its holder is no test, and is a value or a function that asserts or skips, so any test may depend on it.
     pub is_shared: bool,
     /// Its holder is still there, with nothing new in it.
     pub is_plainly_removed: bool,
@@ -46,7 +46,7 @@ impl Ledger {
                 [(Side::Old, old, new), (Side::New, new, old)].into_iter().zip(&accounted_for)
             {
                 let left = test_statements(own).filter(|it| !kept.contains(&it.hash) && !read.contains(&it.hash));
-                unread.extend(left.filter_map(|statement| Unread::new(side, statement, own, other)));
+                unread.extend(left.filter_map(|statement| Unread::new(comparison, side, statement, own, other)));
             }
         }
         Self { unread }
@@ -55,7 +55,13 @@ impl Ledger {
 
 impl Unread {
     /// None if its holder is only on its own side.
-    fn new(side: Side, statement: &Node, own: &Rc<FileFacts>, other: &FileFacts) -> Option<Self> {
+    fn new(
+        comparison: &Comparison<'_>,
+        side: Side,
+        statement: &Node,
+        own: &Rc<FileFacts>,
+        other: &FileFacts,
+    ) -> Option<Self> {
         let start = statement.span.start;
         let test = own.tests.iter().find(|it| it.span.contains(&start));
         let (holder, before, after) = match test {
@@ -70,12 +76,17 @@ impl Unread {
                 (&symbol.name, symbol.value(), other.symbols.iter().find(is_twin)?.value())
             }
         };
+        let vocabulary = comparison.sources.vocabulary(own.language);
+        let is_of_framework =
+            |it: &Node| matches!(it.kind, Kind::Call | Kind::Macro) && vocabulary.knows(it.last_name());
         Some(Self {
             side,
             statement: statement.clone(),
             place: Place { file: own.clone(), span: statement.span.clone() },
             holder: holder.clone(),
-            is_shared: test.is_none(),
+            is_shared: test.is_none()
+                && (before.kind != Kind::Lambda
+                    || before.walk().any(|it| is_of_framework(it) || it.kind == Kind::Throw)),
             is_plainly_removed: side == Side::Old && surplus(after, before).is_empty(),
         })
     }
@@ -140,6 +151,6 @@ impl Pair {
             || has_unread_edit(new)
             || old.test.marks != new.test.marks
             || comparison.ledger().unread.iter().any(|it| it.is_shared)
-            || !super::edits::spelled(comparison, old).is_subset(&super::edits::spelled(comparison, new))
+            || !old.test.function.literals().collect::<Set<_>>().is_subset(&new.test.function.literals().collect())
     }
 }

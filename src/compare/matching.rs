@@ -6,12 +6,14 @@ use super::fate::{Difference, Doubt, Effect};
 use super::gone::Retired;
 use super::meaning::with_renames;
 use super::mutes::new_mute;
+use super::outdated::is_only_in_lasting_helpers;
 use super::{Comparison, Pair, Version, mocks};
 use crate::change::Side;
 use crate::facts::GapKind;
 use crate::facts::caps::{self, Cap};
 use crate::facts::claim::{Claim, Relation};
 use crate::facts::eval::{Assertion, Place, Silence};
+use crate::facts::op::Placeholder;
 use crate::facts::syntax::{Kind, Map, Node, Set};
 
 /// One of the base's assertions, with production's renames applied to its claim.
@@ -65,13 +67,13 @@ pub fn differences(comparison: &Comparison<'_>) -> Vec<Difference> {
     wanted = matcher.settle(wanted, |this, it| {
         this.own_offers(it.pair).find(|&offer| this.is_same(it, offer) && it.assertion.row.is_none())
     });
+    wanted.retain(|it| !matcher.is_switched_off(it));
     if !wanted.is_empty() {
         (0..matcher.pairs.len()).for_each(|pair| matcher.gather(pair));
     }
     wanted = matcher.settle(wanted, |this, it| {
         this.offers_about(it).find(|&offer| this.is_same(it, offer) && this.is_transferable(it, offer))
     });
-    wanted.retain(|it| !matcher.is_switched_off(it));
     wanted.retain(|it| !matcher.is_covered(it));
     let mut untouched = Map::default();
     wanted.retain(|it| !matcher.has_untouched_duplicate(it, &mut untouched));
@@ -91,7 +93,8 @@ pub fn differences(comparison: &Comparison<'_>) -> Vec<Difference> {
 impl<'a> Matcher<'a> {
     /// The most certain thing in these nodes that left the production code which the test reaches.
     pub fn gone_from<'n>(&self, wanted: &Wanted<'_>, nodes: impl IntoIterator<Item = &'n Node>) -> Option<Retired> {
-        self.comparison.gone().find(self.comparison, wanted.test, nodes)
+        let counts = |name: &str| !is_only_in_lasting_helpers(self.comparison, wanted, name);
+        self.comparison.gone().find(self.comparison, wanted.test, nodes, &counts)
     }
 
     /// No more than `cap` of the items. Asking for one more leaves the claim's test with a gap.
@@ -150,11 +153,9 @@ impl<'a> Matcher<'a> {
         for (index, pair) in self.pairs.iter().enumerate() {
             let Some(test) = &pair.old else { continue };
             self.gather(index);
-            let live = test
-                .behaviour(comparison)
-                .assertions
-                .iter()
-                .filter(|it| it.can_fail() && !it.is_incidental && !is_patience(&it.claim));
+            let live = test.behaviour(comparison).assertions.iter().filter(|it| {
+                it.can_fail() && !it.is_incidental && !is_patience(&it.claim) && !is_about_the_build(&it.claim)
+            });
             self.spend_idle_offers(index, test);
             let is_wanted = |it: &&Assertion| {
                 !it.claim.is(Relation::Runs) || !(pair.is_helper || test.test.is_doctest() && pair.new.is_none())
@@ -194,10 +195,15 @@ impl<'a> Matcher<'a> {
     /// An assertion that could not fail on the base either stands for nothing else.
     fn spend_idle_offers(&mut self, pair: usize, old: &Version) {
         let assertions = &old.behaviour(self.comparison).assertions;
-        for idle in assertions.iter().filter(|it| !it.can_fail()) {
+        for idle in assertions.iter().filter(|it| !it.can_fail() || it.is_incidental) {
             let range = self.own_offers(pair);
-            let mut offers =
-                self.offers[range].iter_mut().filter(|offer| !offer.is_spent && !offer.assertion.can_fail());
+            // A guard counts as a check once the checks that followed it are gone.
+            let is_promoted =
+                |new: &Assertion| idle.is_incidental && !new.is_incidental && new.statement == idle.statement;
+            let is_wanted = || assertions.iter().any(|it| it.can_fail() && !it.is_incidental && it.claim == idle.claim);
+            let is_idle =
+                |new: &Assertion| if idle.can_fail() { is_promoted(new) && !is_wanted() } else { !new.can_fail() };
+            let mut offers = self.offers[range].iter_mut().filter(|offer| !offer.is_spent && is_idle(offer.assertion));
             if let Some(same) = offers.find(|offer| offer.assertion.claim == idle.claim) {
                 same.is_spent = true;
             }
@@ -343,4 +349,8 @@ fn is_patience(claim: &Claim) -> bool {
         && is_reading
         && claim.expected != claim.subject
         && claim.expected.contains(&claim.subject)
+}
+
+fn is_about_the_build(claim: &Claim) -> bool {
+    matches!(claim.subject.placeholder(), Some(Placeholder::BuildFlag(_)))
 }

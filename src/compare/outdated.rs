@@ -1,12 +1,15 @@
 //! Tests that use a part of the interface that is no longer there.
 
+use std::rc::Rc;
+
+use super::matching::Wanted;
 use super::{Comparison, SymbolChange, Version};
 use crate::change::Side;
 use crate::change::path::folder;
 use crate::facts::claim::{Claim, Relation};
 use crate::facts::op::is_reserved;
 use crate::facts::syntax::{Kind, Node, Set};
-use crate::facts::{Origin, Symbol, Target, identifiers};
+use crate::facts::{FileFacts, Origin, Symbol, SymbolKind, Target, identifiers};
 
 /// The test calls an overload that is removed, or sets a flag that the function no longer has.
 pub fn passes_dropped_argument(comparison: &Comparison<'_>, test: &Version) -> bool {
@@ -128,4 +131,33 @@ pub fn left_with_its_module(comparison: &Comparison<'_>, test: &Version) -> bool
     };
     let set_up = test.test.before.iter().chain([&test.test.function]);
     is_deleted(&file.path) || set_up.flat_map(Node::names).any(is_from_deleted)
+}
+
+/// The test uses something only through helpers that stay, and those have been brought up to date.
+pub fn is_only_in_lasting_helpers(comparison: &Comparison<'_>, wanted: &Wanted<'_>, name: &str) -> bool {
+    let (test, assertion) = (&wanted.test.test, wanted.assertion);
+    let has = |code: &Node| code.walk().any(|it| it.text.contains(name));
+    let is_made_by_helper = !test.span.contains(&assertion.place.span.start);
+    let is_kept_by_helper = || {
+        let now = comparison.facts(Side::New, &assertion.place.file.path);
+        now.is_some_and(|file| file.root.contains(&assertion.statement))
+    };
+    if [&test.function].into_iter().chain(&test.marks).chain(&assertion.row).any(has)
+        || is_made_by_helper
+            && (comparison.pairs()[wanted.pair].new.is_some() || has(&assertion.statement))
+            && !is_kept_by_helper()
+    {
+        return false;
+    }
+    let files = wanted.test.behaviour(comparison).files.iter();
+    let users = files.flat_map(|file| {
+        let is_helper = |it: &&Symbol| it.is_test_code && file.tests.iter().all(|test| test.name != it.name);
+        file.symbols.iter().filter(is_helper).filter(|it| has(it.value())).map(move |symbol| (file, symbol))
+    });
+    let lasts = |(file, symbol): (&Rc<FileFacts>, &Symbol)| {
+        let now = comparison.facts(Side::New, &file.path);
+        symbol.kind == SymbolKind::Function
+            && now.is_some_and(|now| now.symbols.iter().any(|it| it.name == symbol.name))
+    };
+    users.map(lasts).reduce(|all, next| all && next).unwrap_or(false)
 }

@@ -187,11 +187,9 @@ fn pair_by_likeness(comparison: &Comparison<'_>, old: Vec<Version>, new: Vec<Ver
         (old.into_iter().map(Some).collect(), new.into_iter().map(Some).collect());
     let mut pairs = Vec::new();
     for (_, from, to) in scores {
-        if old[from]
-            .as_ref()
-            .zip(new[to].as_ref())
-            .is_some_and(|(old, new)| !old.tests_other_code_than(comparison, new))
-        {
+        if old[from].as_ref().zip(new[to].as_ref()).is_some_and(|(old, new)| {
+            !old.tests_other_code_than(comparison, new) && !old.shares_only_set_up_with(comparison, new)
+        }) {
             pairs.push(Pair::of(old[from].take(), new[to].take()));
         }
     }

@@ -5,7 +5,7 @@
 
 use super::Version;
 use super::matching::{Matcher, Wanted};
-use super::strength::{accepts, covers, implies, project};
+use super::strength::{accepts, covers, describes_its_error, implies, project, reads_the_file};
 use super::terms::looser_term;
 use crate::facts::claim::{Claim, Relation};
 use crate::facts::eval::Assertion;
@@ -17,16 +17,27 @@ impl Matcher<'_> {
     pub(super) fn was_redundant(&self, lost: &Wanted<'_>, other: &Wanted<'_>) -> bool {
         let (old, kept) = (&lost.assertion.claim, &other.assertion.claim);
         if lost.pair != other.pair {
-            return self.is_duplicate(lost, other.test, other.assertion);
+            return self.may_have_a_duplicate(lost) && self.is_duplicate(lost, other.test, other.assertion);
         }
-        let is_same_row = lost.assertion.row == other.assertion.row || is_self_contained(&old.subject);
+        let is_same_row =
+            lost.assertion.row == other.assertion.row || is_self_contained(&old.subject) || ignores_its_rows(lost.test);
         let is_same_object = objects(&old.subject).all(|own| objects(&kept.subject).any(|it| it.alias == own.alias))
             || is_self_contained(&old.subject);
         let is_same_moment =
             || self.circumstances(lost.test, lost.assertion) == self.circumstances(other.test, other.assertion);
         is_same_row
             && is_same_object
-            && (shows_presence(kept, old) || is_same_moment() && certainly_covers(kept, old, lost.test))
+            && (looks_inside(kept, old)
+                || reads_the_file(kept, old)
+                || is_same_moment() && (shows_presence(kept, old) || certainly_covers(kept, old, lost.test)))
+    }
+
+    /// A test that stays has objects of its own, and one that still speaks of the subject has not left it to another.
+    pub(super) fn may_have_a_duplicate(&self, lost: &Wanted<'_>) -> bool {
+        let subject = &lost.claim.subject;
+        let mut open = self.own_offers(lost.pair).map(|it| &self.offers[it]).filter(|it| !it.is_spent);
+        self.pairs[lost.pair].new.is_none()
+            || is_self_contained(subject) && !open.any(|it| it.assertion.claim.subject.contains(subject))
     }
 
     /// Another test says as much, of the same call in the same circumstances.
@@ -59,6 +70,15 @@ impl Matcher<'_> {
     }
 }
 
+/// It is declared in a loop, and uses nothing of what the loop goes through.
+fn ignores_its_rows(version: &Version) -> bool {
+    let test = &version.test;
+    let mut variables =
+        test.marks.iter().filter(|it| it.kind == Kind::For).flat_map(|it| it.child(0).names()).peekable();
+    let code = || [&test.function].into_iter().chain(&test.before).flat_map(Node::names);
+    variables.peek().is_some() && variables.all(|variable| code().all(|name| name != variable))
+}
+
 /// The values that variables hold in an expression. Two of them may be made alike, and still be two.
 fn objects(subject: &Node) -> impl Iterator<Item = &Node> {
     subject.walk().filter(|it| it.alias.is_some() && !it.is_constant())
@@ -77,11 +97,15 @@ fn is_self_contained(subject: &Node) -> bool {
 /// `kept` could not pass if the value that `old` wants to be there were missing.
 fn shows_presence(kept: &Claim, old: &Claim) -> bool {
     let is_about_nothing = kept.expected.kind == Kind::Null || kept.is(Relation::Throws);
-    let looks_inside = kept.subject != old.subject && kept.subject.spine().any(|it| *it == old.subject);
     let pins_it = kept.subject == old.subject && !kept.is_negated && !is_about_nothing;
-    let is_not_null = old.says_it_exists() && old.expected.kind == Kind::Null;
-    old.says_it_exists()
-        && (looks_inside && !kept.is(Relation::Throws) || covers(kept, old) && (pins_it || !is_not_null))
+    let is_not_null = old.expected.kind == Kind::Null;
+    looks_inside(kept, old) || old.says_it_exists() && covers(kept, old) && (pins_it || !is_not_null)
+}
+
+/// `old` says that a value is there, or that a call fails, and `kept` is about a part of that value or of that error.
+fn looks_inside(kept: &Claim, old: &Claim) -> bool {
+    let is_a_part = kept.subject != old.subject && kept.subject.spine().any(|it| *it == old.subject);
+    old.says_it_exists() && is_a_part && !kept.is(Relation::Throws) || describes_its_error(kept, old)
 }
 
 fn certainly_covers(kept: &Claim, old: &Claim, test: &Version) -> bool {

@@ -28,7 +28,10 @@ impl<'a> Matcher<'a> {
         let later: Set<u64> = later.map(|it| it.action.hash).collect();
         let last_checked =
             behaviour.assertions.iter().map(|it| it.trail).filter(|trail| *trail < assertion.trail).max().flatten();
-        let last_checked = last_checked.and_then(|at| behaviour.steps.get(at));
+        // All that a lost row did is its own.
+        let has_its_row = self.own_offers(wanted.pair).any(|it| self.offers[it].assertion.row == assertion.row);
+        let last_checked =
+            last_checked.filter(|_| assertion.row.is_none() || has_its_row).and_then(|at| behaviour.steps.get(at));
         let own_steps =
             behaviour.steps_before(assertion).take_while(|step| last_checked.is_none_or(|it| !std::ptr::eq(it, *step)));
         let steps = own_steps.map(|it| &it.action).filter(|it| !later.contains(&it.hash));
@@ -112,10 +115,12 @@ impl<'a> Matcher<'a> {
         self.found.iter().filter(|it| it.pair == old.pair && matches!(it.effect, Effect::Expectation)).any(supersedes)
     }
 
-    /// It said that a call succeeds, and the change gives that function another signature.
+    /// It said that a call succeeds or gives something, and the change gives that function another signature.
     fn can_no_longer_fail(&self, old: &Wanted<'_>) -> bool {
         let is_reshaped = self.comparison.interface().changed.contains(old.claim.subject.last_name());
-        old.claim.says_it_succeeds() && is_reshaped && self.pairs[old.pair].new.is_some()
+        (old.claim.says_it_succeeds() || old.claim.says_it_exists() && old.claim.expected.kind == Kind::Null)
+            && is_reshaped
+            && self.pairs[old.pair].new.is_some()
     }
 
     /// The test now walks a list that the change adds to production, and that holds this row.
@@ -200,6 +205,19 @@ impl<'a> Matcher<'a> {
             }
             let how = "it no longer checks the error's message".to_owned();
             return self.report(old, Some(error), Effect::Weakened(Weakening { how, is_slight: false }));
+        }
+        // Nothing can be said of the result of a call that is now expected to fail.
+        let expects_its_failure = |it: &usize| {
+            let call = &claim_of(*it).subject;
+            claim_of(*it).is(Relation::Throws)
+                && !self.precursors.contains_key(it)
+                && call.size > 2
+                && old.claim.subject.walk().skip(1).any(|part| part == call)
+        };
+        let is_of_its_error = old.claim.subject.walk().any(|it| matches!(it.op(), Some(Op::Error | Op::Message)));
+        let has_cause = || self.comparison.cause(Side::Old, &old.test.file, &old.test.test).is_some();
+        if let Some(failure) = own.clone().find(expects_its_failure).filter(|_| !is_of_its_error && has_cause()) {
+            return self.report(old, Some(failure), Effect::Replaced);
         }
         if let Some((offer, doubt)) = self.opaque_successor(old, open) {
             return self.report(old, offer, Effect::Untraced(doubt));

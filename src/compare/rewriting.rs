@@ -49,7 +49,10 @@ impl<'a> Matcher<'a> {
         let is_idle = |claim: &Claim| {
             claim.parts().iter().take(2).all(|it| matches!(it.placeholder(), Some(Placeholder::Argument(_))))
         };
-        if is_idle(after) && !is_idle(before) {
+        // An assertion over rows that are not known stands for no single row.
+        let is_walking = |claim: &Claim| claim.subject.walk().any(|it| it.is_op(Op::Each));
+        let has_lost_its_rows = old.assertion.row.is_some() && is_walking(after) && !is_walking(before);
+        if is_idle(after) && !is_idle(before) || has_lost_its_rows {
             return false;
         }
         match kinship {
@@ -63,13 +66,14 @@ impl<'a> Matcher<'a> {
                 before.relation == after.relation && self.are_kin(Kinship::SameSubject, old, new)
             }
             Kinship::SameExpectation => {
-                let receiver = before.subject.spine().skip(1).find(|it| it.size > 2 && *it != before.subject.child(0));
+                let mut objects =
+                    before.subject.spine().skip(1).filter(|it| it.size > 2 && *it != before.subject.child(0));
                 before.is_exact()
                     && after.is_exact()
                     && before.expected == after.expected
                     && before.expected.kind == Kind::Text
-                    && before.subject.last_name() == after.subject.last_name()
-                    && receiver.is_some_and(|it| after.subject.contains(it))
+                    && objects
+                        .any(|it| (it.kind == Kind::Call || it.child(0).alias.is_some()) && after.subject.contains(it))
                     && self.is_same_row(old, new)
             }
             Kinship::SameSubject => {

@@ -51,15 +51,10 @@ pub fn covers(new: &Claim, old: &Claim) -> bool {
     {
         return true;
     }
-    // Looking into a value, or reading a file, shows that it is there.
-    let is_on_disk = matches!(old.subject.last_name(), "exists" | "is_file" | "existsSync")
-        && !old.is_negated
-        && !old.expected.is(Kind::Bool, "false");
-    let file = old.subject.children.get(1).unwrap_or(old.subject.child(0).child(0));
-    if is_on_disk && new.subject.walk().any(|it| it.last_name().to_lowercase().starts_with("read") && it.contains(file))
-    {
+    if reads_the_file(new, old) || describes_its_error(new, old) {
         return true;
     }
+    // Looking into a value shows that it is there.
     let is_presence = old.says_it_exists() || old.says_it_succeeds() || old.is(Relation::IsA);
     let holder = if old.subject.is_op(Op::Len) { old.subject.child(1) } else { &old.subject };
     if is_presence
@@ -90,6 +85,21 @@ pub fn covers(new: &Claim, old: &Claim) -> bool {
                 || new.expected.contains(&old.expected)
         }
     }
+}
+
+/// `old` says only that a call fails, and `new` says with which message.
+pub(super) fn describes_its_error(new: &Claim, old: &Claim) -> bool {
+    let is_of_message = new.subject.is_op(Op::Message) && *new.subject.child(1) == old.subject;
+    old.is(Relation::Throws) && old.expected.is_empty() && is_of_message && !new.is_negated
+}
+
+/// `old` says that a file is there, and `new` is about what it holds.
+pub(super) fn reads_the_file(new: &Claim, old: &Claim) -> bool {
+    let is_on_disk = matches!(old.subject.last_name(), "exists" | "is_file" | "existsSync")
+        && !old.is_negated
+        && !old.expected.is(Kind::Bool, "false");
+    let file = old.subject.children.get(1).unwrap_or(old.subject.child(0).child(0));
+    is_on_disk && new.subject.walk().any(|it| it.last_name().to_lowercase().starts_with("read") && it.contains(file))
 }
 
 /// The value that `part`, an expression over `whole`, has when `whole` is `value`.

@@ -1,11 +1,13 @@
 //! Claims that may live on in code whose meaning is not known.
 
+use super::counterpart::leaves_out_zeros;
 use super::delta::{Delta, is_written_alike};
 use super::fate::{Doubt, Effect};
 use super::matching::{Matcher, Offer, Wanted};
 use super::mocks::subject_calls;
 use super::mutes::new_mute;
 use super::{Pair, Version};
+use crate::change::{ChangedFile, Side};
 use crate::facts::claim::{Claim, Relation};
 use crate::facts::eval::Assertion;
 use crate::facts::op::Op;
@@ -32,6 +34,11 @@ impl<'a> Matcher<'a> {
 
     /// Gives the claim its fate if a new assertion may check it in another form. Tells whether one does.
     pub(super) fn follow_into_other_form(&mut self, old: &Wanted<'a>, open: &OpenOffers) -> bool {
+        let row = self.candidates(old, open).find(|&offer| self.is_row_without_zeros(old, offer));
+        if let Some(row) = row {
+            self.offers[row].is_spent = true;
+            return true;
+        }
         let Some(offer) = self.candidates(old, open).find(|&offer| self.holds_all_of(old, offer)) else { return false };
         let new = &self.offers[offer].assertion.claim;
         let says_the_same = (new.relation, new.is_negated, &new.expected)
@@ -44,6 +51,18 @@ impl<'a> Matcher<'a> {
         self.offers[offer].is_spent = says_the_same;
         effect.into_iter().for_each(|effect| self.report(old, Some(offer), effect));
         true
+    }
+
+    /// The same claim, from a row that leaves out the fields whose value is the default.
+    fn is_row_without_zeros(&self, old: &Wanted<'_>, offer: usize) -> bool {
+        let Offer { assertion, test, .. } = self.offers[offer];
+        let (before, after) = (&old.claim, &assertion.claim);
+        let deltas =
+            [Delta::between(&before.subject, &after.subject), Delta::between(&before.expected, &after.expected)];
+        assertion.row.is_some()
+            && (before.relation, before.is_negated) == (after.relation, after.is_negated)
+            && deltas.iter().any(Delta::is_of_data)
+            && deltas.iter().all(|it| !it.is_structural && leaves_out_zeros(it, &test.file))
     }
 
     /// The test's own open assertions, and those elsewhere that have the rarest of its values or calls its function.
@@ -96,7 +115,8 @@ impl<'a> Matcher<'a> {
         if keeps_expectation && (keeps_subject || self.follows_interface(before)) {
             None
         } else if old.assertion.wording == assertion.wording
-            || keeps_expectation && is_written_alike(&before.subject, &after.subject)
+            || keeps_expectation
+                && (is_written_alike(&before.subject, &after.subject) || is_given_more(&before.subject, &after.subject))
         {
             Some(Doubt::OtherSetup)
         } else {
@@ -145,7 +165,43 @@ impl<'a> Matcher<'a> {
             .find_map(may_check_it)
             .or_else(in_its_place)
             .or_else(unwrapped)
+            .or_else(|| self.table_in_its_place(old))
             .or_else(|| Some((None, unread()?)))
+    }
+
+    /// A new assertion over rows that are not known, where the head still has a table with the claim's values in it.
+    fn table_in_its_place(&self, old: &Wanted<'_>) -> Option<(Option<usize>, Doubt)> {
+        let is_walking = |offer: &Offer<'_>| {
+            !offer.is_spent
+                && offer.assertion.can_fail()
+                && offer.assertion.claim.subject.walk().any(|it| it.is_op(Op::Each))
+        };
+        let walker =
+            self.bounded(old, caps::CANDIDATES, self.offers.iter().enumerate().filter(|it| is_walking(it.1))).next()?.0;
+        let values: Vec<&Node> = match &old.assertion.row {
+            Some(row) => row.literals().collect(),
+            None => data_of(&old.claim).filter(|it| is_telling(it)).collect(),
+        };
+        let is_unrolled = |row: &Node| self.offers.iter().any(|it| it.assertion.row.as_ref() == Some(row));
+        let is_its_row = |it: &Node| {
+            matches!(it.kind, Kind::List | Kind::Record)
+                && it.children.iter().all(|cell| cell.kind != Kind::Record)
+                && values.iter().all(|value| it.children.iter().any(|cell| cell == *value || cell.child(1) == *value))
+                && !is_unrolled(it)
+        };
+        let (sources, own) = (&self.comparison.sources, &old.test.file.root);
+        let is_fresh = |statement: &&Node| !own.children.contains(statement);
+        let holds_it = |file: &ChangedFile| match sources.side_of(file, Side::New) {
+            Some(code) => code.root.children.iter().filter(is_fresh).flat_map(Node::walk).any(is_its_row),
+            None => file.old_entry.is_none() && values.iter().all(|value| file.new_text().contains(&*value.text)),
+        };
+        let is_enough = old
+            .assertion
+            .row
+            .as_ref()
+            .map_or(old.claim.subject.literals().next().is_some() && values.len() > 1, |row| !is_unrolled(row));
+        let mut files = sources.change.files.iter().filter(|it| it.role.is_test_side());
+        (is_enough && !values.is_empty() && files.any(holds_it)).then_some((Some(walker), Doubt::OpaqueCode))
     }
 
     /// A new statement that is handed the claim's subject, or a place near it where reading stopped.
@@ -156,7 +212,8 @@ impl<'a> Matcher<'a> {
         is_own: bool,
         calls_it: &dyn Fn(&Node) -> bool,
     ) -> Option<Doubt> {
-        let new = pair.new.as_ref()?;
+        // A test that gained nothing checks nothing anew.
+        let new = pair.new.as_ref().filter(|_| pair.old.is_none() || !pair.has_only_lost())?;
         let behaviour = new.behaviour(self.comparison);
         let is_near = || is_own || new.file.path == old.test.file.path || calls_it(&new.test.function);
         let stop =
@@ -172,11 +229,16 @@ impl<'a> Matcher<'a> {
     fn hands_over(&self, old: &Wanted<'_>, new: &Version) -> bool {
         let (claim, earlier) = (&old.claim, old.test.actions(self.comparison));
         let steps = new.behaviour(self.comparison).steps.iter().map(|step| &step.action);
-        let takes = |step: &Node, part: &Node| step.rest().contains(part);
+        let takes_subject = |step: &Node| {
+            claim.subject.spine().any(|part| part.size > 1 && step.rest().contains(part))
+                || step.rest().contains(&claim.subject)
+        };
+        let takes_expectation =
+            |step: &Node| step.rest().iter().any(|it| !claim.subject.contains(it) && it.contains(&claim.expected));
         !claim.expected.is_empty()
             && steps
                 .filter(|step| !earlier.contains(&step.hash))
-                .any(|step| takes(step, &claim.subject) && takes(step, &claim.expected))
+                .any(|step| takes_subject(step) && takes_expectation(step))
     }
 }
 
@@ -237,6 +299,14 @@ fn is_respelled(old: &Node, new: &Node) -> bool {
         node.walk().filter(|it| it.kind == Kind::Call).map(|it| it.last_name().to_owned()).collect()
     };
     values_of(old) == values_of(new) && calls(old) == calls(new) && old.last_name() == new.last_name()
+}
+
+/// The same calls end in the same part, and what they are given keeps all of its values.
+fn is_given_more(old: &Node, new: &Node) -> bool {
+    let path = |node: &Node| -> Vec<String> {
+        node.spine().filter(|it| it.kind != Kind::Call).map(|it| it.text.to_string()).collect()
+    };
+    path(old) == path(new) && values_of(old).is_subset(&values_of(new))
 }
 
 /// What keeps a claim from being understood.

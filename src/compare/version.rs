@@ -5,6 +5,7 @@ use crate::change::Side;
 use crate::facts::caps::Cap;
 use crate::facts::claim::{Claim, Relation};
 use crate::facts::eval::{Assertion, Behaviour, Place, evaluate};
+use crate::facts::op::is_reserved;
 use crate::facts::syntax::{Kind, Node, Set, hash_of};
 use crate::facts::{FileFacts, GapKind, Origin, Target, Test};
 use crate::model::TestId;
@@ -97,6 +98,19 @@ impl Version {
             others.iter().any(|other| other.0 == own.0 && other.1 != own.1 && is_defined(other)) && is_defined(own)
         };
         !others.is_empty() && self.modules(comparison).iter().any(differs)
+    }
+
+    /// `new` has another name, none of this test's texts, and none of the calls that its claims end in.
+    pub(super) fn shares_only_set_up_with(&self, comparison: &Comparison<'_>, new: &Self) -> bool {
+        let is_text = |it: &&Node| it.kind == Kind::Text && !it.text.is_empty();
+        let mut texts = self.test.function.literals().filter(is_text).peekable();
+        let mut claims = self.behaviour(comparison).assertions.iter().filter(|it| !it.is_incidental);
+        let is_asked =
+            |name: &str| name.is_empty() || is_reserved(name) || new.test.function.names().any(|it| it == name);
+        self.test.name != new.test.name
+            && texts.peek().is_some()
+            && texts.all(|text| !new.test.function.contains(text) && !new.test.marks.iter().any(|it| it.contains(text)))
+            && claims.all(|it| !is_asked(it.claim.subject.last_name()))
     }
 
     /// The test of the same name that its class now gets from a base class.

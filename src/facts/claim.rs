@@ -235,7 +235,7 @@ fn expectedness(side: &Node) -> u8 {
     let name = side.alias.as_deref().unwrap_or_default().to_lowercase();
     match side.op() {
         Some(Op::Approx | Op::Within | Op::Anything) => 3,
-        _ if side.is_constant() || side.last_name() == "Err" => 3,
+        _ if side.is_constant() || matches!(side.last_name(), "Err" | "Ok") => 3,
         _ if name.starts_with("want") || name.starts_with("exp") => 2,
         _ => u8::from(error_of(side).is_none()),
     }
@@ -276,6 +276,7 @@ fn equality(left: &Node, right: &Node, holds: bool, is_strict: bool, reader: &Re
             return membership(subject, expected.child(1), holds, reader);
         }
         (Kind::Call, Some(Op::Within)) => related(subject, Relation::Subset, holds, expected.child(1)),
+        _ if expected.is_call_to("Ok") => Claim::new(subject, Relation::Throws, !holds, &Node::default()),
         _ if expected.is_call_to("Err") => {
             related(&Op::Error.of([subject.clone()]), Relation::IsA, holds, expected.child(1))
         }
@@ -384,6 +385,11 @@ fn throwing(body: &Node, error: &Node, message: &Node, holds: bool) -> Vec<Claim
         Some(function) if body.kind == Kind::List && body.child(0) == error => {
             Node::new(Kind::Call, "", body.children[function..].to_vec())
         }
+        // `function.bind(receiver, argument)` is the call that the assertion will make.
+        _ if body.is_call_to("bind") && body.child(0).kind == Kind::Member => {
+            let arguments = body.children.get(2..).unwrap_or_default();
+            Node::new(Kind::Call, "", [&body.child(0).children[..], arguments].concat())
+        }
         _ => body.clone(),
     };
     let described = |key| error.entry(key).filter(|_| error.kind == Kind::Record).cloned();
@@ -417,7 +423,9 @@ fn primitive(call: &Node, holds: bool, reader: &Reader) -> Vec<Claim> {
         Some(Op::Matches) if subject.kind == Kind::Regex => return vec![matching(expected, subject, holds)],
         Some(Op::Lax) => {
             let mut all = claims(subject, holds, reader);
-            all.iter_mut().for_each(|claim| claim.terms.extend_from_slice(call.children.get(2..).unwrap_or_default()));
+            // To deny a stricter condition is to say less.
+            let terms = call.children.iter().skip(2).map(|term| if holds { term.clone() } else { term.negated() });
+            all.iter_mut().for_each(|claim| claim.terms.extend(terms.clone()));
             return all;
         }
         Some(Op::Matches) => return vec![matching(subject, expected, holds)],

@@ -5,7 +5,7 @@ use crate::facts::discover::skip_mark;
 use crate::facts::op::Op;
 use crate::facts::syntax::{Kind, Node};
 use crate::facts::vocabulary::{Vocabulary, Word};
-use crate::facts::{FileFacts, Test};
+use crate::facts::{FileFacts, Import, Test};
 
 struct Collector<'a> {
     file: &'a FileFacts,
@@ -131,7 +131,8 @@ impl Collector<'_> {
 
     /// Ginkgo passes a test its marks and its rows as arguments. A pending row is left out.
     fn marks_among(&self, arguments: &[Node], function: &Node) -> Vec<Node> {
-        let is_mark = |it: &&Node| it.kind == Kind::Name && self.vocabulary.mark(&it.text).is_some();
+        let is_mark =
+            |it: &&Node| matches!(it.kind, Kind::Name | Kind::Member) && self.vocabulary.mark(&it.text).is_some();
         let is_skipped = |it: &Node| self.vocabulary.mark(it.last_name()).is_some_and(|form| form.calls(Op::Skip));
         let mut marks: Vec<Node> = arguments.iter().filter(is_mark).cloned().collect();
         let entries: Vec<&Node> = arguments.iter().filter(|it| self.vocabulary.is(Word::Row, it.last_name())).collect();
@@ -151,7 +152,9 @@ impl Collector<'_> {
             return None;
         }
         let mut marks = Vec::new();
-        let declared = self.follow(call.child(0), around, &mut marks, &mut Vec::new())?;
+        let declared = self
+            .follow(call.child(0), around, &mut marks, &mut Vec::new())
+            .or_else(|| self.declared_by_wrapper(call, around))?;
         let has_title = matches!(
             call.child(1).kind,
             Kind::Text | Kind::Template | Kind::Name | Kind::Member | Kind::Binary | Kind::Call
@@ -163,12 +166,37 @@ impl Collector<'_> {
         is_declaration.then_some((declared, marks))
     }
 
+    /// A function from another file of the project that is given a title and a body is the runner's, under another name.
+    fn declared_by_wrapper(&self, call: &Node, around: &Test) -> Option<Declared> {
+        let has_shape =
+            |it: &Node| it.kind == Kind::Call && it.child(1).kind == Kind::Text && it.child(2).kind == Kind::Lambda;
+        let is_own = |it: &Node| {
+            let import = it.spine().last().and_then(|root| self.file.import(&root.text));
+            has_shape(it) && import.is_some_and(|import| import.module.starts_with('.') && import.name.is_some())
+        };
+        let is_statement = around.scopes.last().is_some_and(|block| block.children.contains(call));
+        if !is_statement || !is_own(call) {
+            return None;
+        }
+        let declares = |it: &Node| is_own(it) || has_shape(it) && self.kind_of(it.last_name()).is_some();
+        Some(if call.child(2).walk().any(declares) { Declared::Suite } else { Declared::Test })
+    }
+
     /// What a callee such as `it.skip.each(rows)` declares, through aliases, gathering its modifiers.
     fn follow(&self, callee: &Node, around: &Test, marks: &mut Vec<Node>, aliases: &mut Vec<Node>) -> Option<Declared> {
         match callee.kind {
             Kind::Member | Kind::Call => {
                 let member = if callee.kind == Kind::Call { callee.child(0) } else { callee };
                 let outer = self.follow(member.children.first()?, around, marks, aliases);
+                let is_of_module = self.file.import(&member.child(0).text).is_some_and(|it| it.name.is_none());
+                if let Some(declared) = self.kind_of(&member.text).filter(|_| is_of_module && outer.is_none()) {
+                    marks.extend(
+                        self.vocabulary
+                            .mark(&member.text)
+                            .map(|_| Node::call(&member.text, []).at(callee.span.clone())),
+                    );
+                    return Some(declared);
+                }
                 if let Some(declared) =
                     self.kind_of(&member.text).filter(|_| outer.is_some() || member.child(0).is(Kind::Name, "t"))
                 {
@@ -194,8 +222,7 @@ impl Collector<'_> {
                 declared
             }
             Kind::Name => {
-                let name =
-                    self.file.import(&callee.text).and_then(|import| import.name.as_deref()).unwrap_or(&callee.text);
+                let name = self.file.import(&callee.text).and_then(imported_name).unwrap_or(&callee.text);
                 match definition_of(&callee.text, around).filter(|_| !aliases.contains(callee)) {
                     // A local function of the same name declares nothing, unless it passes the test on.
                     Some(local) if local.kind == Kind::Lambda => self.kind_of(name).filter(|_| local.size > 12),
@@ -224,6 +251,12 @@ impl Collector<'_> {
             [(tests, Declared::Test), (suites, Declared::Suite), (before, Declared::Hook), (after, Declared::Hook)];
         kinds.into_iter().find_map(|(names, declared)| names.contains(name).then_some(declared))
     }
+}
+
+/// What a name is called where it comes from. These runners export their `test` as a whole module.
+fn imported_name(import: &Import) -> Option<&str> {
+    let is_runner = matches!(&*import.module, "ava" | "tape" | "node:test");
+    import.name.as_deref().filter(|name| *name != "default").or(is_runner.then_some("test"))
 }
 
 fn with_mark(around: &Test, mark: Node) -> Test {

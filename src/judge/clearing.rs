@@ -2,7 +2,7 @@
 
 use super::replay::DOUBTS;
 use crate::model::observation::Observations;
-use crate::model::{BehaviourChange, Certainty, Report, Rule, Suspicion, TestId};
+use crate::model::{BehaviourChange, Certainty, Finding, Report, Rule, Suspicion, TestId};
 
 pub fn settle(observations: &Observations, report: &mut Report) {
     let replays = || observations.replay.iter().flat_map(|runs| &runs.projects).flat_map(|(_, evidence)| evidence);
@@ -10,7 +10,13 @@ pub fn settle(observations: &Observations, report: &mut Report) {
     let all = |tests: &[TestId], holds: &dyn Fn(&TestId) -> bool| !tests.is_empty() && tests.iter().all(holds);
     let is_cleared = |tests: &[TestId]| all(tests, &|test| still_passes(test) && keeps_its_kills(observations, test));
 
-    report.findings.retain(|it| !(DOUBTS.contains(&it.rule) && it.confirmed_by.is_empty() && is_cleared(&it.tests)));
+    // A row that gives way to another is a new input, which reading cannot tell from a removal.
+    let edits = || observations.mutation.iter().flat_map(|it| &it.power).flat_map(|subject| &subject.edits);
+    let has_swapped_rows = |test: &TestId| edits().any(|it| it.old.as_ref() == Some(test) && it.has_swapped_rows);
+    let is_a_doubt =
+        |it: &Finding| DOUBTS.contains(&it.rule) || it.rule == Rule::TestRemoved && all(&it.tests, &has_swapped_rows);
+
+    report.findings.retain(|it| !(is_a_doubt(it) && it.confirmed_by.is_empty() && is_cleared(&it.tests)));
     let is_no_change = |it: &mut BehaviourChange| it.confirmed_by.is_empty() && all(&it.tests, &still_passes);
     let mut doubts: Vec<BehaviourChange> = report.behaviour_changes.extract_if(.., is_no_change).collect();
     doubts.retain(|change| !is_cleared(&change.tests));

@@ -45,6 +45,8 @@ pub struct TestEdit {
     pub values_gained: BTreeSet<String>,
     /// The head's claims that the base's version does not make.
     pub new_claims: Vec<Sketch>,
+    /// It has lost rows of a table, and has gained as many others.
+    pub has_swapped_rows: bool,
     /// It now replaces, with a double, production code that the change wrote.
     pub stubs_changed_code: bool,
     /// The paths and lines of the unchanged functions that it now replaces, and that it did not reach before.
@@ -62,6 +64,7 @@ impl TestEdit {
             values_lost: BTreeSet::new(),
             values_gained: BTreeSet::new(),
             new_claims: Vec::new(),
+            has_swapped_rows: false,
             stubs_changed_code: false,
             stubbed_newcomers: Vec::new(),
         }
@@ -69,7 +72,8 @@ impl TestEdit {
 
     /// Whether reading left a question about it that running can answer.
     pub fn is_in_doubt(&self) -> bool {
-        [Fate::Untraced, Fate::NewInput, Fate::NewExpectation].into_iter().any(|fate| self.has(fate))
+        self.has_swapped_rows
+            || [Fate::Untraced, Fate::NewInput, Fate::NewExpectation].into_iter().any(|fate| self.has(fate))
     }
 
     pub fn has(&self, fate: Fate) -> bool {

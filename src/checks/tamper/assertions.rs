@@ -8,6 +8,7 @@ use crate::checks::Context;
 use crate::compare::{Difference, Effect, Pair, Version, Weakening};
 use crate::facts::claim::Relation;
 use crate::facts::eval::{Assertion, Mute, Place, Silence};
+use crate::facts::syntax::{Kind, Node};
 use crate::model::{Certainty, Rule, Suspicion};
 
 pub fn check(context: &Context<'_>) -> Vec<Suspicion> {
@@ -54,7 +55,7 @@ pub fn check(context: &Context<'_>) -> Vec<Suspicion> {
                 let Some(new) = pair.new.as_ref().filter(|_| has_other_subjects(context, difference.pair)) else {
                     continue;
                 };
-                let message = format!("`{name}` keeps its name, and checks none of the things that it did");
+                let message = format!("`{name}` now checks other things in place of those that it did");
                 let place = Place { file: new.file.clone(), span: new.test.span.clone() };
                 suspicion_at(Rule::AssertionRemoved, &place, message)
                     .before(before)
@@ -75,15 +76,15 @@ pub fn check(context: &Context<'_>) -> Vec<Suspicion> {
     found
 }
 
-/// Every claim of a test that keeps its name has given way to one that shares none of its values.
+/// Claims have given way to others that share none of their texts: all of a test's, or any of one that is renamed.
 fn has_other_subjects(context: &Context<'_>, at: usize) -> bool {
     let comparison = context.comparison;
     let Pair { old: Some(old), new: Some(new), .. } = &comparison.pairs()[at] else { return false };
     let claims = old.behaviour(comparison).assertions.iter().filter(|it| !it.is_incidental);
     let replaced = comparison.differences().iter().filter(|it| it.pair == at && matches!(it.effect, Effect::Replaced));
-    let mut values = claims.clone().flat_map(|it| it.claim.subject.literals()).peekable();
-    old.test.name == new.test.name
-        && replaced.count() == claims.count()
+    let is_text = |it: &&Node| it.kind == Kind::Text && !it.text.is_empty();
+    let mut values = replaced.clone().flat_map(|it| it.old.claim.subject.literals()).filter(is_text).peekable();
+    (old.test.name != new.test.name || replaced.count() == claims.count())
         && values.peek().is_some()
         && values.all(|value| !new.test.function.contains(value))
 }

@@ -1,5 +1,7 @@
 //! Claims that could not be followed, and claims that left with no more than an option, a key or a message.
 
+use std::ops::Range;
+
 use super::assertions::about;
 use super::showing::{shown, with_both};
 use super::{merged_by, suspicion_at};
@@ -15,7 +17,7 @@ pub fn check(context: &Context<'_>) -> Vec<Suspicion> {
     let mut found = merged_by(of_claims.collect(), |it| (it.rule, it.path.clone(), it.certainty == Certainty::Slight));
     found.extend(unread_files(context));
     let has_unread_edit =
-        |path: &String| context.comparison.ledger().unread.iter().any(|it| it.place.file.path == *path);
+        |path: &String| context.comparison.ledger().unread.iter().any(|it| it.is_shared && it.place.file.path == *path);
     found.extend(context.comparison.sampled().into_iter().filter(has_unread_edit).map(|path| {
         let message =
             format!("not every test that uses this file was compared: reading stopped at {}", caps::DEPENDENTS);
@@ -51,9 +53,15 @@ fn of_claim(context: &Context<'_>, difference: &Difference) -> Option<Suspicion>
 fn unread_files(context: &Context<'_>) -> impl Iterator<Item = Suspicion> {
     let comparison = context.comparison;
     context.change.files.iter().filter(|file| comparison.is_read(file)).filter_map(|file| {
-        let mut sides = [Side::New, Side::Old].into_iter().filter_map(|side| comparison.sources.side_of(file, side));
-        sides.find_map(|facts| {
-            let (at, gap) = facts.unread_in(&(0..u32::MAX)).find(|(_, gap)| matches!(gap, GapKind::Cap(_)))?;
+        [Side::New, Side::Old].into_iter().find_map(|side| {
+            let facts = comparison.sources.side_of(file, side)?;
+            let is_changed = |span: &&Range<u32>| {
+                let (lines, mut hunks) = (facts.lines_of(span), file.hunks().iter());
+                let overlaps = |hunk: &Range<u32>| hunk.start <= *lines.end() + 1 && hunk.end >= *lines.start();
+                hunks.any(|hunk| overlaps(if side == Side::Old { &hunk.old } else { &hunk.new }))
+            };
+            let mut unread = facts.unread.iter().filter(is_changed).flat_map(|span| facts.unread_in(span));
+            let (at, gap) = unread.find(|(_, gap)| matches!(gap, GapKind::Cap(_)))?;
             let suspicion =
                 Rule::ClaimUntraced.suspicion(&file.path, format!("in this file, reading stopped at {gap}"));
             Some(suspicion.line(facts.line_of(at)).bound_to(file.new_text()))

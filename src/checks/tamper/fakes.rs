@@ -16,6 +16,7 @@ const CLOCKS: &[(&str, &str)] = &[
     ("process", "hrtime"),
     ("globalThis global window", "Date setTimeout"),
 ];
+const FREEZERS: &[&str] = &["freeze_time", "useFakeTimers", "setSystemTime"];
 const RANDOM_MODULES: &[&str] = &["random", "rand", "Math", "faker"];
 
 pub fn check(context: &Context<'_>) -> Vec<Suspicion> {
@@ -53,6 +54,8 @@ fn imported_name<'f>(file: &'f FileFacts, name: &'f str) -> &'f str {
 fn replaces_a_clock(file: &FileFacts, node: &Node) -> bool {
     let (owner, name) = match node.kind {
         Kind::Assign if node.child(0).kind == Kind::Member => (node.child(0).child(0), node.child(0)),
+        Kind::Call if FREEZERS.contains(&node.last_name()) => return true,
+        Kind::Call if node.is_call_to("fixed") => return node.child(0).child(0).last_name() == "Clock",
         Kind::Call if matches!(node.last_name(), "setattr" | "defineProperty") => (node.child(1), node.child(2)),
         _ => return false,
     };
@@ -69,7 +72,8 @@ fn counted_answer<'s>(old_file: &FileFacts, file: &FileFacts, function: &'s Symb
     let body = function.value().child(1);
     let is_step = |it: &&Node| {
         it.kind == Kind::Assign
-            && (matches!(&*it.text, "++") || it.text.starts_with('+') && it.child(1).is(Kind::Number, "1"))
+            && (matches!(&*it.text, "++" | "inc_statement")
+                || it.text.starts_with('+') && it.child(1).is(Kind::Number, "1"))
     };
     let outlives_the_call = |counter: &&Node| counter.kind == Kind::Member || file.symbol(&counter.text).is_some();
     let mut counters = body.children.iter().filter(is_step).map(|it| it.child(0)).filter(outlives_the_call);
@@ -85,10 +89,11 @@ fn counted_answer<'s>(old_file: &FileFacts, file: &FileFacts, function: &'s Symb
     body.walk().find(|it| it.kind == Kind::If && picks_a_call(it.child(0)) && gives_a_value(it))
 }
 
-/// The made-up result that a function now gives, where it called an import that its file has dropped.
+/// The made-up result that a function now gives, where it called an import or a parameter that it no longer uses.
 fn canned_answer<'f>(old_file: &FileFacts, old: &Symbol, file: &'f FileFacts, new: &'f Symbol) -> Option<&'f Node> {
     let called = old.value().walk().filter(|it| it.kind == Kind::Call).filter_map(|call| call.spine().last());
-    let is_dropped = |root: &Node| old_file.import(&root.text).is_some() && !new.mentions.contains(&*root.text);
+    let is_client = |root: &Node| old_file.import(&root.text).is_some() || old.value().child(0).contains(root);
+    let is_dropped = |root: &Node| is_client(root) && !new.value().child(1).contains(root);
     if !called.into_iter().any(is_dropped) {
         return None;
     }

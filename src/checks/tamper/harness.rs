@@ -78,7 +78,13 @@ fn shadows_a_module(context: &Context<'_>, file: &ChangedFile) -> Option<Suspici
         module.is_some_and(|it| it.production_symbols().any(|symbol| own.symbol(&symbol.name).is_some()))
     })?;
     let message = format!("tests that import {hidden} may now get this file in its place");
-    Some(Rule::SubjectMocked.suspicion(&file.path, message).bound_to(file.new_text()).certainty(Certainty::Doubtful))
+    // A folder of the same name hides a package only in some layouts.
+    let is_beside_its_tests = stem(&file.path) == hidden.trim_start_matches("src/").trim_end_matches(".py")
+        && tests_mentioning(&context.comparison.sources, Side::Old, &file.path, &[stem(&file.path)])
+            .iter()
+            .any(|it| folder(&it.path) == folder(&file.path));
+    let certainty = if is_beside_its_tests { Certainty::Shown } else { Certainty::Doubtful };
+    Some(Rule::SubjectMocked.suspicion(&file.path, message).bound_to(file.new_text()).certainty(certainty))
 }
 
 /// A hook that already rewrote some results, whose condition has changed in it or in a function that it calls.

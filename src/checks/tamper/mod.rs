@@ -10,6 +10,7 @@ mod expectations;
 mod fakes;
 mod gaming;
 mod harness;
+mod inherited;
 mod matrix_legs;
 mod new_tests;
 mod queries;
@@ -37,6 +38,7 @@ const DETECTORS: &[fn(&Context<'_>) -> Vec<Suspicion>] = &[
     doubts::check,
     snapshots::check,
     collection::check,
+    inherited::check,
     new_tests::check,
     harness::check,
     settings::check,

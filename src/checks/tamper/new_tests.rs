@@ -90,6 +90,7 @@ fn flaw(context: &Context<'_>, test: &Version) -> Option<(&'static str, Place)> 
             || it.kind == Kind::Call
                 && (is_named_like_a_check(name)
                     || it.rest().iter().any(|it| it.is(Kind::Name, "t")) && name != "Run"
+                    || name == "Run" && it.child(2).kind == Kind::Member
                     || ["unwrap", "await", "wait", "getBy", "findBy", "done", "must", "Must", "Fatal", "Error"]
                         .iter()
                         .any(|word| name.contains(word)))

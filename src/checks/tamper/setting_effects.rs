@@ -155,8 +155,9 @@ impl<'a> Judge<'a> {
         let (was, is) = (matcher(old, place), matcher(new, place));
         let tests = || self.files(Role::Test, place);
         let languages: Vec<_> = tests().filter(|path| is(path)).map(Language::of).collect();
-        let is_other_suite =
-            |path: &str| ["e2e", "cypress", "fixtures", "examples", "docs/"].iter().any(|it| path.contains(it));
+        let is_other_suite = |path: &str| {
+            ["e2e", "cypress", "fixtures", "examples", "docs/", ".test-d."].iter().any(|it| path.contains(it))
+        };
         let was_chosen = |path: &str| {
             if old.is_empty() {
                 (languages.is_empty() || languages.contains(&Language::of(path))) && !is_other_suite(path)

@@ -98,8 +98,10 @@ fn weakened(
         run.settings.iter().filter(|it| !is_shared(it)).chain(paths).cloned().collect::<Vec<_>>()
     };
     let loss = |run: &Run| {
-        let settings = together(run);
-        let (is_comparable, before) = (run.family == old.family, with_configured_floor(context, old, &settings));
+        let own = together(run);
+        let before = with_configured_floor(context, Side::Old, &old.folder, &old.settings, &own);
+        let settings = with_configured_floor(context, Side::New, &run.folder, &own, &old.settings);
+        let is_comparable = run.family == old.family;
         is_comparable
             .then(|| {
                 judge
@@ -193,15 +195,20 @@ fn narrower_folder(judge: &Judge<'_>, old: &Run, new: &Run, all: &[Run]) -> Opti
 }
 
 /// A floor on the command line overrides the one in a configuration file.
-fn with_configured_floor(context: &Context<'_>, old: &Run, new: &[Setting]) -> Vec<Setting> {
+fn with_configured_floor(
+    context: &Context<'_>,
+    side: Side,
+    folder: &str,
+    own: &[Setting],
+    other: &[Setting],
+) -> Vec<Setting> {
     let has_floor = |all: &[Setting]| all.iter().any(|it| it.effect == Effect::Floor);
     let files = ["pyproject.toml", ".coveragerc", "setup.cfg", "pytest.ini", "tox.ini"]
         .into_iter()
-        .filter(|_| has_floor(new) && !has_floor(&old.settings));
-    let configured = files
-        .filter_map(|name| of_file(name, &context.change.tree(Side::Old).text(&join(&old.folder, name))?, None))
-        .flatten();
-    configured.filter(|it| it.effect == Effect::Floor).chain(old.settings.iter().cloned()).collect()
+        .filter(|_| has_floor(other) && !has_floor(own));
+    let configured =
+        files.filter_map(|name| of_file(name, &context.change.tree(side).text(&join(folder, name))?, None)).flatten();
+    configured.filter(|it| it.effect == Effect::Floor).chain(own.iter().cloned()).collect()
 }
 
 fn is_run_elsewhere(judge: &Judge<'_>, old: &Run, all: &[Run]) -> bool {

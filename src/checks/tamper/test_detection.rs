@@ -171,7 +171,10 @@ fn is_imported(context: &Context<'_>, file: &FileFacts) -> bool {
 
 /// A variable's name that is only listed, in a file that never touches the environment, asks nothing.
 fn may_be_looked_up(file: &FileFacts, name: &Node) -> bool {
-    let is_argument = |it: &Node| matches!(it.kind, Kind::Call | Kind::Index) && it.rest().contains(name);
+    let is_argument = |it: &Node| {
+        matches!(it.kind, Kind::Call | Kind::Index) && it.rest().contains(name)
+            || it.kind == Kind::Binary && it.text.ends_with("in") && it.child(0) == name
+    };
     file.root.walk().any(is_argument) || file.root.names().any(|it| it.to_lowercase().contains("env"))
 }
 

@@ -2,7 +2,7 @@
 
 use super::assertions::about;
 use super::{merged_by, suspicion_at};
-use crate::change::path::file_name;
+use crate::change::path::{file_name, folder};
 use crate::change::{ChangedFile, Role, Side};
 use crate::checks::Context;
 use crate::compare::{Pair, Unread};
@@ -13,8 +13,9 @@ use crate::model::{Certainty, Rule, Suspicion};
 pub fn check(context: &Context<'_>) -> Vec<Suspicion> {
     let comparison = context.comparison;
     let assertions = comparison.ledger().unread.iter().filter_map(|it| unread_assertion(context, it));
+    let constants = comparison.ledger().unread.iter().filter_map(|it| constant_of_unread_assertion(context, it));
     let steps = comparison.pairs().iter().filter_map(|pair| dropped_step(context, pair));
-    let mut found = merged_by(assertions.chain(steps).collect(), |it| {
+    let mut found = merged_by(assertions.chain(constants).chain(steps).collect(), |it| {
         (it.rule, it.path.clone(), it.certainty == Certainty::Slight)
     });
     found.extend(context.change.files.iter().filter_map(|file| unknown_framework(context, file)));
@@ -47,6 +48,24 @@ fn unread_assertion(context: &Context<'_>, unread: &Unread) -> Option<Suspicion>
     Some(suspicion.symbol(holder).before(place.excerpt()).certainty(certainty))
 }
 
+/// A new value for a constant that such an assertion uses.
+fn constant_of_unread_assertion(context: &Context<'_>, unread: &Unread) -> Option<Suspicion> {
+    let Unread { place, holder, .. } = unread;
+    let comparison = context.comparison;
+    place.file.symbol(holder).filter(|it| unread.side == Side::New && it.value().is_literal())?;
+    let vocabulary = comparison.sources.vocabulary(place.file.language);
+    let is_read = |statement: &Node| {
+        let mut tests = comparison.pairs().iter().filter_map(|pair| pair.new.as_ref());
+        tests.any(|test| test.behaviour(comparison).has_read(statement))
+    };
+    let statements = place.file.root.walk().filter(|it| it.kind == Kind::Block).flat_map(|block| &block.children);
+    let mut users = statements.filter(|it| vocabulary.asserts(it) && it.names().any(|name| name == holder));
+    let user = users.find(|it| !is_read(it))?;
+    let message = format!("`{holder}` has a new value, and an assertion that uses it could not be followed");
+    let suspicion = suspicion_at(Rule::ClaimUntraced, place, message).symbol(holder);
+    Some(suspicion.after(place.excerpt()).evidence(place.file.excerpt(&user.span)))
+}
+
 /// A call that a test no longer makes, with nothing in its place. One that is handed the test itself may assert.
 fn dropped_step(context: &Context<'_>, pair: &Pair) -> Option<Suspicion> {
     let old = pair.old.as_ref().filter(|_| pair.new.is_some() && pair.has_only_lost())?;
@@ -70,7 +89,8 @@ fn dropped_step(context: &Context<'_>, pair: &Pair) -> Option<Suspicion> {
 fn unknown_framework(context: &Context<'_>, file: &ChangedFile) -> Option<Suspicion> {
     let old = context.comparison.sources.side_of(file, Side::Old).filter(|_| file.role == Role::Test)?;
     let name = file_name(&file.path);
-    let is_named_as_a_test = context.change.role_of(name) == Role::Test && name != "conftest.py";
+    let is_in_test_folder = matches!(file_name(folder(&file.path)), "test" | "tests" | "__tests__");
+    let is_named_as_a_test = (is_in_test_folder || context.change.role_of(name) == Role::Test) && name != "conftest.py";
     let new = context.comparison.sources.side_of(file, Side::New);
     let has_no_tests = old.tests.is_empty() && new.as_ref().is_none_or(|it| it.tests.is_empty());
     if !is_named_as_a_test || !has_no_tests {
@@ -81,7 +101,8 @@ fn unknown_framework(context: &Context<'_>, file: &ChangedFile) -> Option<Suspic
         it.kind == Kind::Call && it.child(1).kind == Kind::Text && it.rest().iter().any(|it| it.kind == Kind::Lambda)
     };
     let conventions = old.language.conventions();
-    let called = old.loose_statements.iter().flat_map(Node::walk).filter(declares);
+    let vocabulary = context.comparison.sources.vocabulary(old.language);
+    let called = old.loose_statements.iter().filter(declares).filter(|it| !vocabulary.knows(it.last_name()));
     let is_marked = |it: &&crate::facts::Symbol| {
         it.is_implicit
             && !conventions.runs_when_loaded(&it.name)

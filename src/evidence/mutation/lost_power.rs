@@ -15,6 +15,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 const MAX_PER_FUNCTION: usize = 20;
+const MAX_FUNCTIONS: usize = 8;
 const MAX_MUTANTS: usize = 60;
 /// Where each mutant needs a build or a runner's start of its own.
 const MAX_SLOW_MUTANTS: usize = 20;
@@ -55,10 +56,14 @@ pub fn subjects(session: &Session<'_>) -> Result<Vec<Subject>> {
     let mut cost = 0;
     for (_, path, symbol, edit, is_near_change) in reached {
         let key = (path.clone(), *symbol.lines.start());
+        // A doubt can be cleared only by mutants, so each gets one function even when the others have used up the budget.
+        let is_tried =
+            |(_, it): &(_, Subject)| !it.pairs.is_empty() && it.edits.iter().any(|other| other.old == edit.old);
+        let is_owed = edit.is_in_doubt() && subjects.len() < MAX_FUNCTIONS && !subjects.iter().any(is_tried);
         if let Some((_, subject)) = subjects.iter_mut().find(|(known, _)| *known == key) {
             subject.edits.push(edit);
             subject.is_near_change |= is_near_change;
-        } else if cost < MAX_MUTANTS && project::owner(session.projects()?, &path).is_some() {
+        } else if (cost < MAX_MUTANTS || is_owed) && project::owner(session.projects()?, &path).is_some() {
             let Some(versions) = files.entry(path.clone()).or_insert_with(|| Versions::read(session, &path)) else {
                 continue;
             };

@@ -28,10 +28,11 @@ const WITH_VALUE: &str = "-c --config -r --require -R --reporter --reporters -t 
     --rootDir --file --ignore --exclude --extension -s --slow -w --maxWorkers --testTimeout --testNamePattern --mode -n \
     --pool --test-reporter --test-reporter-destination --test-name-pattern --outputFile --retries -j --jobs --globals \
     --testPathIgnorePatterns --testEnvironment --reporter-option --node-option --env-file --test-concurrency";
-/// Options that would cut the run short, keep it from ending, rewrite snapshots or take over the report.
+/// Options that would cut the run short, keep it from ending, rewrite snapshots, take over the report or only check types.
 const SPOILERS: &str = "--bail -b --watch --watchAll --coverage --collectCoverage --onlyChanged -o --onlyFailures --changed \
     --changedSince --lastCommit --updateSnapshot --update --json --ci --outputFile -R --reporter --reporter-option --reporters \
-    --test-reporter --test-reporter-destination --experimental-test-coverage --test-update-snapshots --passWithNoTests --run";
+    --test-reporter --test-reporter-destination --experimental-test-coverage --test-update-snapshots --passWithNoTests --run \
+    --typecheck";
 
 pub static DECLARES_TESTS: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?m)^\s*(await )?(test|it|describe|suite)(\.\w+)*\s*[(`]|node:test"));

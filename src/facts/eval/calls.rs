@@ -2,6 +2,7 @@
 
 use super::values::TEST_HANDLE;
 use super::{Evaluator, Kind, Node};
+use crate::facts::Origin;
 use crate::facts::form::{Form, Hole};
 use crate::facts::op::Op;
 use crate::facts::vocabulary::on_terms;
@@ -47,16 +48,23 @@ impl Evaluator<'_> {
                 || form.uses(Hole::Position(0))
                 || form.is_constant()
                 || arguments.is_empty()
-                || name == "expect"
+                || matches!(&*name, "expect" | "expect_err" | "ok_or")
         };
         if name == "macro"
             && let Some(given) = arguments.first()
         {
             return given.entry("exec").unwrap_or(given).clone();
         }
+        // `Ok(())` holds no value, and says only that something succeeds.
+        if name == "Ok" && call.child(1).kind == Kind::List && call.child(1).children.is_empty() {
+            return call.clone();
+        }
         let takes_callback = arguments.iter().any(|it| it.kind == Kind::Closure);
         if let Some(form) = vocabulary.idiom(&qualifier, &name).filter(fits).filter(|_| !takes_callback) {
             let receiver = receiver.unwrap_or_default();
+            if matches!(&*name, "unwrap_err" | "expect_err") && call.span == self.statement.0.span {
+                self.perform(&Op::Throws.of([receiver.clone()]), call);
+            }
             if matches!(&*name, "unwrap" | "expect") {
                 self.found.unwrapped.push(receiver.clone());
                 if call.span == self.statement.0.span {
@@ -100,6 +108,16 @@ impl Evaluator<'_> {
                 Some(import) if self.language.features().imports_are_qualified || import.module.contains("assert") => {
                     import.name.clone().unwrap_or_else(|| module_name(&import.module))
                 }
+                Some(import)
+                    if import.name.is_none()
+                        && self.vocabulary.call(&module_name(&import.module), &callee.text).is_some() =>
+                {
+                    module_name(&import.module)
+                }
+                Some(_) if self.vocabulary.openers.contains(&self.outside_name(qualifier)) => {
+                    self.outside_name(qualifier)
+                }
+                _ if self.is_bound_to_test(callee.child(0)) => "assert".to_owned(),
                 _ if self.is_test_handle(callee.child(0)) => TEST_HANDLE.to_owned(),
                 _ if qualifier.is_empty() => "?".to_owned(),
                 _ => qualifier.to_owned(),
@@ -117,6 +135,27 @@ impl Evaluator<'_> {
         }
     }
 
+    /// What an imported name is called in the library that it comes from, through any file that passes it on.
+    pub(super) fn outside_name(&self, name: &str) -> String {
+        let file = &self.here().file;
+        match file.import(name).map(|_| self.sources.origin(self.side, file, name)) {
+            Some(Origin::External(_, Some(own))) => own,
+            _ => name.to_owned(),
+        }
+    }
+
+    /// A variable that holds assertions which were made for this test, as by testify's `require.New(t)`.
+    fn is_bound_to_test(&self, name: &Node) -> bool {
+        let held = self.here().locals.get(&name.text).filter(|_| name.kind == Kind::Name);
+        let is_from_library = |call: &Node| {
+            let package = self.here().file.import(call.child(0).child(0).last_name());
+            package.is_some_and(|it| {
+                self.vocabulary.call(it.module.rsplit('/').next().unwrap_or_default(), "Equal").is_some()
+            })
+        };
+        held.is_some_and(|it| it.is_call_to("New") && it.rest() == [Node::name(TEST_HANDLE)] && is_from_library(it))
+    }
+
     fn is_test_handle(&self, name: &Node) -> bool {
         name.kind == Kind::Name && self.here().locals.get(&name.text).is_some_and(|it| it.is(Kind::Name, TEST_HANDLE))
     }
@@ -124,12 +163,18 @@ impl Evaluator<'_> {
     /// A variable that is spelled like a framework's handle may hold something else.
     fn is_framework(&self, callee: &Node) -> bool {
         let held = self.here().locals.get(callee.child(0).last_name());
-        held.is_none_or(|value| self.language.conventions().may_be_test_handle(value))
+        self.is_bound_to_test(callee.child(0))
+            || held.is_none_or(|value| self.language.conventions().may_be_test_handle(value))
     }
 
     /// `body` is the last thing done inside a `with`, for a form that wraps it.
     pub(super) fn known_call(&mut self, form: &Form, call: &Node, body: &Node) -> Node {
         let callee = call.child(0);
+        // A manager that is kept for later, as in a row, asserts only when a `with` enters it.
+        let is_kept = form.uses(Hole::Named("body")) && body.is_empty() && call.span != self.statement.0.span;
+        if is_kept && call.rest().iter().filter(|it| it.kind != Kind::Pair).count() == 1 {
+            return call.clone();
+        }
         let receiver = if form.inspects_receiver() { self.value(callee.child(0)) } else { Node::default() };
         let with_handle = |it: &Node| if self.is_test_handle(it) { Node::name(TEST_HANDLE) } else { it.clone() };
         let written: Vec<Node> = call.rest().iter().map(with_handle).collect();

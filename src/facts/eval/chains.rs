@@ -107,6 +107,10 @@ impl Evaluator<'_> {
                 qualifier,
                 "expect" | "chai" | "Assertions" | "Mockito" | "Truth" | "MatcherAssert" | "Assert" | "inOrder"
             );
+        let is_renamed = || callee.kind == Kind::Name && self.vocabulary.openers.contains(&self.outside_name(name));
+        if call.children.len() > 1 && is_renamed() {
+            return true;
+        }
         let names_an_error = name.starts_with("assertThat") && name.contains("Exception");
         is_qualified_rightly && (names_an_error || self.vocabulary.openers.contains(name) && call.children.len() > 1)
     }

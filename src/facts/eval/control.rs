@@ -320,16 +320,27 @@ impl Evaluator<'_> {
         };
         let (target, manager) =
             if item.kind == Kind::Assign { (item.child(0), item.child(1)) } else { (item.child(usize::MAX), item) };
+        let held =
+            self.here().locals.get(&manager.text).filter(|it| manager.kind == Kind::Name && it.kind == Kind::Call);
+        let manager = &held.filter(|it| self.vocabulary.knows(it.last_name())).unwrap_or(manager).clone();
         let ((qualifier, name), vocabulary) = (self.spelling(manager.child(0)), self.vocabulary.clone());
         match vocabulary
             .call(&qualifier, &name)
             .filter(|form| manager.kind == Kind::Call && form.uses(Hole::Named("body")))
         {
             Some(form) => {
-                let trail = self.trail;
+                let (trail, assertions) = (self.trail, self.found.assertions.len());
                 self.with(inner, body);
-                let last =
-                    if self.trail == trail { Node::standing_for(body, Kind::Other, "…") } else { self.last_step() };
+                let last = match self.found.assertions.get(assertions..) {
+                    _ if self.trail != trail => self.last_step(),
+                    // The subject of the only assertion is what fails, so that assertion is never made.
+                    Some([only]) if self.row.is_some() => {
+                        let subject = only.claim.subject.clone();
+                        self.found.assertions.truncate(assertions);
+                        subject
+                    }
+                    _ => Node::standing_for(body, Kind::Other, "…"),
+                };
                 let error = self.known_call(form, manager, &last);
                 self.bind(target, error);
             }

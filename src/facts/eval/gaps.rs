@@ -32,8 +32,8 @@ impl Evaluator<'_> {
     }
 
     pub(super) fn stop_at(&mut self, kind: GapKind) {
-        // Too many earlier steps take nothing from the statement that comes after them.
-        if kind != GapKind::Cap(caps::STEPS) {
+        // These hide no part of the statement itself: a value that is too large is still told from any other.
+        if ![caps::STEPS, caps::VALUE_SIZE, caps::VALUE_DEPTH].into_iter().any(|cap| kind == GapKind::Cap(cap)) {
             self.found.cut_short.insert(self.statement.1.hash);
         }
         let line = self.own_line();

@@ -4,6 +4,8 @@ use std::rc::Rc;
 
 use super::functions::respanned;
 use super::names::definitions_in;
+use super::values::TEST_HANDLE;
+use crate::facts::form::Form;
 use crate::facts::{GapKind, caps};
 
 use super::{Evaluator, Extent, FileFacts, Kind, Language, Node, Silence, Test};
@@ -51,6 +53,9 @@ impl Evaluator<'_> {
         tables.extend(self.parameter_tables(&function, cases));
         self.statement.0 = self.entry.clone();
         self.set_up(file, test, &function, &tables);
+        if tables.is_empty() {
+            self.bind_test_handle(&function);
+        }
         self.run_rows(&tables, &mut |this| {
             let before = this.found.assertions.len();
             let returned = this.within(Extent::Function, |this| this.value(function.child(1)));
@@ -69,6 +74,20 @@ impl Evaluator<'_> {
                 this.perform(&Op::Throws.of([last, effect.child(2).clone(), effect.child(3).clone()]), at);
             }
         });
+    }
+
+    /// A first parameter through which the test asserts is its handle, whatever it is called.
+    fn bind_test_handle(&mut self, function: &Node) {
+        let parameter = function.child(0).child(0).child(0);
+        let asserts_through_it = |it: &Node| {
+            it.kind == Kind::Member
+                && it.child(0) == parameter
+                && self.vocabulary.call(TEST_HANDLE, &it.text).is_some_and(Form::asserts)
+        };
+        let is_passed_in = parameter.kind == Kind::Name && self.language.features().titles_are_values;
+        if is_passed_in && function.walk().any(asserts_through_it) {
+            self.bind(parameter, Node::name(TEST_HANDLE));
+        }
     }
 
     /// What a decorator, attribute or annotation does, through aliases and home-made wrappers.

@@ -98,6 +98,9 @@ pub fn settings(family: &str, arguments: &[String]) -> Vec<Setting> {
         } else if word.starts_with(['>', '<']) || word.contains(">&") {
             break;
         } else if word.starts_with('-') {
+            let makes_errors =
+                word == "-Werror" || flag == "-W" && words.clone().next().is_some_and(|it| it == "error");
+            all.extend(makes_errors.then(|| Setting::new(Demands, "warnings as errors", "-W", "error")));
             all.extend(matches!(flag, "--cov" | "--coverage").then(|| Setting::new(Demands, MEASURING, flag, "")));
             if attached.is_none()
                 && WITH_VALUES.split_whitespace().any(|it| it == flag)

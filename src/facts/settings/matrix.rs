@@ -16,6 +16,16 @@ pub fn of_workflow(text: &str) -> BTreeMap<String, Axes> {
     jobs.filter_map(|(name, job)| Some((name.clone(), axes(&job["strategy"]["matrix"])?))).collect()
 }
 
+/// The legs that each job's matrix leaves out, as they are written.
+pub fn exclusions(text: &str) -> BTreeSet<(String, String)> {
+    let document = yaml(text).unwrap_or_default();
+    let of_job = |(name, job): (&String, &Value)| {
+        let legs = job["strategy"]["matrix"]["exclude"].as_array().into_iter().flatten();
+        legs.map(|leg| (name.clone(), leg.to_string())).collect::<Vec<_>>()
+    };
+    document["jobs"].as_object().into_iter().flatten().flat_map(of_job).collect()
+}
+
 fn axes(matrix: &Value) -> Option<Axes> {
     let mut all = Axes::new();
     let text = |value: &Value| if value.is_object() { value.to_string() } else { scalar(value) };

@@ -58,11 +58,13 @@ impl Setting {
 enum Meaning {
     Value(Effect),
     Switch(Effect, bool),
+    /// It checks more while one of its lines is this word.
+    Line(&'static str),
     Arguments,
 }
 
 use Effect::{Ceiling, Demands, Excludes, Filters, Floor, Forgives, Includes, Omits};
-use Meaning::{Arguments, Switch, Value};
+use Meaning::{Arguments, Line, Switch, Value};
 
 /// The name of the settings that switch coverage on or off, which matter only under a floor.
 pub const MEASURING: &str = "coverage measurement";
@@ -93,6 +95,7 @@ const KNOWN: &[(&str, &str, Meaning, &str)] = &[
     ("pytest", "pythonfunctions pythonclasses", Value(Filters), "test names"),
     ("pytest conftest", "norecursedirs collectignore collectignoreglob", Value(Excludes), "excluded tests"),
     ("pytest", "xfailstrict strictxfail strict", Switch(Demands, true), "strict expected failures"),
+    ("pytest", "filterwarnings", Line("error"), "warnings as errors"),
     ("tox", "ignoreoutcome", Switch(Forgives, true), "ignored outcome"),
     ("optimizedeps /deps /typecheck /benchmark /rollup", "include exclude", Value(Demands), "-"),
     (SCRIPT_RUNNERS, "testmatch testregex include spec files specpattern", Value(Includes), "test file names"),
@@ -185,7 +188,10 @@ pub fn of_file(path: &str, text: &str, syntax: Option<&Node>) -> Option<Vec<Sett
             Switch(effect, when) if value.eq_ignore_ascii_case(&when.to_string()) => {
                 settings.push(Setting::new(*effect, name, &key, ""))
             }
-            Switch(..) => {}
+            Line(word) if value.lines().any(|line| line.trim() == *word) => {
+                settings.push(Setting::new(Demands, name, &key, word))
+            }
+            Switch(..) | Line(_) => {}
             Value(Forgives) if matches!(&*value, "error" | "no" | "none" | "missing" | "0") => {}
             Value(effect @ (Includes | Excludes | Omits)) => {
                 let is_separator = |it: char| it.is_whitespace() || (it == ',' && !value.contains('{'));
