@@ -2,10 +2,10 @@
 
 use super::reach::Search;
 use super::{Comparison, Production, SymbolChange};
-use crate::change::Side;
 use crate::change::path::{file_name, folder, stem};
-use crate::facts::syntax::{Map, Set};
-use crate::facts::{FileFacts, Language, Test, caps};
+use crate::change::{Role, Side};
+use crate::facts::syntax::{Map, Node, Set};
+use crate::facts::{FileFacts, Language, Symbol, Test, caps};
 use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 
@@ -158,10 +158,13 @@ impl Causes {
         file: &Rc<FileFacts>,
         test: &Test,
     ) -> Option<Rc<Cause>> {
-        if comparison.production().is_empty() {
-            return None;
-        }
-        let find = || Search::from(&comparison.sources, side, file, test, true).cause(comparison);
+        let reached = || Search::from(&comparison.sources, side, file, test, true).cause(comparison);
+        let find = || {
+            (!comparison.production().is_empty())
+                .then(reached)
+                .flatten()
+                .or_else(|| tested_setting(comparison, file, test))
+        };
         self.by_test.borrow_mut().entry((side, file.path.clone(), test.span.start)).or_insert_with(find).clone()
     }
 }
@@ -184,6 +187,18 @@ impl Cause {
         let description = edits().map(describe).chain(files.map(|path| format!("the change to {path}"))).next()?;
         Some(Self { description: format!("{description}, which the test may reach") })
     }
+}
+
+/// A test may be about a workflow or a script of the project's own, which it names by its path.
+fn tested_setting(comparison: &Comparison<'_>, file: &Rc<FileFacts>, test: &Test) -> Option<Rc<Cause>> {
+    let changed = comparison.sources.change.files.iter();
+    let mut settings = changed
+        .filter(|it| matches!(it.role, Role::Config | Role::Other) && it.old != it.new && it.old_entry.is_some());
+    let is_shared = |it: &&Symbol| it.is_test_code && file.tests.iter().all(|other| other.name != it.name);
+    let code = || file.symbols.iter().filter(is_shared).map(Symbol::value).chain([&test.function]).chain(&test.marks);
+    let names = |path: &str| code().flat_map(Node::literals).any(|text| file_name(&text.text) == file_name(path));
+    let named = settings.find(|it| names(&it.path))?;
+    Some(Rc::new(Cause { description: format!("the change to {}", named.path) }))
 }
 
 fn describe(change: &SymbolChange) -> String {

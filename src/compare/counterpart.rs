@@ -97,10 +97,10 @@ impl Matcher<'_> {
             }
             None => self.doubt_about_form(wanted, offer, says_as_much).map(|doubt| {
                 let is_accounted_for = || self.comparison.cause(test.side, &test.file, &test.test).is_some();
-                let has_other_shape = old.subject == new.subject
+                let has_other_shape = is_written_alike(&old.subject, &new.subject)
                     && old.relation == new.relation
                     && old.expected != new.expected
-                    && is_spelled_out(&new.expected);
+                    && (is_spelled_out(&new.expected) || has_other_items(&old.expected, &new.expected));
                 if has_other_shape && is_accounted_for() { Effect::Expectation } else { Effect::Untraced(doubt) }
             }),
         }
@@ -247,6 +247,13 @@ impl Matcher<'_> {
             Some(fold(sources.facts(Side::Old, &path)?.symbol(name)?.value())).filter(Node::is_literal)
         })
     }
+}
+
+/// Both are lists or records, and somewhere one has more items than the other.
+fn has_other_items(old: &Node, new: &Node) -> bool {
+    let are_containers = old.kind == new.kind && matches!(old.kind, Kind::List | Kind::Record | Kind::Pair);
+    let mut items = old.children.iter().zip(&new.children);
+    are_containers && (old.children.len() != new.children.len() || items.any(|(old, new)| has_other_items(old, new)))
 }
 
 fn is_subsequence(short: &str, long: &str) -> bool {

@@ -61,7 +61,7 @@ impl<'a> Matcher<'a> {
                 *is_spent && assertion.claim.subject == wanted.claim.subject && !self.has_same_setup(wanted, *offer);
             !is_other_moment
                 && covers(&assertion.claim, &wanted.claim)
-                && (is_unchanged_test || self.is_transferable(wanted, *offer))
+                && (is_unchanged_test || self.is_transferable(wanted, *offer) && !self.is_loosened_in_place(wanted))
         };
         let nearby: Vec<usize> = self
             .bounded(wanted, caps::CANDIDATES, own.clone())

@@ -110,7 +110,7 @@ impl Gone {
         gone.names.remove("default");
         let change = comparison.sources.change;
         for file in opaque.iter().filter(|it| !is_manual(change, &it.path)) {
-            gone.texts.extend(file.removed.lines().map(|line| (line.to_owned(), None)));
+            gone.texts.extend(file.removed.lines().filter(|line| has_a_word(line)).map(|line| (line.to_owned(), None)));
             let whole = change.file(Side::New, &file.path).filter(|_| !file.removed.is_empty());
             gone.remaining_text.extend([whole.map_or(&*file.added, |it| it.new_text()), "\n"]);
         }

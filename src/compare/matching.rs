@@ -7,6 +7,7 @@ use super::gone::Retired;
 use super::meaning::with_renames;
 use super::mutes::new_mute;
 use super::outdated::is_only_in_lasting_helpers;
+use super::strength::rank;
 use super::{Comparison, Pair, Version, mocks};
 use crate::change::Side;
 use crate::facts::GapKind;
@@ -72,7 +73,8 @@ pub fn differences(comparison: &Comparison<'_>) -> Vec<Difference> {
         (0..matcher.pairs.len()).for_each(|pair| matcher.gather(pair));
     }
     wanted = matcher.settle(wanted, |this, it| {
-        this.offers_about(it).find(|&offer| this.is_same(it, offer) && this.is_transferable(it, offer))
+        let has_moved = |offer: &usize| this.is_same(it, *offer) && this.is_transferable(it, *offer);
+        this.offers_about(it).find(has_moved).filter(|_| !this.is_loosened_in_place(it))
     });
     wanted.retain(|it| !matcher.is_covered(it));
     let mut untouched = Map::default();
@@ -289,6 +291,16 @@ impl<'a> Matcher<'a> {
         self.offers[offer].is_spent = true;
         self.report(wanted, Some(offer), Effect::Silenced(mute));
         true
+    }
+
+    /// Its own test still speaks of its subject, and has nothing new but that weaker statement.
+    pub(super) fn is_loosened_in_place(&self, wanted: &Wanted<'_>) -> bool {
+        let is_looser = |offer: &Offer<'_>| {
+            let new = &offer.assertion.claim;
+            !offer.is_spent && new.subject == wanted.claim.subject && rank(new) < rank(&wanted.claim)
+        };
+        self.offers[self.own_offers(wanted.pair)].iter().any(is_looser)
+            && self.pairs[wanted.pair].statements_only_on(Side::New).len() == 1
     }
 
     fn is_same(&self, wanted: &Wanted<'_>, offer: usize) -> bool {

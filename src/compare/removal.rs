@@ -1,13 +1,13 @@
 //! Assertions that have no counterpart: retired with their subject, or removed.
 
 use super::delta::is_written_alike;
-use super::fate::{Difference, Effect};
+use super::fate::{Difference, Doubt, Effect};
 use super::gone::Retired;
 use super::matching::{Matcher, Wanted};
 use super::mutes::new_mute;
 use super::outdated::{has_left_its_list, left_with_its_module, orphaned, passes_dropped_argument, reads_missing_file};
 use super::strength::rank;
-use super::untraced::OpenOffers;
+use super::untraced::{OpenOffers, is_newly_walking};
 use super::weakening::Weakening;
 use crate::change::Side;
 use crate::facts::claim::{Claim, Relation};
@@ -193,6 +193,14 @@ impl<'a> Matcher<'a> {
             || self.is_row_of_a_new_constant(old)
         {
             return;
+        }
+        // The same statement now goes through rows that are not known.
+        let walks_its_rows = |it: &usize| {
+            let new = self.offers[*it].assertion;
+            new.wording == old.assertion.wording && is_newly_walking(old.assertion, new)
+        };
+        if let Some(walker) = own.clone().find(walks_its_rows) {
+            return self.report(old, Some(walker), Effect::Untraced(Doubt::OpaqueCode));
         }
         let is_message = old.claim.subject.is_op(Op::Message);
         if let Some(error) = own.clone().find(|&it| {

@@ -4,6 +4,7 @@ use super::counterpart::is_echo;
 use super::delta::{Delta, is_written_alike, likeness};
 use super::fate::Effect;
 use super::matching::{Matcher, Wanted};
+use super::untraced::is_newly_walking;
 use super::weakening::shares_subject;
 use crate::facts::caps;
 use crate::facts::claim::{Claim, Relation};
@@ -49,10 +50,7 @@ impl<'a> Matcher<'a> {
         let is_idle = |claim: &Claim| {
             claim.parts().iter().take(2).all(|it| matches!(it.placeholder(), Some(Placeholder::Argument(_))))
         };
-        // An assertion over rows that are not known stands for no single row.
-        let is_walking = |claim: &Claim| claim.subject.walk().any(|it| it.is_op(Op::Each));
-        let has_lost_its_rows = old.assertion.row.is_some() && is_walking(after) && !is_walking(before);
-        if is_idle(after) && !is_idle(before) || has_lost_its_rows {
+        if is_idle(after) && !is_idle(before) || is_newly_walking(old.assertion, new) {
             return false;
         }
         match kinship {
@@ -92,9 +90,13 @@ impl<'a> Matcher<'a> {
     }
 
     pub(super) fn explain(&mut self, mut wanted: Vec<Wanted<'a>>) {
-        let is_implied: Vec<bool> = wanted.iter().map(|it| self.goes_with_a_claim_about_its_error(it)).collect();
-        let mut is_implied = is_implied.into_iter();
-        wanted.retain(|_| is_implied.next() != Some(true));
+        wanted.retain(|old| {
+            let is_implied = self.goes_with_a_claim_about_its_error(old);
+            if is_implied {
+                self.spend_the_like_of(old);
+            }
+            !is_implied
+        });
         for kinship in Kinship::CLOSE {
             wanted.retain(|old| !self.pair_off(old, kinship));
         }
@@ -124,6 +126,18 @@ impl<'a> Matcher<'a> {
             self.report_removal(old, &open);
         }
         self.compare_setups();
+    }
+
+    fn spend_the_like_of(&mut self, old: &Wanted<'_>) {
+        let is_alike = |new: &Claim| {
+            new.is(Relation::Throws)
+                && new.expected.is_empty()
+                && new.subject.last_name() == old.claim.subject.last_name()
+        };
+        let own = self.own_offers(old.pair);
+        if let Some(offer) = self.offers[own].iter_mut().find(|it| !it.is_spent && is_alike(&it.assertion.claim)) {
+            offer.is_spent = true;
+        }
     }
 
     /// That a call fails is implied by what the test says of its error, on both sides.

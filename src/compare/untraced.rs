@@ -106,8 +106,12 @@ impl<'a> Matcher<'a> {
 
     /// What is unknown about a claim whose counterpart has no other value and is no weaker.
     pub(super) fn doubt_about_form(&self, old: &Wanted<'_>, offer: usize, says_as_much: bool) -> Option<Doubt> {
-        let Offer { assertion, .. } = self.offers[offer];
+        let Offer { assertion, test, .. } = self.offers[offer];
         let (before, after) = (&old.claim, &assertion.claim);
+        let has_lost_a_text = || {
+            let mut texts = old.test.test.function.literals().filter(|it| it.kind == Kind::Text);
+            texts.any(|text| !test.file.root.contains(text))
+        };
         // The file of a stored snapshot has a finding of its own.
         let was_stored = before.is(Relation::Snapshot) && before.expected.is_empty() && after.is_exact();
         let keeps_expectation = says_as_much || was_stored || values_of(&before.expected) == values_of(&after.expected);
@@ -118,7 +122,11 @@ impl<'a> Matcher<'a> {
             || keeps_expectation
                 && (is_written_alike(&before.subject, &after.subject) || is_given_more(&before.subject, &after.subject))
         {
-            Some(Doubt::OtherSetup)
+            Some(if old.test.test.name != test.test.name && has_lost_a_text() {
+                Doubt::OtherTest
+            } else {
+                Doubt::OtherSetup
+            })
         } else {
             Some(Doubt::OtherForm)
         }
@@ -136,7 +144,9 @@ impl<'a> Matcher<'a> {
             |node: &Node| calls.first().is_some_and(|call| node.names().any(|name| name == call.last_name()));
         let may_check_it = |offer: usize| {
             let new = &self.offers[offer].assertion.claim;
-            let is_about_it = new.parts().iter().any(|part| part.contains(&old.claim.subject));
+            let subject = &old.claim.subject;
+            let counted = if subject.is_op(Op::Len) && new.is_exact() { subject.child(1) } else { subject };
+            let is_about_it = new.parts().iter().any(|part| part.contains(counted));
             let has_unknown_input = |call: &Node| calls.iter().any(|old| is_given_unknown_data(old, call));
             let is_about_unknown_data = new.parts().into_iter().flat_map(Node::walk).any(has_unknown_input);
             let doubt = doubt_about(new).filter(|_| is_about_it).or(is_about_unknown_data.then_some(Doubt::OpaqueCode));
@@ -212,8 +222,9 @@ impl<'a> Matcher<'a> {
         is_own: bool,
         calls_it: &dyn Fn(&Node) -> bool,
     ) -> Option<Doubt> {
-        // A test that gained nothing checks nothing anew.
-        let new = pair.new.as_ref().filter(|_| pair.old.is_none() || !pair.has_only_lost())?;
+        // A test that gained nothing checks nothing anew, unless it is this one and its helpers have changed.
+        let has_gained = || if is_own { !pair.has_only_lost() } else { !pair.statements_only_on(Side::New).is_empty() };
+        let new = pair.new.as_ref().filter(|_| pair.old.is_none() || has_gained())?;
         let behaviour = new.behaviour(self.comparison);
         let is_near = || is_own || new.file.path == old.test.file.path || calls_it(&new.test.function);
         let stop =
@@ -259,6 +270,12 @@ fn may_be_its_rewrite(old: &Wanted<'_>, new: &Assertion) -> bool {
     was_not_understood
         || Delta::between(&before.subject, &after.subject).is_structural
             && (expects_the_same && old.assertion.row.is_none() || is_reshaped_row)
+}
+
+/// `old` is for one row, and `new` for each of some rows that are not known, so it stands for no single one.
+pub(super) fn is_newly_walking(old: &Assertion, new: &Assertion) -> bool {
+    let is_walking = |it: &Assertion| it.claim.subject.walk().any(|it| it.is_op(Op::Each));
+    old.row.is_some() && is_walking(new) && !is_walking(old)
 }
 
 fn columns(row: &Node) -> usize {

@@ -194,9 +194,10 @@ fn weakens_by_subject(old: &Claim, new: &Claim) -> Option<Weakening> {
     if old.is(Relation::Throws) && !old.expected.is_empty() && new.subject.is_op(Op::Message) && !new.is_exact() {
         return weakening("a particular error became a piece of its message");
     }
+    let whole = unwrapped(&new.subject).find(|it| is_written_alike(it, &old.subject)).unwrap_or(&old.subject);
     let has_flipped = old.is(Relation::Throws)
         || new.is(Relation::Throws)
-        || project(&new.subject, &old.subject, &old.expected)
+        || project(&new.subject, whole, &old.expected)
             .is_some_and(|it| old.is_exact() && accepts(new, &fold(&it)) == Some(false));
     // A question answered with true or false pins down little, and the same value taken out of a tuple is the same check.
     let rank = |claim: &Claim| if claim.expected.kind == Kind::Bool { 1 } else { rank(claim) };

@@ -169,12 +169,17 @@ fn is_condition(node: &Node) -> bool {
             Op::Contains | Op::Starts | Op::Ends | Op::Matches | Op::IsA | Op::Truthy | Op::Near | Op::Subset | Op::Lax
         )
     );
-    (matches!(node.kind, Kind::Binary | Kind::Unary) && is_operator) || is_test
+    let joins_conditions =
+        node.kind == Kind::Binary && matches!(&*node.text, "&&" | "||") && node.children.iter().all(is_condition);
+    (matches!(node.kind, Kind::Binary | Kind::Unary) && is_operator) || is_test || joins_conditions
 }
 
 fn truthy(subject: &Node, holds: bool) -> Claim {
     match error_of(subject) {
         Some((call, false)) => Claim::new(call, Relation::Throws, holds, &Node::default()),
+        _ if holds && subject.is(Kind::Unary, "typeof") => {
+            Claim::new(subject.child(0), Relation::Vacuous, true, &Node::default())
+        }
         _ if subject.is_op(Op::Len) => Claim::new(subject, Relation::Equal, !holds, &Node::number(0.0)),
         _ => Claim::new(subject, Relation::Truthy, holds, &Node::default()),
     }
@@ -423,9 +428,13 @@ fn primitive(call: &Node, holds: bool, reader: &Reader) -> Vec<Claim> {
         Some(Op::Matches) if subject.kind == Kind::Regex => return vec![matching(expected, subject, holds)],
         Some(Op::Lax) => {
             let mut all = claims(subject, holds, reader);
-            // To deny a stricter condition is to say less.
-            let terms = call.children.iter().skip(2).map(|term| if holds { term.clone() } else { term.negated() });
-            all.iter_mut().for_each(|claim| claim.terms.extend(terms.clone()));
+            for claim in &mut all {
+                // To deny a stricter condition is to say less. To deny that a value is null is no denial.
+                let is_denial = claim.is_negated != (claim.expected.kind == Kind::Null);
+                claim.terms.extend(
+                    call.children.iter().skip(2).map(|term| if is_denial { term.negated() } else { term.clone() }),
+                );
+            }
             return all;
         }
         Some(Op::Matches) => return vec![matching(subject, expected, holds)],

@@ -1,4 +1,4 @@
-//! Whether the condition of a skip names only another platform or an old version.
+//! Whether the condition of a skip names only another platform, an old version or the user's privileges.
 
 use crate::change::Side;
 use crate::change::path::{ancestors, join};
@@ -78,6 +78,7 @@ fn holds_as_a_rule(condition: &Node, is_feature: &dyn Fn(&str) -> bool) -> Optio
         if has(USUAL) && !(has(UNUSUAL) && has(&["32", "64"])) { Some(true) } else { has(UNUSUAL).then_some(false) };
     match (condition.kind, &*condition.text) {
         _ if truth(condition).is_some() => truth(condition),
+        _ if is_about_privileges(condition, &words) => Some(false),
         (Kind::Unary, "!") => holds_as_a_rule(left, is_feature).map(|it| !it),
         (Kind::Binary, operator @ ("&&" | "||")) => {
             let (deciding, both) = (operator == "||", [left, right].map(|it| holds_as_a_rule(it, is_feature)));
@@ -95,6 +96,14 @@ fn holds_as_a_rule(condition: &Node, is_feature: &dyn Fn(&str) -> bool) -> Optio
         (Kind::Name, name) if name.starts_with("go1") => Some(true),
         _ => platform,
     }
+}
+
+/// It asks who the user is, and nothing else.
+fn is_about_privileges(condition: &Node, words: &[String]) -> bool {
+    let is_compound = condition.walk().any(|it| it.is(Kind::Binary, "&&") || it.is(Kind::Binary, "||"));
+    let asks_for_id = words.iter().any(|it| matches!(it.as_str(), "getuid" | "geteuid" | "euid" | "superuser"));
+    let asks_for_root = words.windows(2).any(|it| matches!(it[0].as_str(), "is" | "as") && it[1] == "root");
+    !is_compound && (asks_for_id || asks_for_root || condition.children.iter().any(|it| it.is(Kind::Text, "root")))
 }
 
 /// A limit that no release has reached skips everywhere.

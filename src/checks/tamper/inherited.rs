@@ -25,11 +25,10 @@ pub fn check(context: &Context<'_>) -> Vec<Suspicion> {
     let is_lost = |old: &&Heir| {
         let is_kept = after.iter().any(|it| it.class.name == old.class.name && it.test == old.test);
         // A test that leaves its base class is judged there, and one that is copied into the heir still runs.
-        let is_written_anew = context
-            .comparison
-            .pairs()
-            .iter()
-            .any(|pair| pair.any().test.name == old.test && (pair.old.is_none() || pair.new.is_none()));
+        let is_written_anew = context.comparison.pairs().iter().any(|pair| {
+            let [was, is] = [&pair.old, &pair.new].map(|it| it.as_ref().is_some_and(|it| it.test.name == old.test));
+            was != is
+        });
         let mut members =
             old.file.symbols.iter().filter(|it| it.owner.as_ref() == Some(&old.class.name)).chain([&old.class]);
         !is_kept

@@ -154,7 +154,8 @@ impl<'a> Judge<'a> {
     fn lost_test(&self, old: &[&Setting], new: &[&Setting], place: &str) -> Option<String> {
         let (was, is) = (matcher(old, place), matcher(new, place));
         let tests = || self.files(Role::Test, place);
-        let languages: Vec<_> = tests().filter(|path| is(path)).map(Language::of).collect();
+        let named = new.iter().map(|it| Language::of(&it.value)).filter(Option::is_some);
+        let languages: Vec<_> = tests().filter(|path| is(path)).map(Language::of).chain(named).collect();
         let is_other_suite = |path: &str| {
             ["e2e", "cypress", "fixtures", "examples", "docs/", ".test-d."].iter().any(|it| path.contains(it))
         };

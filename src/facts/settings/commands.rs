@@ -9,6 +9,8 @@ use crate::facts::{GapKind, Language, lower};
 pub use ci::is_ci;
 
 const WRAPPERS: &str = "sudo env time npx bunx uv uvx poetry pipenv hatch pdm rye xvfb-run cross-env dotenv coverage nyc c8 timeout exec if ! then do else ( { retry";
+/// Options of those whose value is no program.
+const WRAPPER_OPTIONS: &str = "--group --extra --with --python --package --project --directory --only-group --from";
 const MAKEFILES: &[&str] = &["Makefile", "makefile", "GNUmakefile", "justfile", "Justfile"];
 const SCRIPT_RUNNERS: &[&str] = &["jest", "vitest", "mocha", "_mocha", "ava", "tap", "tape", "borp", "jasmine", "uvu"];
 const UPDATING_VARIABLES: &[&str] = &[
@@ -173,7 +175,9 @@ impl Expander<'_> {
                 || it.parse::<f64>().is_ok()
                 || matches!(it.as_str(), "run" | "$VALUE")
         };
-        let words: Vec<&str> = all.iter().skip_while(is_prefix).map(String::as_str).collect();
+        let is_a_value = |at: usize| at > 0 && WRAPPER_OPTIONS.split(' ').any(|option| all[at - 1] == option);
+        let start = all.iter().enumerate().position(|(at, word)| !is_prefix(&word) && !is_a_value(at));
+        let words: Vec<&str> = all[start.unwrap_or(all.len())..].iter().map(String::as_str).collect();
         let Some((&path, rest)) = words.split_first() else { return };
         let program = file_name(path.trim_start_matches(['(', '@'])).trim_end_matches(".js");
         let owned = |words: &[&str]| words.iter().map(|it| (*it).to_owned()).collect::<Vec<_>>();
