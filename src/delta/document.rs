@@ -1,14 +1,24 @@
 //! Everything that one file says about tables.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::LazyLock;
 
+use regex::Regex;
+
+use super::dbt::{Draft, Model};
 use super::dialect::Clues;
-use super::flow::{Flow, Mode, Session, Write};
+use super::flow::{Flow, Session, Table};
+use super::hosts::Host;
+use super::hosts::template::Config;
 use super::merge::{Code, Merge};
-use super::problem::Problem;
-use super::text::mentions;
-use super::{MAX_CODE_BYTES, MAX_DEPTH, MAX_READS, MAX_STATEMENT_TOKENS, hosts};
+use super::problem::{Fault, Problem};
+use super::text::{Text, mentions};
+use super::write::{Branch, Stream, Write};
+use super::{MAX_CODE_BYTES, MAX_DEPTH, MAX_READS, MAX_STATEMENT_TOKENS};
 
+/// Delta's default, below which it wants its safety check switched off.
+const SAFE_RETENTION_HOURS: f64 = 168.0;
+const MAX_REMARKS: usize = 200;
 /// Each level of nested template conditions doubles the renderings, up to this many levels.
 const CHOICE_LEVELS: usize = 3;
 
@@ -40,8 +50,9 @@ pub struct Document {
     /// One statement is here once for each rendering, and for each call of the function that holds it.
     pub merges: Vec<Merge>,
     pub writes: Vec<Write>,
-    /// The file's last query, as a write to no table yet. In a dbt project, that is the model.
-    pub model: Option<Write>,
+    pub streams: Vec<Stream>,
+    /// Problems that belong to no MERGE, each with its table.
+    pub remarks: Vec<(Table, Clues, Problem)>,
     /// Settings that turn on schema evolution for the session.
     pub evolution_settings: Vec<Code>,
     /// Short strings that are given to constants, which other files may import as the names of tables.
@@ -52,9 +63,14 @@ pub struct Document {
 
 impl Document {
     pub fn read(path: &str, text: &str) -> Self {
+        Self::read_model(path, text, &Model::at(path))
+    }
+
+    pub fn read_model(path: &str, text: &str, model: &Model) -> Self {
         let mut reader = Reader::default();
-        while reader.rendering < 1 << reader.choice_levels {
-            hosts::read(path, text, &mut reader);
+        let host = Host::open(path, text, &mut reader);
+        while let Some(host) = host.as_ref().filter(|_| reader.rendering < 1 << reader.choice_levels) {
+            host.read(model, &mut reader);
             reader.rendering += 1;
             reader.session = Session::default();
             reader.seen.clear();
@@ -62,6 +78,16 @@ impl Document {
                 break;
             }
         }
+        let every_rendering = u8::MAX >> (8 - reader.rendering.clamp(1, 8));
+        let of_one_rendering = reader.document.writes.len();
+        reader.rendering = 0;
+        std::mem::take(&mut reader.draft).add_writes(model, &mut reader);
+        for (index, write) in reader.document.writes.iter_mut().enumerate() {
+            if write.renderings == every_rendering || index >= of_one_rendering {
+                write.renderings = u8::MAX;
+            }
+        }
+        reader.report_unread();
         reader.document
     }
 }
@@ -71,10 +97,15 @@ impl Document {
 pub struct Reader {
     pub document: Document,
     pub session: Session,
+    pub branch: Branch,
+    draft: Draft,
     rendering: usize,
     choice_levels: usize,
     seen: HashSet<usize>,
-    written: HashSet<(usize, u64, String)>,
+    /// Where each write is in the document.
+    written: HashMap<(usize, u64, String), usize>,
+    /// Where strings start a MERGE. The clues are absent once the string is known not to run.
+    sightings: BTreeMap<usize, Option<Clues>>,
 }
 
 impl Reader {
@@ -88,14 +119,14 @@ impl Reader {
         self.seen.contains(&at)
     }
 
-    pub fn add_merge(&mut self, mut merge: Merge) {
-        merge.rendering = self.rendering;
-        let flow = Flow { meaning: merge.meaning(), ..merge.source.clone() };
-        self.add_write(Write {
-            clues: merge.clues,
-            ..Write::new(merge.target.clone(), Mode::Merge, flow, merge.code.clone())
-        });
-        self.document.merges.push(merge);
+    pub fn add_merge(&mut self, merge: Merge) {
+        self.add_write(Write::of_merge(&merge));
+        self.add_statement(merge);
+    }
+
+    /// A MERGE whose write is added apart.
+    pub fn add_statement(&mut self, merge: Merge) {
+        self.document.merges.push(Merge { rendering: self.rendering, ..merge });
     }
 
     pub fn add_write(&mut self, write: Write) {
@@ -103,17 +134,73 @@ impl Reader {
         if write.flow.reads.len() >= MAX_READS {
             self.exceed(Limit::Reads, write.code.at);
         }
-        if !write.table.parts.is_empty()
-            && self.written.insert((write.code.at, write.meaning(), write.table.to_string()))
-        {
-            self.document.writes.push(write);
+        if write.table.parts.is_empty() {
+            return;
+        }
+        let writes = &mut self.document.writes;
+        let identity = (write.code.at, write.meaning(), write.table.to_string());
+        let index = *self.written.entry(identity).or_insert(writes.len());
+        if index == writes.len() {
+            writes.push(Write { branch: self.branch.clone(), ..write });
+        }
+        if let Some(write) = writes.get_mut(index) {
+            write.renderings |= 1 << self.rendering;
+        }
+    }
+
+    /// The file's last query. In a dbt project, that is the model.
+    pub fn add_query(&mut self, rows: Flow, config: Config, at: usize, clues: Clues) {
+        if self.rendering == 0 {
+            self.draft = Draft { queries: Vec::new(), config, at, clues };
+        }
+        self.draft.queries.push(rows);
+    }
+
+    pub fn add_stream(&mut self, stream: Stream) {
+        if self.rendering == 0 {
+            self.document.streams.push(stream);
+        }
+    }
+
+    pub fn remark(&mut self, table: Table, clues: Clues, problem: Problem) {
+        let remarks = &mut self.document.remarks;
+        let is_known = remarks.iter().any(|(_, _, known)| (known.at, known.fault) == (problem.at, problem.fault));
+        if !is_known && remarks.len() < MAX_REMARKS {
+            remarks.push((table, clues, problem));
+        }
+    }
+
+    pub fn vacuum(&mut self, table: Table, hours: f64, code: &Code, clues: Clues) {
+        if hours < SAFE_RETENTION_HOURS {
+            let message = format!("VACUUM keeps the old files of {table} for {hours} hours");
+            self.remark(table, clues, Problem::new(Fault::ShortRetention, code.at, code.to_string(), message));
         }
     }
 
     /// Records something that may be a MERGE and cannot be read.
     pub fn unread(&mut self, at: usize, clues: Clues, why: &str) {
-        let problems = vec![Problem::not_checked(at, "", why)];
-        self.add_merge(Merge { code: Code::new("", at), problems, clues, is_partial: true, ..Merge::default() });
+        self.remark(Table::default(), clues, Problem { fault: Fault::Unread, ..Problem::not_checked(at, "", why) });
+    }
+
+    /// Notes each MERGE in a string, so that one which is never read is not passed in silence.
+    pub fn sight_merges(&mut self, string: &Text, clues: Clues) {
+        for at in merge_starts(string) {
+            self.sightings.entry(at).or_insert(Some(clues));
+        }
+    }
+
+    /// The string is only shown or compared.
+    pub fn dismiss_merges(&mut self, string: &Text) {
+        self.sightings.extend(merge_starts(string).map(|at| (at, None)));
+    }
+
+    fn report_unread(&mut self) {
+        let read: HashSet<usize> = self.document.merges.iter().map(|merge| merge.code.at).collect();
+        for (at, clues) in std::mem::take(&mut self.sightings) {
+            if let Some(clues) = clues.filter(|_| !read.contains(&at)) {
+                self.unread(at, clues, "this MERGE is put together or run in a way that patchgate cannot follow");
+            }
+        }
     }
 
     /// Applies a Spark setting.
@@ -130,4 +217,14 @@ impl Reader {
     pub fn exceed(&mut self, limit: Limit, at: usize) {
         self.document.exceeded.get_or_insert((limit, at));
     }
+}
+
+/// Where the text has `MERGE INTO` and a table, followed by nothing that makes it prose.
+fn merge_starts(text: &Text) -> impl Iterator<Item = usize> {
+    static START: LazyLock<Option<Regex>> = LazyLock::new(|| {
+        let opening = r#"(?im)(?:^|[;)"'])[\s|]*(merge)\s+(?:with\s+schema\s+evolution\s+)?into"#;
+        Regex::new(&format!(r"{opening}(?:\s*\z|\s+\S+(?:\s+as)?(?:\s+\S+)?\s+using\b|\s+identifier\b|\s+\S+\s+as\s+\w+\s*\z)")).ok()
+    });
+    let found = START.iter().flat_map(|pattern| pattern.captures_iter(text.as_str()));
+    found.filter_map(|found| Some(text.host(found.get(1)?.start())))
 }

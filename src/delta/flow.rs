@@ -1,12 +1,12 @@
-//! Tables, the rows that flow out of a query, and writes.
+//! Tables, and the rows that flow out of a query.
 
 use std::collections::{BTreeSet, HashMap};
+use std::rc::Rc;
 
 use sha2::{Digest, Sha256};
 
 use super::MAX_READS;
-use super::dialect::Clues;
-use super::merge::Code;
+use super::shape::{Derivation, Shape};
 use super::text::{HOLE_END, HOLE_START, shown};
 
 pub fn digest(label: &str, parts: impl IntoIterator<Item = u64>) -> u64 {
@@ -58,6 +58,8 @@ impl Table {
         }
         match parts.as_slice() {
             [format] if part.contains('/') || format == "delta" && name.contains('`') => Self::at_path(&part),
+            // A pipeline's name for its own schema.
+            [schema] if schema == "live" => Self { parts: vec![part], naming: Naming::Catalog },
             _ => Self { parts: parts.into_iter().chain([part]).collect(), naming: Naming::Catalog },
         }
     }
@@ -78,17 +80,27 @@ impl Table {
         self.parts.last().map_or("", String::as_str)
     }
 
+    /// The table's own name, or the last folder of its path.
+    pub fn leaf(&self) -> &str {
+        self.last().rsplit('/').next().unwrap_or_default()
+    }
+
     /// Whether the name means the same in every file. A variable does not, and a constant is taken to.
     pub fn is_known(&self) -> bool {
-        let leaf = self.last().rsplit('/').next().unwrap_or_default();
+        let leaf = self.leaf();
         let variable = leaf.strip_prefix('{').and_then(|it| it.strip_suffix('}')).filter(|it| !it.contains('{'));
         !leaf.is_empty() && variable.is_none_or(is_constant)
     }
 
     /// The constants in the name that its own file does not define.
     pub fn constants(&self) -> impl Iterator<Item = &str> {
+        self.holes().filter(|name| is_constant(name))
+    }
+
+    /// The names of the values in it that are only known at run time.
+    pub fn holes(&self) -> impl Iterator<Item = &str> {
         let holes = self.parts.iter().flat_map(|part| part.split('{').skip(1));
-        holes.filter_map(|hole| Some(hole.split_once('}')?.0)).filter(|name| is_constant(name))
+        holes.filter_map(|hole| Some(hole.split_once('}')?.0))
     }
 
     pub fn with_constants(&self, values: &HashMap<String, String>) -> Self {
@@ -129,20 +141,44 @@ pub struct Flow {
     pub is_distinct: bool,
     pub is_ranked: bool,
     pub keeps_first: bool,
+    pub ranks_descending: bool,
+    /// A filter depends on the time of the run.
+    pub is_recent_only: bool,
+    /// It is, or follows from, the answer to whether a table exists.
+    pub asks_existence: bool,
+    /// Absent where the columns could not be followed.
+    pub shape: Option<Rc<Shape>>,
 }
 
 impl Flow {
     pub fn of_table(table: Table) -> Self {
         // A catalog or schema that becomes a parameter leaves the rows as they were.
-        let leaf = if table.is_known() { table.last().rsplit('/').next().unwrap_or_default() } else { "" };
-        Self { meaning: digest(leaf, [schema_digest(&table)]), reads: [table].into(), ..Self::default() }
+        let meaning = digest(if table.is_known() { table.leaf() } else { "" }, [schema_digest(&table)]);
+        let shape = Some(Rc::new(Shape::of_table(table.clone(), meaning)));
+        Self { meaning, reads: [table].into(), shape, ..Self::default() }
+    }
+
+    pub fn shape(&self) -> Rc<Shape> {
+        self.shape.clone().unwrap_or_else(|| Rc::new(Shape::opaque(self.meaning, &self.reads)))
+    }
+
+    pub fn with_shape(self, shape: Option<Shape>) -> Self {
+        Self { shape: shape.filter(|shape| !shape.is_too_wide()).map(Rc::new), ..self }
+    }
+
+    /// Makes the rows depend on one thing more, such as a setting.
+    pub fn restrict(&mut self, by: u64) {
+        self.meaning = digest("", [self.meaning, by]);
+        if let Some(shape) = self.shape.as_mut().filter(|_| by != 0) {
+            Rc::make_mut(shape).restrict("", Derivation::constant(by));
+        }
     }
 
     pub fn is_deduplicated(&self) -> bool {
         self.is_distinct || (self.is_ranked && self.keeps_first)
     }
 
-    /// Takes in everything but the meaning.
+    /// Takes in everything but the meaning and the shape.
     pub fn absorb(&mut self, other: &Self) {
         let room = MAX_READS.saturating_sub(self.reads.len());
         let new: Vec<Table> = other.reads.difference(&self.reads).take(room).cloned().collect();
@@ -151,6 +187,9 @@ impl Flow {
         self.is_distinct |= other.is_distinct;
         self.is_ranked |= other.is_ranked;
         self.keeps_first |= other.keeps_first;
+        self.ranks_descending |= other.ranks_descending;
+        self.is_recent_only |= other.is_recent_only;
+        self.asks_existence |= other.asks_existence;
     }
 }
 
@@ -183,54 +222,5 @@ impl Session {
         let is_local = table.parts.len() == 1 || table.parts.first().is_some_and(|it| it == "global_temp");
         let view = self.views.get(table.last()).filter(|_| is_local && table.naming == Naming::Catalog);
         view.cloned().unwrap_or_else(|| Flow::of_table(self.qualify(table)))
-    }
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Mode {
-    Merge,
-    Append,
-    /// With what limits it: a predicate's or a partition's columns. Empty when it replaces the whole table.
-    Overwrite(BTreeSet<String>),
-    /// A table or a view is defined anew.
-    Define,
-    /// Rows or columns are changed in place.
-    Edit,
-}
-
-#[derive(Debug, Clone)]
-pub struct Write {
-    pub table: Table,
-    pub mode: Mode,
-    pub flow: Flow,
-    /// The path names one partition's folder.
-    pub is_to_partition: bool,
-    pub evolves_schema: bool,
-    /// A dbt model that is never built: it passes lineage on, and is not a table.
-    pub is_ephemeral: bool,
-    /// It is written in a way that ordinary databases do not offer, or seldom see.
-    pub is_lakehouse: bool,
-    pub code: Code,
-    pub clues: Clues,
-}
-
-impl Write {
-    pub fn new(table: Table, mode: Mode, flow: Flow, code: Code) -> Self {
-        Self {
-            table,
-            mode,
-            flow,
-            is_to_partition: false,
-            evolves_schema: false,
-            is_ephemeral: false,
-            is_lakehouse: true,
-            code,
-            clues: Clues::default(),
-        }
-    }
-
-    pub fn meaning(&self) -> u64 {
-        let mode = if self.mode == Mode::Define { &Mode::Overwrite(BTreeSet::new()) } else { &self.mode };
-        digest(&format!("{mode:?}"), [self.flow.meaning, self.is_to_partition.into(), self.evolves_schema.into()])
     }
 }

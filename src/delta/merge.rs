@@ -1,4 +1,4 @@
-//! A MERGE, whether it was written in SQL or with a builder.
+//! A MERGE, whether it was written in SQL, with a builder, as dbt's configuration or as a change feed.
 
 use std::ops::Range;
 use std::rc::Rc;
@@ -7,6 +7,9 @@ use super::dialect::Clues;
 use super::flow::{Flow, Table, digest};
 use super::problem::Problem;
 use super::text::{brief, shown};
+
+/// The label of `Form::Other` for that test.
+pub const IS_NOT_NULL: &str = "true is null";
 
 /// A piece of SQL as it was written.
 #[derive(Debug, Clone, Default)]
@@ -97,6 +100,32 @@ impl Expr {
         })
     }
 
+    pub fn named(parts: &[&str], code: Code) -> Self {
+        Self { form: Form::Column(parts.iter().map(|part| part.to_lowercase()).collect()), parts: Vec::new(), code }
+    }
+
+    /// What `IS NOT NULL` tests, if this is such a test.
+    pub fn not_null_subject(&self) -> Option<&Self> {
+        let inner = self.unbracketed();
+        inner.parts.first().filter(|_| matches!(&inner.form, Form::Other(label) if label == IS_NOT_NULL))
+    }
+
+    /// The value of `TRUE`, `1 = 0` and their like.
+    pub fn constant(&self) -> Option<bool> {
+        let literal = |expr: &Self| match &expr.form {
+            Form::Literal(value) if !value.contains([':', '?', '{', '$']) => Some(value.clone()),
+            _ => None,
+        };
+        let expr = self.unbracketed();
+        match (&expr.form, expr.parts.as_slice()) {
+            (Form::Literal(value), _) => value.parse().ok(),
+            (Form::Compare(sign @ ("=" | "<>")), [a, b]) => Some((literal(a)? == literal(b)?) == (*sign == "=")),
+            (Form::Or, parts) => parts.iter().any(|part| part.constant() == Some(true)).then_some(true),
+            (Form::And, parts) => parts.iter().all(|part| part.constant() == Some(true)).then_some(true),
+            _ => None,
+        }
+    }
+
     pub fn has_hole(&self) -> bool {
         self.all().any(|part| matches!(part.form, Form::Hole(_)))
     }
@@ -184,6 +213,8 @@ pub enum Api {
     Sql,
     SparkBuilder,
     DeltaRs,
+    /// `APPLY CHANGES` or `AUTO CDC`.
+    Feed,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -204,6 +235,14 @@ pub struct Merge {
     pub source: Flow,
     pub on: Option<Expr>,
     pub clauses: Vec<Clause>,
+    /// The WHERE of an inline source that nothing else filters.
+    pub source_filter: Option<Expr>,
+    /// What a change feed orders its events by.
+    pub sequence: Option<Expr>,
+    /// It is declared to keep each row's earlier versions: SCD type 2, or a dbt snapshot.
+    pub keeps_history: bool,
+    /// A tool writes the statement, from a list of keys.
+    pub is_generated: bool,
     pub evolves_schema: bool,
     /// Some of it is missing: a hole may add clauses, or a part could not be read.
     pub is_partial: bool,
@@ -223,6 +262,24 @@ impl Merge {
             (false, true) => Some(Party::Source),
             _ => None,
         }
+    }
+
+    /// ON, and the conditions and values of every clause.
+    pub fn expressions(&self) -> impl Iterator<Item = &Expr> {
+        let in_clauses = self.clauses.iter().flat_map(|clause| clause.condition.iter().chain(&clause.values));
+        self.on.iter().chain(&self.sequence).chain(in_clauses)
+    }
+
+    /// The target's columns that ON holds equal to something of the source's.
+    pub fn keys(&self) -> Vec<&str> {
+        let tests = self.on.iter().flat_map(|on| on.split(&Form::And)).filter(|test| self.is_key(test));
+        let own = tests.flat_map(Expr::columns).filter(|column| self.party(column) != Some(Party::Source));
+        own.filter_map(|column| self.column_name(column)).collect()
+    }
+
+    /// Without its alias or its fields.
+    pub fn column_name<'e>(&self, column: &'e Expr) -> Option<&'e str> {
+        self.path(column)?.first().map(String::as_str)
     }
 
     pub fn names(&self, expr: &Expr, party: Party) -> bool {
@@ -286,6 +343,8 @@ impl Merge {
         };
         let on = self.on.as_ref().map(|on| self.canonical(on));
         let parts = [self.source.meaning, self.evolves_schema.into()].into_iter().chain(on);
+        let parts = parts.chain(self.sequence.as_ref().map(|it| self.canonical(it)));
+        let parts = parts.chain(self.keeps_history.then_some(1));
         digest("merge", parts.chain(clauses.into_iter().map(clause)))
     }
 }

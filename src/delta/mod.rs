@@ -1,17 +1,22 @@
-//! Finding SQL in its hosts, the MERGE parser and table lineage.
+//! Finding SQL in its hosts, the MERGE parser, one model of a write, and lineage.
 
+pub mod dbt;
 pub mod dialect;
 pub mod document;
+mod feed;
 pub mod flow;
+pub mod guard;
 mod hosts;
 pub mod lineage;
 pub mod merge;
 pub mod problem;
 pub mod project;
+pub mod shape;
 pub mod sql;
 pub mod text;
+pub mod write;
 
-pub use hosts::{is_host, may_matter};
+pub use hosts::{is_host, is_notebook, may_matter, merge_in_other_file};
 pub use project::detect_dialect;
 
 /// How deeply SQL may nest, so that even an unoptimised build fits a 2 MiB stack. Host code gets twice as much.

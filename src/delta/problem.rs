@@ -24,6 +24,10 @@ pub enum Fault {
     NondeterministicCondition,
     WrongSide,
     SetSourceColumn,
+    SourceSyntax,
+    UnknownAlias,
+    UnknownColumn,
+    FeedIncomplete,
     OnUnlinked,
     SelfComparison,
     OrEscapesKey,
@@ -37,6 +41,9 @@ pub enum Fault {
     KeyNotInserted,
     NotExecuted,
     NotChecked,
+    /// None of the statement, or of its file, could be read.
+    Unread,
+    ShortRetention,
 }
 
 /// Where a problem is certain to be one.

@@ -2,15 +2,15 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
+use std::rc::Rc;
 
+use super::dbt::{Dbt, Files, Model, PROJECT_FILE};
 use super::dialect::{Dialect, Setting};
 use super::document::Document;
-use super::flow::{Naming, Table, Write};
 use super::{is_host, may_matter};
-use crate::change::path::{ancestors, is_within, join, stem};
+use crate::change::path::{ancestors, join};
 use crate::config::delta::DeltaPolicy;
 
-const DBT_PROJECT: &str = "dbt_project.yml";
 const DEPENDENCY_FILES: &[&str] =
     &["requirements.txt", "pyproject.toml", "Pipfile", "setup.py", "build.sbt", "pom.xml"];
 const FOREIGN_ENGINES: &[&str] = &[
@@ -37,23 +37,32 @@ const FOREIGN_ENGINES: &[&str] = &[
 
 pub type ReadFile<'a> = &'a dyn Fn(&str) -> Option<String>;
 
-#[derive(Clone, Default)]
-struct Folder {
-    dialect: Option<Dialect>,
-    /// Present in the root of a dbt project.
-    model_folders: Option<Vec<String>>,
+/// Files that can be read and not listed.
+pub struct Unlisted<'a>(pub ReadFile<'a>);
+
+impl Files for Unlisted<'_> {
+    fn text(&self, path: &str) -> Option<Rc<str>> {
+        self.0(path).map(Rc::from)
+    }
+
+    fn list(&self, _: &str) -> Vec<(String, bool)> {
+        Vec::new()
+    }
 }
 
 pub struct Project<'a> {
+    pub dbt: Dbt<'a>,
     policy: &'a DeltaPolicy,
     forced: Option<Dialect>,
     read: ReadFile<'a>,
-    folders: RefCell<HashMap<String, Folder>>,
+    /// What the tools' settings in each folder say.
+    dialects: RefCell<HashMap<String, Option<Dialect>>>,
 }
 
 impl<'a> Project<'a> {
-    pub fn new(policy: &'a DeltaPolicy, forced: Option<Dialect>, read: ReadFile<'a>) -> Self {
-        Self { policy, forced, read, folders: RefCell::default() }
+    /// `read` gives the settings that choose a dialect, and `files` the rest.
+    pub fn new(policy: &'a DeltaPolicy, forced: Option<Dialect>, read: ReadFile<'a>, files: &'a dyn Files) -> Self {
+        Self { dbt: Dbt::new(files), policy, forced, read, dialects: RefCell::default() }
     }
 
     pub fn leaves_out(&self, path: &str) -> bool {
@@ -70,44 +79,32 @@ impl<'a> Project<'a> {
         let lower = path.to_lowercase();
         Setting {
             forced: self.forced.or(by_glob),
-            of_tools: ancestors(path).find_map(|folder| self.folder(folder).dialect),
+            of_tools: ancestors(path).find_map(|folder| self.dialect_in(folder)),
             is_in_foreign_folder: lower.split('/').any(is_named_for_engine),
             default,
         }
     }
 
-    /// The document's writes, with its query as one if the file is a dbt model.
-    pub fn writes(&self, path: &str, document: &Document) -> Vec<Write> {
-        let is_model = || {
-            let mut folders = ancestors(path).filter_map(|folder| self.folder(folder).model_folders).flatten();
-            folders.any(|folder| is_within(path, &folder))
-        };
-        let table = Table { parts: vec![stem(path).to_lowercase()], naming: Naming::DbtModel };
-        let model = document.model.as_ref().filter(|_| is_model()).map(|model| Write { table, ..model.clone() });
-        document.writes.iter().cloned().chain(model).collect()
+    pub fn document(&self, path: &str, text: &str) -> Document {
+        Document::read_model(path, text, &self.dbt.model(path).unwrap_or_else(|| Model::at(path)))
     }
 
-    fn folder(&self, folder: &str) -> Folder {
-        self.folders.borrow_mut().entry(folder.to_owned()).or_insert_with(|| self.inspect(folder)).clone()
+    fn dialect_in(&self, folder: &str) -> Option<Dialect> {
+        *self.dialects.borrow_mut().entry(folder.to_owned()).or_insert_with(|| self.inspect(folder))
     }
 
-    fn inspect(&self, folder: &str) -> Folder {
+    fn inspect(&self, folder: &str) -> Option<Dialect> {
         let read = |name: &str| (self.read)(&join(folder, name));
         let linted = read(".sqlfluff").and_then(|text| value_of(&text, "dialect", '=').and_then(|name| engine(&name)));
-        let Some(project) = read(DBT_PROJECT) else { return Folder { dialect: linted, model_folders: None } };
+        if read(PROJECT_FILE).is_none() {
+            return linted;
+        }
         let profiled = || engine(&value_of(&read("profiles.yml")?, "type", ':')?);
         let installed = || {
             let files = [folder, ""].into_iter().flat_map(|it| DEPENDENCY_FILES.iter().map(move |name| join(it, name)));
             files.filter_map(|path| (self.read)(&path)).find_map(|text| adapter(&text))
         };
-        let settings: Option<yaml_serde::Value> = yaml_serde::from_str(&project).ok();
-        let listed = |key: &str, default: &str| {
-            let list = settings.as_ref().and_then(|it| it.get(key)?.as_sequence());
-            let names = list.map_or(vec![default], |list| list.iter().filter_map(|it| it.as_str()).collect());
-            names.into_iter().map(|name| join(folder, name)).collect::<Vec<_>>()
-        };
-        let model_folders = Some([listed("model-paths", "models"), listed("snapshot-paths", "snapshots")].concat());
-        Folder { dialect: linted.or_else(profiled).or_else(installed), model_folders }
+        linted.or_else(profiled).or_else(installed)
     }
 }
 
@@ -142,15 +139,15 @@ fn adapter(dependencies: &str) -> Option<Dialect> {
 
 /// The value for the policy's `dialect`, if the repository has Spark or Delta code.
 pub fn detect_dialect(files: &[String], read: ReadFile<'_>) -> Option<&'static str> {
-    let policy = DeltaPolicy::default();
-    let project = Project::new(&policy, None, read);
+    let (policy, unlisted) = (DeltaPolicy::default(), Unlisted(read));
+    let project = Project::new(&policy, None, read, &unlisted);
     let has_bundle =
         files.iter().any(|path| matches!(crate::change::path::file_name(path), "databricks.yml" | "databricks.yaml"));
     let mut found = None;
     for path in files.iter().filter(|path| is_host(path)) {
         let Some(text) = read(path).filter(|text| may_matter(path, text)) else { continue };
         let setting = project.setting(path);
-        for write in project.writes(path, &Document::read(path, &text)) {
+        for write in project.document(path, &text).writes {
             match setting.dialect(write.clues) {
                 Dialect::Databricks => return Some("databricks"),
                 Dialect::Delta => found = Some("delta"),

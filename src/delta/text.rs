@@ -5,13 +5,21 @@ use std::ops::Range;
 /// A hole stands for a value that is only known at run time. Its name lies between these two private-use characters.
 pub const HOLE_START: char = '\u{e000}';
 pub const HOLE_END: char = '\u{e001}';
-const MAX_HOLE_NAME: usize = 200;
+pub const MAX_HOLE_NAME: usize = 200;
 
 #[derive(Debug, Clone, Default)]
 pub struct Text {
     string: String,
-    /// Where each run starts, here and in the host file.
-    runs: Vec<(usize, usize)>,
+    runs: Vec<Run>,
+}
+
+/// A stretch of the text that comes from one place.
+#[derive(Debug, Clone, Copy)]
+struct Run {
+    start: usize,
+    host: usize,
+    /// It is not in the host file, and all of it points at the one byte that gave rise to it.
+    is_generated: bool,
 }
 
 impl Text {
@@ -20,7 +28,11 @@ impl Text {
     }
 
     pub fn at(text: &str, host: usize) -> Self {
-        Self { string: text.to_owned(), runs: vec![(0, host)] }
+        Self { string: text.to_owned(), runs: vec![Run { start: 0, host, is_generated: false }] }
+    }
+
+    pub fn generated(text: &str, host: usize) -> Self {
+        Self { string: text.to_owned(), runs: vec![Run { start: 0, host, is_generated: true }] }
     }
 
     pub fn hole(name: &str, host: usize) -> Self {
@@ -43,21 +55,26 @@ impl Text {
 
     /// The byte of the host file that `offset` came from.
     pub fn host(&self, offset: usize) -> usize {
-        let run = self.runs.partition_point(|&(start, _)| start <= offset).saturating_sub(1);
-        self.runs.get(run).map_or(0, |&(start, host)| host + offset.saturating_sub(start))
+        self.run_at(offset).host
+    }
+
+    /// The rest of the run that `offset` lies in.
+    fn run_at(&self, offset: usize) -> Run {
+        let index = self.runs.partition_point(|run| run.start <= offset).saturating_sub(1);
+        let run = self.runs.get(index).copied().unwrap_or(Run { start: offset, host: 0, is_generated: true });
+        let skipped = if run.is_generated { 0 } else { offset.saturating_sub(run.start) };
+        Run { start: offset, host: run.host + skipped, ..run }
     }
 
     pub fn push(&mut self, text: &str, host: usize) {
         if !text.is_empty() {
-            self.runs.push((self.string.len(), host));
+            self.runs.push(Run { start: self.string.len(), host, is_generated: false });
             self.string.push_str(text);
         }
     }
 
     pub fn push_hole(&mut self, name: &str, host: usize) {
-        // A hole can lie in an SQL string or comment, which its name must not end.
-        let is_safe = |it: &char| it.is_alphanumeric() || "_.:(),".contains(*it);
-        let name: String = name.chars().filter(is_safe).take(MAX_HOLE_NAME).collect();
+        let name: String = name.chars().filter(|it| may_name_hole(*it)).take(MAX_HOLE_NAME).collect();
         self.push(&format!("{HOLE_START}{name}{HOLE_END}"), host);
     }
 
@@ -67,10 +84,10 @@ impl Text {
             return;
         }
         let base = self.string.len();
-        self.push(part, other.host(range.start));
-        let later = other.runs.iter().skip(other.runs.partition_point(|&(start, _)| start <= range.start));
-        let inside = later.take_while(|&&(start, _)| start < range.end);
-        self.runs.extend(inside.map(|&(start, host)| (base + start - range.start, host)));
+        self.string.push_str(part);
+        let later = other.runs.iter().skip(other.runs.partition_point(|run| run.start <= range.start));
+        let runs = [other.run_at(range.start)].into_iter().chain(later.copied().take_while(|run| run.start < range.end));
+        self.runs.extend(runs.map(|run| Run { start: base + run.start - range.start, ..run }));
     }
 
     pub fn append(&mut self, other: &Self) {
@@ -113,25 +130,49 @@ impl Text {
 
     /// Decodes the backslash escapes that JSON, Python, Scala and Java share. Others stay as they are.
     pub fn unescaped(&self) -> Self {
-        self.rewritten(|rest, offset| {
-            let escape = rest.strip_prefix('\\')?;
-            let code = |digits: usize| {
-                let number = u32::from_str_radix(escape.get(1..=digits)?, 16).ok()?;
-                Some((digits + 2, char::from_u32(number).unwrap_or(char::REPLACEMENT_CHARACTER)))
+        let (mut out, mut copied) = (Self::default(), 0);
+        for (offset, _) in self.string.match_indices('\\') {
+            let Some((length, character)) = escape(self.get(offset + 1..self.len())).filter(|_| offset >= copied) else {
+                continue;
             };
-            let (length, character) = match escape.chars().next()? {
-                '\n' => return Some((2, Self::default())),
-                'n' => (2, '\n'),
-                'r' => (2, '\r'),
-                't' => (2, '\t'),
-                'u' => code(4)?,
-                'x' => code(2)?,
-                same @ ('\\' | '\'' | '"' | '/') => (2, same),
-                _ => return None,
-            };
-            Some((length, Self::at(character.encode_utf8(&mut [0; 4]), self.host(offset))))
-        })
+            out.push_part(self, copied..offset);
+            if let Some(character) = character {
+                out.push(character.encode_utf8(&mut [0; 4]), self.host(offset));
+            }
+            copied = offset + 1 + length;
+        }
+        out.push_part(self, copied..self.len());
+        out
     }
+}
+
+/// The length of what follows a backslash, and the character that it stands for.
+fn escape(rest: &str) -> Option<(usize, Option<char>)> {
+    let code = |digits: usize| {
+        let number = u32::from_str_radix(rest.get(1..=digits)?, 16).ok()?;
+        Some((digits + 1, char::from_u32(number).or(Some(char::REPLACEMENT_CHARACTER))))
+    };
+    match rest.as_bytes() {
+        // A line that is continued, and the first half of a Windows line end.
+        [b'\n', ..] | [b'r', b'\\', b'n', ..] => Some((1, None)),
+        [b'n', ..] => Some((1, Some('\n'))),
+        [b'r', ..] => Some((1, Some('\r'))),
+        [b't', ..] => Some((1, Some('\t'))),
+        [b'u', ..] => code(4),
+        [b'x', ..] => code(2),
+        [same @ (b'\\' | b'\'' | b'"' | b'/'), ..] => Some((1, Some(char::from(*same)))),
+        _ => None,
+    }
+}
+
+/// A hole can lie in an SQL string or comment, which its name must not end.
+pub fn may_name_hole(character: char) -> bool {
+    character.is_alphanumeric() || "_.:(),".contains(character)
+}
+
+/// The runs of letters, digits and underscores.
+pub fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|it: char| !it.is_alphanumeric() && it != '_').filter(|word| !word.is_empty())
 }
 
 /// With each hole as `{name}`.

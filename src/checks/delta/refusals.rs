@@ -4,54 +4,8 @@ use std::collections::HashSet;
 
 use crate::delta::merge::{Api, Clause, Expr, Family, Form, Merge, Party, Verb};
 use crate::delta::problem::{Fault, Problem, SYNTAX_ERROR, Scope};
+use crate::delta::sql::AGGREGATES;
 
-const AGGREGATES: &[&str] = &[
-    "sum",
-    "count",
-    "min",
-    "max",
-    "avg",
-    "mean",
-    "median",
-    "mode",
-    "first",
-    "last",
-    "first_value",
-    "last_value",
-    "any_value",
-    "collect_list",
-    "collect_set",
-    "array_agg",
-    "listagg",
-    "string_agg",
-    "max_by",
-    "min_by",
-    "count_if",
-    "approx_count_distinct",
-    "stddev",
-    "stddev_pop",
-    "stddev_samp",
-    "std",
-    "variance",
-    "var_pop",
-    "var_samp",
-    "bool_and",
-    "bool_or",
-    "every",
-    "percentile",
-    "percentile_approx",
-    "approx_percentile",
-    "corr",
-    "covar_pop",
-    "covar_samp",
-    "skewness",
-    "kurtosis",
-    "bit_and",
-    "bit_or",
-    "bit_xor",
-    "try_sum",
-    "try_avg",
-];
 const NONDETERMINISTIC: &[&str] = &[
     "rand",
     "randn",
@@ -65,7 +19,7 @@ const NONDETERMINISTIC: &[&str] = &[
     "input_file_name",
 ];
 const MAX_SHOWN_CLAUSES: usize = 8;
-const UNRESOLVED: &str = "Delta answers DELTA_MERGE_UNRESOLVED_EXPRESSION.";
+pub const UNRESOLVED: &str = "Delta answers DELTA_MERGE_UNRESOLVED_EXPRESSION.";
 
 pub fn problem(fault: Fault, expr: &Expr, message: String) -> Problem {
     Problem::new(fault, expr.code.at, format!("{:#}", expr.code), message)
@@ -76,6 +30,9 @@ pub fn clause_problem(fault: Fault, clause: &Clause, message: String) -> Problem
 }
 
 pub fn find(merge: &Merge, found: &mut Vec<Problem>) {
+    if merge.api == Api::Feed {
+        return;
+    }
     if merge.api != Api::DeltaRs {
         order(merge, found);
         for condition in merge.on.iter().chain(merge.clauses.iter().filter_map(|clause| clause.condition.as_ref())) {

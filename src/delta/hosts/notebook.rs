@@ -12,6 +12,7 @@ pub fn cells(file: &Text, language: Language) -> Option<Vec<Cell>> {
         Language::Sql => "--",
         Language::Code(code::Language::Python) => "#",
         Language::Code(_) => "//",
+        Language::Other => return None,
     };
     let comment =
         |line: &'_ str| line.strip_prefix(prefix).map(|rest| line.len() - rest.trim_start_matches(SPACES).len());
@@ -62,7 +63,7 @@ pub fn language_named(name: &str) -> Option<Language> {
     }
 }
 
-/// Absent for prose, shell commands and the like.
+/// Absent for prose.
 pub fn cell(text: &Text, default: Language) -> Option<Cell> {
     let is_blank = |line: &str| line.trim().is_empty() || ["#", "--", "//"].iter().any(|it| line.starts_with(it));
     let (start, line) = text.lines().find(|(_, line)| !is_blank(line))?;
@@ -70,6 +71,8 @@ pub fn cell(text: &Text, default: Language) -> Option<Cell> {
     let name = magic.trim_start_matches('%').split_whitespace().next().unwrap_or_default();
     let after_name = start + line.find(name).unwrap_or(0) + name.len();
     let rest = text.get(after_name..start + line.len()).trim();
+    let is_other_language = matches!(name, "sh" | "r" | "fs" | "run")
+        || (magic.starts_with('%') && !matches!(name, "time" | "timeit" | "capture"));
     match language_named(name) {
         Some(_) if rest.contains("://") && !rest.contains(' ') => None,
         Some(language) => {
@@ -77,8 +80,8 @@ pub fn cell(text: &Text, default: Language) -> Option<Cell> {
             let body = if is_option { start + line.len() } else { after_name };
             Some(without_magics(&text.part(body..text.len()), language))
         }
-        None if name.starts_with("md") || matches!(name, "sh" | "r" | "fs" | "run") => None,
-        None if magic.starts_with('%') && !matches!(name, "time" | "timeit" | "capture") => None,
+        None if name.starts_with("md") || matches!(name, "markdown" | "html" | "skip") => None,
+        None if is_other_language => Some(Cell { language: Language::Other, text: text.clone() }),
         None => Some(without_magics(text, default)),
     }
 }

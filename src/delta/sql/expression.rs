@@ -39,6 +39,17 @@ impl Parser<'_> {
         parsed
     }
 
+    /// Absent unless the tokens are one expression and nothing more.
+    pub fn whole_expression(mut self) -> Option<Expr> {
+        self.expression().ok().filter(|_| self.is_done())
+    }
+
+    /// A hole that stands for the tokens, if they are not an expression.
+    pub fn expression_or_hole(self) -> Expr {
+        let code = self.code(0, self.tokens.len());
+        self.whole_expression().unwrap_or_else(|| Expr::hole(super::fragment(code.as_str()).meaning.to_string(), code))
+    }
+
     pub fn expressions(&mut self) -> Parsed<Vec<Expr>> {
         let mut all = vec![self.expression()?];
         while self.eat(",") {

@@ -2,9 +2,10 @@
 
 use super::lexer::{Kind, Token};
 use super::parser::{Parsed, Parser, Why};
-use super::query;
+use super::select::{Keyword, Select};
+use super::{query, source_syntax};
 use crate::delta::flow::{Session, Table};
-use crate::delta::merge::Merge;
+use crate::delta::merge::{Expr, Merge};
 use crate::delta::problem::Fault;
 
 const JOINS: &[&str] = &["join", "inner", "left", "right", "full", "cross", "natural", "semi", "anti", "lateral"];
@@ -59,6 +60,8 @@ impl Parser<'_> {
                 return self.stop(if is_relation { Why::UnknownSyntax } else { Why::Expected("a query") });
             }
             merge.source = query::flow(inner, session);
+            merge.source_filter = self.only_filter(inner, session);
+            merge.problems.extend(source_syntax::problems(self.source, inner));
             merge.source_alias = self.alias(merge, None)?;
             return Ok(());
         }
@@ -83,6 +86,15 @@ impl Parser<'_> {
         merge.source_alias = self.alias(merge, Some(&table))?;
         merge.source = session.read(table);
         self.options()
+    }
+
+    /// The query's WHERE, if nothing else in it leaves rows out.
+    fn only_filter(&self, query: &[Token<'_>], session: &Session) -> Option<Expr> {
+        let select = Select::parse(query).filter(|select| select.clause(Keyword::Limit).is_none())?;
+        let filter = select.clause(Keyword::Where)?;
+        let start = query.iter().position(|token| Some(token.start) == filter.first().map(|it| it.start))?;
+        let is_alone = !query::scan(query.get(..start - 1)?, session).is_filtered;
+        Parser::new(self.source, filter).whole_expression().filter(|_| is_alone)
     }
 
     fn table(&mut self) -> Parsed<Table> {

@@ -1,12 +1,19 @@
 //! Spark SQL: splitting a script into statements, and reading each.
 
 mod action;
+mod columns;
+mod definition;
 mod expression;
+mod feed;
+mod functions;
 mod header;
 pub mod lexer;
 mod operand;
 mod parser;
 mod query;
+mod scope;
+pub mod select;
+mod source_syntax;
 mod statement;
 mod types;
 mod write;
@@ -18,6 +25,7 @@ use super::flow::{Flow, Session};
 use super::merge::{Api, Code, Expr, Merge};
 use super::problem::{Fault, Problem, Scope};
 use super::text::{Text, mentions};
+pub use functions::{AGGREGATES, CLOCKS, GENERATORS};
 use lexer::{Kind, Token, find, reads, token_at};
 use parser::{Parser, Source, Why};
 
@@ -50,9 +58,28 @@ pub fn read(text: &Text, clues: Clues, standing: Standing, reader: &mut Reader) 
     (rows, clues)
 }
 
+/// Reads a text that is one MERGE, and leaves it to the caller to keep.
+pub fn merge(text: &Text, reader: &mut Reader) -> Option<Merge> {
+    let parsed = Parser::new(&Source::new(text), &lexer::tokens(text.as_str())).merge(&mut reader.session);
+    parsed.inspect_err(|_| reader.exceed(Limit::Depth, text.host(0))).ok()
+}
+
 /// What a piece of a query, such as a DataFrame's filter, reads and does.
 pub fn fragment(text: &str) -> Flow {
-    Flow { is_filtered: false, ..query::flow(&lexer::tokens(text), &mut Session::default()) }
+    let tokens = lexer::tokens(text);
+    let rows = query::with_ctes(&tokens, &mut Session::default(), 0, |tokens, session| query::scan(tokens, session));
+    Flow { is_filtered: false, ..rows }
+}
+
+/// The rows that a select list gives of others.
+pub fn selection(list: &str, rows: Flow) -> Flow {
+    let mut session = Session { views: [("input".to_owned(), rows)].into(), ..Session::default() };
+    query::flow(&lexer::tokens(&format!("SELECT {list}\nFROM input")), &mut session)
+}
+
+/// A condition or a value that is not checked, and only compared.
+pub fn expression(text: &Text) -> Expr {
+    Parser::new(&Source::new(text), &lexer::tokens(text.as_str())).expression_or_hole()
 }
 
 /// What a string that is given to a builder must hold.
@@ -111,6 +138,11 @@ impl Script<'_> {
         {
             let at = self.source.text.host(last.start);
             reader.unread(at, self.clues, "a quote or a comment that is never closed hides a MERGE");
+        }
+        if self.standing == Standing::Script {
+            for string in tokens.iter().filter(|token| token.kind == Kind::String) {
+                reader.sight_merges(&self.source.text.part(string.start + 1..string.end()), self.clues);
+            }
         }
         if starts.is_empty() {
             return self.other(tokens, code, reader);
@@ -213,9 +245,17 @@ impl Script<'_> {
             return None;
         }
         let skipped = tokens.iter().take_while(|token| token.kind == Kind::Hole || token.is("begin")).count();
-        let (write, rows) = query::with_ctes(tokens.get(skipped..)?, &mut reader.session, 0, |tokens, session| {
-            let is_query = token_at(tokens, 0).is_any(&["select", "from", "(", "values", "table"]);
-            (Parser::new(self.source, tokens).write(session), is_query.then(|| query::flow(tokens, session)))
+        let tokens = tokens.get(skipped..)?;
+        if let Some(feed) = Parser::new(self.source, tokens).feed(&mut reader.session) {
+            // No other engine has the statement.
+            reader.add_merge(feed.into_merge(Clues { is_sent_to_spark: true, ..self.clues }));
+        }
+        if let Some((table, hours)) = Parser::new(self.source, tokens).vacuum() {
+            reader.vacuum(table, hours, &code, Clues { has_spark_syntax: true, ..self.clues });
+        }
+        let (write, rows) = query::with_ctes(tokens, &mut reader.session, 0, |tokens, session| {
+            let rows = query::is_query_start(tokens).then(|| query::flow(tokens, session));
+            (Parser::new(self.source, tokens).write(session), rows)
         });
         if let Some(mut write) = write.filter(|it| self.standing == Standing::Script || !reader.has_seen(it.code.at)) {
             write.clues = self.clues;

@@ -1,8 +1,11 @@
-//! What a query reads and does. A query is not parsed: its tokens are scanned, so no syntax is refused here.
+//! What a query reads and does. Its tokens are scanned, so no syntax is refused here.
 
 use std::collections::{HashMap, HashSet};
 
+use super::columns;
+use super::functions::CLOCKS;
 use super::lexer::{Kind, Token, closing, reads, token_at};
+use super::select::first_names;
 use crate::delta::flow::{Flow, Session, Table, digest};
 use crate::delta::text::without_variable_names;
 
@@ -48,20 +51,28 @@ const ENDS_FROM: &[&str] =
 const RANKINGS: &[&str] = &["row_number", "rank", "dense_rank"];
 /// Optional words, which leave the meaning as it is.
 const NOISE: &[&str] = &["as", "inner", "outer", "asc"];
-/// Below this, common table expressions are scanned with the rest and not told apart.
-const MAX_WITH_DEPTH: usize = 8;
+/// Below this, subqueries and common table expressions are scanned with the rest, and their columns are not followed.
+const MAX_QUERY_DEPTH: usize = 16;
 
 /// The table named at `index`, and the index after its name.
 pub fn table_at(tokens: &[Token<'_>], index: usize) -> Option<(Table, usize)> {
     let token = |index| token_at(tokens, index);
     if reads(tokens, index, &["identifier", "("]) {
-        let close = (index..tokens.len()).take(64).find(|&index| token(index).is(")"))?;
-        let piece = |token: &Token<'_>| match token.kind {
-            Kind::String => token.contents().to_owned(),
-            Kind::Word => format!("{{{}}}", token.text),
+        const MAX_NAME_TOKENS: usize = 64;
+        let close = closing(tokens.get(..tokens.len().min(index + MAX_NAME_TOKENS))?, index + 1)?;
+        let piece = |at: usize| match token(at).kind {
+            Kind::String => token(at).contents().to_owned(),
+            Kind::Hole => token(at).text.to_owned(),
+            Kind::Word if !token(at + 1).is_any(&["(", "."]) => format!("{{{}}}", token(at).text),
             _ => String::new(),
         };
-        return Some((Table::named(&tokens.get(index + 2..close)?.iter().map(piece).collect::<String>()), close + 1));
+        // The pieces are joined by `||` or `concat`, and more parts of the name may follow the bracket.
+        let (mut name, mut end) = ((index + 2..close).map(piece).collect::<String>(), close + 1);
+        while token(end).is(".") && token(end + 1).is_name() {
+            name.extend([".", token(end + 1).text]);
+            end += 2;
+        }
+        return Some((Table::named(&name), end));
     }
     let mut end = index + 1;
     while token(end).is(".") && token(end + 1).is_name() {
@@ -80,15 +91,19 @@ pub fn with_ctes<'t, T>(
 ) -> T {
     let (mut rest, mut shadowed) = (0, Vec::new());
     let mut next = if reads(tokens, 0, &["with", "recursive"]) { 2 } else { 1 };
-    while depth < MAX_WITH_DEPTH && reads(tokens, 0, &["with"]) {
+    while depth < MAX_QUERY_DEPTH && reads(tokens, 0, &["with"]) {
         let name = token_at(tokens, next).name();
-        let mut open = next + 1;
+        let (mut open, mut names) = (next + 1, None);
         if reads(tokens, open, &["("]) && !token_at(tokens, open + 1).is_any(&["select", "with"]) {
             open = closing(tokens, open).map_or(open, |close| close + 1);
+            names = tokens.get(next + 2..open - 1).map(first_names);
         }
         open += usize::from(reads(tokens, open, &["as"]));
         let Some(close) = closing(tokens, open).filter(|_| reads(tokens, open, &["("])) else { break };
-        let flow = nested_flow(tokens.get(open + 1..close).unwrap_or_default(), session, depth + 1);
+        let mut flow = nested_flow(tokens.get(open + 1..close).unwrap_or_default(), session, depth + 1);
+        if let Some(names) = names {
+            flow = flow.clone().with_shape(Some(flow.shape().renamed(&names)));
+        }
         shadowed.push((name.clone(), session.views.insert(name, flow)));
         (rest, next) = (close + 1, close + 2);
         if !reads(tokens, rest, &[","]) {
@@ -109,11 +124,18 @@ pub fn flow(tokens: &[Token<'_>], session: &mut Session) -> Flow {
     nested_flow(tokens, session, 0)
 }
 
-fn nested_flow(tokens: &[Token<'_>], session: &mut Session, depth: usize) -> Flow {
-    with_ctes(tokens, session, depth, |tokens, session| scan(tokens, session))
+pub fn nested_flow(tokens: &[Token<'_>], session: &mut Session, depth: usize) -> Flow {
+    with_ctes(tokens, session, depth, |tokens, session| {
+        let shape = (depth < MAX_QUERY_DEPTH).then(|| columns::shape(tokens, session, depth)).flatten();
+        scan(tokens, session).with_shape(shape)
+    })
 }
 
-fn scan(tokens: &[Token<'_>], session: &Session) -> Flow {
+pub fn is_query_start(tokens: &[Token<'_>]) -> bool {
+    token_at(tokens, 0).is_any(&["select", "with", "from", "(", "values", "table"])
+}
+
+pub fn scan(tokens: &[Token<'_>], session: &Session) -> Flow {
     let token = |index: usize| token_at(tokens, index);
     let mut flow = Flow::default();
     let is_cte =
@@ -124,6 +146,7 @@ fn scan(tokens: &[Token<'_>], session: &Session) -> Flow {
     // For each open bracket: whether it holds a query, and whether that query is in its FROM clause.
     let mut levels = vec![(true, false)];
     let (mut kept, mut inputs, mut index) = (Vec::new(), Vec::new(), 0);
+    let mut is_past_where = false;
     while index < tokens.len() {
         let (current, before) = (token(index), token(index.wrapping_sub(1)));
         let (is_query, in_from) = levels.last().copied().unwrap_or_default();
@@ -133,6 +156,8 @@ fn scan(tokens: &[Token<'_>], session: &Session) -> Flow {
             continue;
         }
         observe(tokens, index - 1, &ranks, &mut flow);
+        is_past_where = current.is("where") || (is_past_where && !current.is("select"));
+        flow.is_recent_only |= is_past_where && current.is_any(CLOCKS);
         let is_from = current.is("from") && is_query && !before.is("distinct");
         if current.is("(") {
             levels.push((token(index).is_any(&["select", "with", "from", "table"]), false));
@@ -153,15 +178,12 @@ fn scan(tokens: &[Token<'_>], session: &Session) -> Flow {
         if is_wrapped && token(start + 2).kind == Kind::String {
             flow.absorb(&session.read(Table::named(token(start + 2).contents())));
         }
-        let Some((mut table, end)) = table_at(tokens, start) else { continue };
+        let Some((table, end)) = table_at(tokens, start) else { continue };
         if token(end).is("(") || token(start).is_any(&["values", "lateral", "select"]) {
             continue;
         }
         if table.parts.len() == 1 && ctes.contains_key(table.last()) {
             continue;
-        }
-        if table.parts.len() == 2 && token(start).is("live") {
-            table.parts.remove(0);
         }
         let own_name = table.last().to_owned();
         let input = session.read(table);
@@ -236,7 +258,13 @@ fn observe(tokens: &[Token<'_>], index: usize, ranks: &HashSet<String>, flow: &m
     let keeps_first = |step: usize| {
         [["=", "1"], ["==", "1"], ["<=", "1"], ["<", "2"]].iter().any(|it| reads(tokens, index + step, it))
     };
-    flow.is_ranked |= token(0).is_any(RANKINGS) && token(1).is("(");
+    if token(1).is("(") && token(0).is_any(RANKINGS) {
+        const MAX_WINDOW_TOKENS: usize = 200;
+        let nearby = tokens.get(..tokens.len().min(index + MAX_WINDOW_TOKENS)).unwrap_or_default();
+        let window = closing(nearby, index + 4).and_then(|close| tokens.get(index..close));
+        flow.is_ranked = true;
+        flow.ranks_descending |= window.is_some_and(|window| window.iter().any(|token| token.is("desc")));
+    }
     flow.keeps_first |= keeps_first(1) && token(0).kind != Kind::Number;
     flow.is_distinct |= reads(tokens, index, &["select", "distinct"]) || reads(tokens, index, &["group", "by"]);
     flow.is_distinct |= token(0).is("qualify");

@@ -1,50 +1,58 @@
-//! Statements other than MERGE: what they write, and what they change in the session.
+//! Statements other than MERGE that change a table's rows, and what they change in the session.
 
-use std::collections::BTreeSet;
-
+use super::columns;
 use super::lexer::{Kind, Token, find};
 use super::parser::Parser;
 use super::query::{flow, table_at};
-use crate::delta::flow::{Flow, Mode, Session, Table, Write, digest, is_partition};
+use super::select::{Tokens, after, between, find_outermost, first_names};
+use crate::delta::flow::{Flow, Session, Table, digest, is_partition};
+use crate::delta::write::{DYNAMIC_PARTITIONS, Extent, Mode, Write};
 
-const MODIFIERS: &[&str] =
-    &["or", "replace", "refresh", "global", "temp", "temporary", "external", "materialized", "streaming", "live"];
 const QUERY_STARTS: &[&str] = &["select", "with", "values", "from", "table"];
 
-impl Parser<'_> {
+impl<'a> Parser<'a> {
     pub fn write(&mut self, session: &mut Session) -> Option<Write> {
         if self.eat("insert") {
             self.insert_statement(session)
+        } else if self.sees(&["create", "flow"]) {
+            self.next = find_outermost(self.tokens, &["insert"])? + 1;
+            self.insert_statement(session)
         } else if self.eat_any(&["create", "replace"]) {
             self.create(session)
+        } else if self.eat_all(&["alter", "table"]) {
+            self.alter(session)
         } else if self.eat("use") {
             let is_catalog = self.eat("catalog");
             self.eat_any(&["schema", "database"]);
             let schema = self.table_name().filter(|_| !is_catalog)?;
             session.schema = Some(schema.last().to_owned());
             None
-        } else if self.eat_all(&["apply", "changes", "into"]) || self.eat_all(&["copy", "into"]) {
+        } else if self.eat_all(&["copy", "into"]) {
             let table = self.table_name()?;
-            Some(self.written(table, Mode::Append, session))
+            let evolves_schema = self.rest().iter().any(|token| token.contents().eq_ignore_ascii_case("mergeSchema"));
+            Some(Write { evolves_schema, ..self.written(table, Mode::Append, session) })
         } else {
             self.edit(session)
         }
     }
 
-    fn table_name(&mut self) -> Option<Table> {
-        let (mut table, end) = table_at(self.tokens, self.next)?;
-        if table.parts.len() == 2 && self.peek().is("live") {
-            table.parts.remove(0);
-        }
+    /// The table and the hours of `VACUUM table RETAIN hours HOURS`.
+    pub fn vacuum(&mut self) -> Option<(Table, f64)> {
+        let table = self.eat("vacuum").then(|| self.table_name().or_else(|| Some(Table::at_path(self.take().contents()))))??;
+        Some((table, self.token(find(self.tokens, &["retain"])? + 1).text.parse().ok()?))
+    }
+
+    pub fn table_name(&mut self) -> Option<Table> {
+        let (table, end) = table_at(self.tokens, self.next)?;
         self.next = end;
         Some(table)
     }
 
-    fn rest(&self) -> &[Token<'_>] {
-        self.tokens.get(self.next..).unwrap_or_default()
+    pub fn rest(&self) -> Tokens<'a> {
+        after(self.tokens, self.next)
     }
 
-    fn written(&self, table: Table, mode: Mode, session: &mut Session) -> Write {
+    pub fn written(&self, table: Table, mode: Mode, session: &mut Session) -> Write {
         let rows = flow(self.rest(), session);
         Write::new(session.qualify(table), mode, rows, self.code_from(0))
     }
@@ -56,98 +64,62 @@ impl Parser<'_> {
         self.eat("table");
         let name = self.next;
         let table = self.table_name()?;
-        let is_to_partition = is_partition(self.code_from(name).as_str());
-        let (mut limits, start) = (BTreeSet::new(), self.next);
+        let is_partition_folder = is_partition(self.code_from(name).as_str());
+        let (mut extent, start) = (Extent { is_partition_folder, ..Extent::default() }, self.next);
         if self.eat("partition") {
             // A column with no value limits the overwrite only in dynamic mode, which is often set on the cluster.
             for item in self.balanced().ok()?.split(|token| token.is(",")) {
                 let column = item.first().map(Token::name).unwrap_or_default();
-                limits.extend((item.len() > 1).then(|| format!("{column} = …")));
-                limits.insert(column);
+                extent.limits.extend((item.len() > 1).then(|| format!("{column} = …")));
+                extent.limits.insert(column);
             }
         }
+        let mut is_by_name = self.eat_all(&["by", "name"]);
         if self.eat("replace") {
             overwrites = true;
-            limits.insert("REPLACE WHERE".to_owned());
             let length = self.rest().iter().position(|token| token.is_any(QUERY_STARTS)).unwrap_or(0);
+            let predicate = Self::new(self.source, between(self.rest(), 1, length)).whole_expression();
+            extent.limit_by("REPLACE WHERE", predicate.as_ref());
             self.next += length;
         }
-        limits.extend(session.overwrites_dynamically.then(|| "dynamic partitions".to_owned()));
-        let scope = flow(self.tokens.get(start..self.next)?, session).meaning;
-        let mut write = self.written(table, if overwrites { Mode::Overwrite(limits) } else { Mode::Append }, session);
-        if self.next > start {
-            write.flow.meaning = digest("", [write.flow.meaning, scope]);
-        }
-        Some(Write { is_to_partition, evolves_schema, is_lakehouse: overwrites, ..write })
-    }
-
-    fn create(&mut self, session: &mut Session) -> Option<Write> {
-        while self.eat_any(MODIFIERS) {}
-        let has =
-            |parser: &Self, words: &[&str]| parser.tokens.iter().take(parser.next).any(|token| token.is_any(words));
-        let is_temporary = has(self, &["temp", "temporary"]);
-        let is_lakehouse = has(self, &["refresh", "live"]) || (has(self, &["replace"]) && self.peek().is("table"));
-        if !self.eat_any(&["table", "view"]) {
-            return None;
-        }
-        self.eat_all(&["if", "not", "exists"]);
-        let table = self.table_name()?;
-        let code = self.code_from(0);
-        let mut columns = Vec::new();
+        extent.limits.extend((overwrites && session.overwrites_dynamically).then(|| DYNAMIC_PARTITIONS.to_owned()));
+        let scope = (self.next > start).then(|| flow(between(self.tokens, start, self.next), session).meaning);
+        let mut write = self.written(table, if overwrites { Mode::Overwrite } else { Mode::Append }, session);
         if self.peek().is("(") && !self.sees_query() {
             let list = self.balanced().ok()?;
-            let is_comment =
-                |pair: &[Token<'_>]| matches!(pair, [word, text] if word.is("comment") && text.kind == Kind::String);
-            let in_comment = |index: usize| {
-                [index.wrapping_sub(1), index]
-                    .iter()
-                    .any(|&it| list.get(it..it.wrapping_add(2)).is_some_and(is_comment))
-            };
-            columns = list
-                .iter()
-                .enumerate()
-                .filter(|&(index, _)| !in_comment(index))
-                .map(|(_, token)| token.name())
-                .collect();
+            let is_listed = list.iter().all(|token| token.kind != Kind::Hole);
+            let shape = is_listed.then(|| flow(self.rest(), session).shape().renamed(&first_names(list)));
+            write.flow = write.flow.with_shape(shape);
+            is_by_name = true;
         }
-        let mut rows = Flow::default();
-        while !self.is_done() {
-            if self.eat("clone") {
-                rows = session.read(self.table_name()?);
-            } else if self.eat("as") || self.peek().is("select") {
-                rows = flow(self.rest(), session);
-                break;
-            } else if self.peek().is("(") {
-                self.balanced().ok()?;
-            } else {
-                self.next += 1;
-            }
-        }
-        if !columns.is_empty() {
-            rows.meaning = digest(&columns.join(" "), [rows.meaning]);
-        }
-        if is_temporary {
-            session.views.insert(table.last().to_owned(), rows);
-            return None;
-        }
-        Some(Write { is_lakehouse, ..Write::new(session.qualify(table), Mode::Define, rows, code) })
+        scope.into_iter().for_each(|scope| write.flow.restrict(scope));
+        Some(Write { extent, evolves_schema, is_positional: !is_by_name, is_lakehouse: overwrites, ..write })
     }
 
     fn edit(&mut self, session: &mut Session) -> Option<Write> {
         let verb = self.peek().name();
-        let is_edit = self.eat("update") || self.eat_all(&["delete", "from"]) || self.eat_all(&["truncate", "table"]);
-        if !is_edit && !self.eat_all(&["alter", "table"]) {
+        let mode = if self.eat("update") {
+            Mode::Update
+        } else if self.eat_all(&["delete", "from"]) || self.eat_all(&["truncate", "table"]) || self.eat("truncate") {
+            Mode::Delete
+        } else if self.eat_all(&["drop", "table"]) {
+            self.eat_all(&["if", "exists"]);
+            Mode::Drop
+        } else {
             return None;
-        }
+        };
         let table = self.table_name()?;
-        let names_columns =
-            self.ahead(1).is_any(&["column", "columns"]) && self.peek().is_any(&["add", "drop", "rename", "replace"]);
-        let changes_type = self.peek().is_any(&["alter", "change"]) && find(self.rest(), &["type"]).is_some();
-        if !(is_edit || names_columns || changes_type || self.sees(&["rename", "to"])) {
-            return None;
+        let (rest, mut write) = (self.rest(), self.written(table, mode, session));
+        let start = find_outermost(rest, &["where"]).unwrap_or(rest.len());
+        let filter = after(rest, start + 1);
+        if start < rest.len() {
+            write.extent.limit_by("WHERE", Self::new(self.source, filter).whole_expression().as_ref());
+        } else if self.peek().is("partition") || (0..self.tokens.len()).skip(self.next).any(|it| self.is_loose_hole(it)) {
+            write.extent.limit_by("WHERE", None);
         }
-        let mut write = self.written(table, Mode::Edit, session);
-        write.flow.meaning = digest(&verb, [write.flow.meaning]);
+        let assignments = find_outermost(rest, &["set"]).map(|set| between(rest, set + 1, start));
+        let shape = assignments.filter(|_| mode == Mode::Update).map(|it| columns::assigned(it, filter, session));
+        write.flow = Flow { meaning: digest(&verb, [write.flow.meaning]), ..write.flow }.with_shape(shape);
         Some(Write { is_lakehouse: false, ..write })
     }
 }

@@ -104,12 +104,15 @@ impl Program {
             }
         }
         if let Some(rows) = self.run_sql(&receiver, link, &arguments, reader) {
-            return self.machine.derived(rows, None);
+            return self.machine.derived(rows, None, &[]);
         }
-        if !DISPLAYS.iter().any(|word| name.starts_with(word)) {
-            for (_, argument) in &arguments.0 {
+        let is_display = DISPLAYS.iter().any(|word| name.starts_with(word));
+        for (_, argument) in &arguments.0 {
+            if !is_display {
                 self.keep(argument);
                 self.hand_over(argument);
+            } else if let Value::Text(text) = argument {
+                reader.dismiss_merges(text);
             }
         }
         self.frame_step(receiver, link, arguments, reader)
@@ -175,12 +178,12 @@ impl Program {
         let is_spark =
             ["spark", "sqlcontext", "hivecontext"].iter().any(|word| self.machine.comes_from(receiver, word));
         let mut clues = self.clues;
-        if name == "sql" && (is_spark || (clues.is_near_spark && !self.has_foreign_driver)) {
+        if name == "sql" && (is_spark || (clues.is_near_spark && !self.drivers.has_foreign)) {
             clues.is_sent_to_spark = true;
-        } else if DRIVER_CALLS.contains(&name) && self.has_spark_driver && !self.has_foreign_driver {
+        } else if DRIVER_CALLS.contains(&name) && self.drivers.has_spark && !self.drivers.has_foreign {
             clues.is_near_spark = true;
         } else if name == "sql" || is_action || DRIVER_CALLS.contains(&name) {
-            let is_sent_elsewhere = is_action || (self.has_foreign_driver && !self.has_spark_driver);
+            let is_sent_elsewhere = is_action || (self.drivers.are_only_foreign());
             clues = Clues { is_sent_elsewhere, is_near_spark: false, ..clues };
         } else {
             return None;
@@ -225,7 +228,9 @@ impl Program {
         defined.sort_by_key(|function| (function.name != "__init__", self.used_names.contains(&function.name)));
         for function in defined {
             if !self.followed.contains(&function.at) || !function.decorators.is_empty() {
+                reader.branch.path.push(function.at);
                 let result = self.call(&function, None, reader);
+                reader.branch.path.pop();
                 self.hand_over(&result);
                 self.declare_table(&function, &result, reader);
             }

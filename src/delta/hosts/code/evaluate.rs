@@ -52,11 +52,20 @@ impl Program {
             Node::Name(name) => self.lookup(name).unwrap_or_else(|| Value::Unknown(name.as_str().into())),
             Node::Pieces(pieces) => {
                 let pieces = self.evaluate_placed(pieces, reader);
-                self.concatenate(&pieces)
+                let string = self.concatenate(&pieces);
+                if let Value::Text(text) = &string {
+                    reader.sight_merges(text, self.clues_of_loose_strings());
+                }
+                string
             }
             Node::Operation(operator, operands) => {
                 let operands = self.evaluate_placed(operands, reader);
-                operands.iter().for_each(|(_, operand)| self.hand_over(operand));
+                for (_, operand) in &operands {
+                    self.hand_over(operand);
+                    if let (Value::Text(compared), "==" | "!=" | "in" | "not in") = (operand, operator.as_str()) {
+                        reader.dismiss_merges(compared);
+                    }
+                }
                 self.operate(operator, &operands)
             }
             Node::Chain(root, links) => self.chain(root, links, reader),
@@ -87,7 +96,7 @@ impl Program {
                     _ => {}
                 }
                 let flow = self.machine.combined(label, &values);
-                self.machine.derived(flow, None)
+                self.machine.derived(flow, None, &values)
             }
             Node::Function(function) => {
                 self.functions.insert(function.name.clone(), function.clone());
@@ -110,6 +119,10 @@ impl Program {
             Node::Statement(inner) => {
                 let value = self.evaluate(inner, reader);
                 self.discard(&value);
+                // A string on its own is a docstring or a comment.
+                if let Value::Text(text) = &value {
+                    reader.dismiss_merges(text);
+                }
             }
             Node::Return(inner) => {
                 let value = self.evaluate(inner, reader);
@@ -122,6 +135,7 @@ impl Program {
                 }
             }
             Node::Loop(nodes) => self.repeat(nodes, reader),
+            Node::Handler(nodes) => self.within_branch(false, reader, |program, reader| program.repeat(nodes, reader)),
             _ => {}
         }
     }
@@ -192,7 +206,7 @@ impl Program {
             }
             text
         });
-        self.machine.derived(flow, column)
+        self.machine.derived(flow, column, &values().cloned().collect::<Vec<_>>())
     }
 
     pub(super) fn column_or_hole(&self, value: &Value, at: usize) -> Text {
@@ -202,7 +216,15 @@ impl Program {
 
     /// Both branches are followed for what they do. The variables that go on are those of one.
     fn choose(&mut self, [condition, first, second]: &[Node; 3], reader: &mut Reader) -> Value {
-        let known = match self.evaluate(condition, reader) {
+        let is_entry_guard = matches!(condition, Node::Operation(_, operands)
+            if matches!(operands.first(), Some((_, Node::Name(name))) if name == "__name__"));
+        let condition = self.evaluate(condition, reader);
+        let asks_existence = self.machine.step(&condition).is_some_and(|step| step.flow.asks_existence);
+        let follow = |program: &mut Self, branch: &Node, reader: &mut Reader| match is_entry_guard {
+            true => program.evaluate(branch, reader),
+            false => program.within_branch(asks_existence, reader, |program, reader| program.evaluate(branch, reader)),
+        };
+        let known = match condition {
             Value::Text(text) if text.len() == 0 => Some(false),
             Value::Text(_) => Some(true),
             atom @ Value::Atom(_) if self.frames.len() > 2 => {
@@ -213,17 +235,30 @@ impl Program {
         let (taken, other) =
             if known.unwrap_or_else(|| reader.takes_branch(0)) { (first, second) } else { (second, first) };
         let Some(frame) = self.frames.last().filter(|_| !matches!(other, Node::Nothing)) else {
-            return self.evaluate(taken, reader);
+            return follow(self, taken, reader);
         };
         let (variables, returned) = (frame.variables.clone(), frame.returned.clone());
         self.machine.spend(16 * variables.len());
-        let value = self.evaluate(other, reader);
+        let value = follow(self, other, reader);
         self.keep(&value);
+        self.hand_over(&value);
         if let Some(frame) = self.frames.last_mut() {
             frame.variables.extend(variables);
             frame.returned = returned;
         }
-        self.evaluate(taken, reader)
+        follow(self, taken, reader)
+    }
+
+    /// Follows code that does not always run.
+    fn within_branch<T>(&mut self, asks_existence: bool, reader: &mut Reader, body: impl FnOnce(&mut Self, &mut Reader) -> T) -> T {
+        let outer = reader.branch.clone();
+        reader.branch.path.push(self.machine.spent);
+        reader.branch.is_conditional = true;
+        reader.branch.asks_existence |= asks_existence;
+        self.machine.spend(1);
+        let result = body(self, reader);
+        reader.branch = outer;
+        result
     }
 
     fn each(&mut self, variable: &str, [range, body]: &[Node; 2], reader: &mut Reader) -> Value {
@@ -237,7 +272,7 @@ impl Program {
         self.assign(variable, shadowed.unwrap_or_else(Value::unknown));
         if items.is_empty() {
             let flow = self.machine.combined("each", yielded.iter().chain([&range]));
-            return self.machine.derived(flow, None);
+            return self.machine.derived(flow, None, &[]);
         }
         let pairs =
             yielded.iter().filter_map(|it| if let Value::Map(pairs) = it { pairs.first().cloned() } else { None });

@@ -2,11 +2,14 @@
 
 mod builder;
 mod calls;
+mod columns;
 mod evaluate;
 mod frames;
+mod pipelines;
 mod strings;
 mod syntax;
 mod value;
+mod writers;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::ControlFlow;
@@ -19,7 +22,7 @@ use crate::delta::document::{Limit, Reader};
 use crate::delta::flow::{Flow, is_constant};
 use crate::delta::sql::{self, Standing};
 use crate::delta::text::{Text, mentions};
-use syntax::{Function, Lowering};
+use syntax::{Function, Lowering, Node};
 use value::{Machine, Value};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -50,16 +53,67 @@ const SPARK_DRIVERS: &[&str] =
     &["databricks.sql", "databricks import sql", "databricks.sdk", "databrickssql", "pyhive"];
 const FIRST_WORDS: &[&str] = &["merge", "with", "insert", "create", "--", "/*"];
 
+/// The database clients that a file imports.
+#[derive(Clone, Copy)]
+pub struct Drivers {
+    has_foreign: bool,
+    has_spark: bool,
+}
+
+impl Drivers {
+    /// `lower` is the whole file in lower case.
+    pub fn imported_by(lower: &str) -> Self {
+        let imports: String = lower.lines().filter(|line| line.contains("import ")).collect();
+        let has = |drivers: &[&str]| drivers.iter().any(|driver| imports.contains(driver));
+        Self { has_foreign: has(FOREIGN_DRIVERS), has_spark: has(SPARK_DRIVERS) || lower.contains("databricks://") }
+    }
+
+    fn are_only_foreign(self) -> bool {
+        self.has_foreign && !self.has_spark
+    }
+}
+
+/// The code of one file or cell.
+pub struct Parsed {
+    language: Language,
+    node: Node,
+    used_names: HashSet<String>,
+}
+
+/// Absent if it is past a limit.
+pub fn parse(language: Language, source: &Text, clues: Clues, reader: &mut Reader) -> Option<Parsed> {
+    if source.len() > MAX_CODE_BYTES {
+        reader.exceed(Limit::Code, source.host(0));
+        return None;
+    }
+    let Some(tree) = syntax_tree(language, source.as_str()) else {
+        reader.exceed(Limit::Work, source.host(0));
+        return None;
+    };
+    if let Some(at) = broken_merge(tree.root_node(), source) {
+        reader.unread(source.host(at), clues, "the code around a MERGE has syntax that patchgate cannot read");
+    }
+    let mut used_names = HashSet::new();
+    let mut lowering = Lowering { language, source, used: &mut used_names, depth: 0, too_deep_at: None };
+    let node = lowering.lower(tree.root_node());
+    if let Some(at) = lowering.too_deep_at {
+        reader.exceed(Limit::Depth, at);
+        return None;
+    }
+    Some(Parsed { language, node, used_names })
+}
+
 /// One file, or all the code cells of one notebook.
 pub struct Program {
     language: Language,
     clues: Clues,
-    has_foreign_driver: bool,
-    has_spark_driver: bool,
+    drivers: Drivers,
     machine: Machine,
     /// The module's variables, then those of each call under way.
     frames: Vec<Frame>,
     functions: HashMap<String, Rc<Function>>,
+    /// The settings of a dbt Python model.
+    config: template::Config,
     used_names: HashSet<String>,
     /// The functions that have been followed, by their place.
     followed: HashSet<usize>,
@@ -78,19 +132,15 @@ struct Frame {
 }
 
 impl Program {
-    /// `lower` is the whole file in lower case.
-    pub fn new(clues: Clues, lower: &str) -> Self {
-        let imports: String = lower.lines().filter(|line| line.contains("import ")).collect();
-        let has_spark_driver =
-            SPARK_DRIVERS.iter().any(|driver| imports.contains(driver)) || lower.contains("databricks://");
+    pub fn new(clues: Clues, drivers: Drivers) -> Self {
         Self {
             language: Language::Python,
-            clues: Clues { is_on_databricks: clues.is_on_databricks || has_spark_driver, ..clues },
-            has_foreign_driver: FOREIGN_DRIVERS.iter().any(|driver| imports.contains(driver)),
-            has_spark_driver,
+            clues: Clues { is_on_databricks: clues.is_on_databricks || drivers.has_spark, ..clues },
+            drivers,
             machine: Machine::default(),
             frames: vec![Frame::default()],
             functions: HashMap::new(),
+            config: template::Config::new(),
             used_names: HashSet::new(),
             followed: HashSet::new(),
             builders: BTreeMap::new(),
@@ -99,21 +149,10 @@ impl Program {
         }
     }
 
-    pub fn run(&mut self, language: Language, source: &Text, reader: &mut Reader) {
-        if source.len() > MAX_CODE_BYTES {
-            return reader.exceed(Limit::Code, source.host(0));
-        }
-        let Some(tree) = parse(language, source.as_str()) else { return reader.exceed(Limit::Work, source.host(0)) };
-        if let Some(at) = broken_merge(tree.root_node(), source) {
-            reader.unread(source.host(at), self.clues, "the code around a MERGE has syntax that patchgate cannot read");
-        }
-        self.language = language;
-        let mut lowering = Lowering { language, source, used: &mut self.used_names, depth: 0, too_deep_at: None };
-        let node = lowering.lower(tree.root_node());
-        if let Some(at) = lowering.too_deep_at {
-            return reader.exceed(Limit::Depth, at);
-        }
-        let last = self.evaluate(&node, reader);
+    pub fn run(&mut self, parsed: &Parsed, reader: &mut Reader) {
+        self.language = parsed.language;
+        self.used_names.extend(parsed.used_names.iter().cloned());
+        let last = self.evaluate(&parsed.node, reader);
         self.discard(&last);
     }
 
@@ -125,9 +164,7 @@ impl Program {
             let value = value.as_str().filter(|value| !value.contains(char::is_whitespace));
             reader.document.constants.extend(value.map(|value| (name.clone(), value.to_owned())));
         }
-        let is_foreign = self.has_foreign_driver && !self.has_spark_driver;
-        let is_near_spark = !is_foreign && (self.clues.is_near_spark || self.has_spark_driver);
-        let clues = Clues { has_foreign_syntax: is_foreign && !self.clues.is_near_spark, is_near_spark, ..self.clues };
+        let clues = self.clues_of_loose_strings();
         for text in std::mem::take(&mut self.candidates).into_values() {
             self.send(&text, clues, Standing::Candidate, reader);
         }
@@ -136,9 +173,16 @@ impl Program {
         }
     }
 
+    /// For a string that is not seen to reach an engine.
+    fn clues_of_loose_strings(&self) -> Clues {
+        let is_foreign = self.drivers.are_only_foreign();
+        let is_near_spark = !is_foreign && (self.clues.is_near_spark || self.drivers.has_spark);
+        Clues { has_foreign_syntax: is_foreign && !self.clues.is_near_spark, is_near_spark, ..self.clues }
+    }
+
     fn send(&mut self, text: &Text, clues: Clues, standing: Standing, reader: &mut Reader) -> Option<Flow> {
         self.machine.spend(4 * text.len())?;
-        let rendered = template::render(&strings::with_open_fields(text), clues, reader);
+        let rendered = template::render(&strings::with_open_fields(text), template::Scope::default(), clues, reader);
         sql::read(&rendered.text, clues, standing, reader).0
     }
 
@@ -161,7 +205,7 @@ impl Program {
 }
 
 /// Absent if it takes too long, which is counted in the parser's own steps so that the verdict repeats.
-fn parse(language: Language, text: &str) -> Option<tree_sitter::Tree> {
+fn syntax_tree(language: Language, text: &str) -> Option<tree_sitter::Tree> {
     const MAX_HUNDREDS_OF_STEPS: usize = 30_000;
     let grammar = match language {
         Language::Python => tree_sitter_python::LANGUAGE,

@@ -26,6 +26,8 @@ pub enum Node {
     Choice(Box<[Node; 3]>),
     /// Code that may run any number of times, or in part.
     Loop(Vec<Node>),
+    /// Code that runs only for some values, or after an error.
+    Handler(Vec<Node>),
     /// A comprehension: its variable, then what it ranges over and what it yields.
     Each(String, Box<[Node; 2]>),
     Block(Vec<Node>),
@@ -158,9 +160,8 @@ impl Lowering<'_> {
                 let unknown = variable.map(|name| Node::Assign(name, Box::new(Node::Nothing)));
                 Node::Loop(unknown.into_iter().chain(self.all(syntax)).collect())
             }
-            "match_statement" | "match_expression" | "switch_expression" | "except_clause" | "catch_clause" => {
-                Node::Loop(self.all(syntax))
-            }
+            "match_statement" | "match_expression" | "switch_expression" => Node::Loop(self.all(syntax)),
+            "case_clause" | "except_clause" | "catch_clause" => Node::Handler(self.all(syntax)),
             "function_definition" | "method_declaration" | "constructor_declaration" => {
                 self.function(syntax, Vec::new())
             }

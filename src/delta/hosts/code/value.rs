@@ -49,6 +49,11 @@ impl Value {
         }
     }
 
+    /// An argument that takes one value or a list of them.
+    pub fn items(&self) -> &[Self] {
+        if let Self::List(items) = self { items } else { std::slice::from_ref(self) }
+    }
+
     pub fn is_true(&self) -> bool {
         self.as_str().is_some_and(|it| it.eq_ignore_ascii_case("true"))
     }
@@ -208,15 +213,18 @@ impl Machine {
     }
 
     pub fn push(&mut self, step: Step) -> Value {
-        let text: usize = step.arguments.0.iter().filter_map(|(_, value)| value.as_str()).map(str::len).sum();
-        self.spend(32 + 32 * step.flow.reads.len() + text + step.column.as_ref().map_or(0, Text::len));
+        let given = step.arguments.0.iter().filter(|_| !step.name.is_empty());
+        let text: usize = given.filter_map(|(_, value)| value.as_str()).map(str::len).sum();
+        let width = step.flow.shape.as_ref().map_or(0, |shape| shape.columns.len());
+        self.spend(32 + 32 * step.flow.reads.len() + text + width + step.column.as_ref().map_or(0, Text::len));
         self.steps.push(step);
         Value::Object(self.steps.len() - 1)
     }
 
     /// A value that is only known by what went into it.
-    pub fn derived(&mut self, flow: Flow, column: Option<Text>) -> Value {
-        let (receiver, name, arguments) = (Value::unknown(), String::new(), Arguments::default());
+    pub fn derived(&mut self, flow: Flow, column: Option<Text>, operands: &[Value]) -> Value {
+        let arguments = Arguments(operands.iter().map(|operand| (None, operand.clone())).collect());
+        let (receiver, name) = (Value::unknown(), String::new());
         self.push(Step { receiver, name, arguments, is_call: true, at: 0, flow, column, builder: None })
     }
 }
