@@ -7,12 +7,12 @@ use std::process::ExitCode;
 use clap::ValueEnum;
 
 use super::output;
-use crate::change::Content;
+use crate::change::{Content, Role};
 use crate::checks::delta::file::File;
 use crate::checks::delta::summary;
 use crate::config::delta::DialectName;
 use crate::config::{POLICY_FILE, Policy};
-use crate::delta::project::Project;
+use crate::delta::project::{OnDisk, Project};
 use crate::delta::{is_host, may_matter};
 use crate::error::{Error, Explain, Result};
 use crate::model::{Check, Progress};
@@ -44,13 +44,14 @@ pub fn run(args: Args) -> Result<ExitCode> {
         let root = root_of(&absolute);
         let read = |path: &str| Content::decode(&std::fs::read(root.join(path)).ok()?).text().map(str::to_owned);
         let policy = read(POLICY_FILE).map(|text| Policy::parse(&text)).transpose()?.unwrap_or_default();
-        let project = Project::new(&policy.delta, args.dialect.map(Into::into), &read);
+        let folder = OnDisk(root);
+let project = Project::new(&policy.delta, args.dialect.map(Into::into), &read, &folder);
         let mut found = Vec::new();
         for path in if is_stdin { vec![given.clone()] } else { files_at(given)? } {
             let below = path.strip_prefix(given).ok().filter(|it| !it.as_os_str().is_empty());
             let within = below.map_or_else(|| absolute.clone(), |below| absolute.join(below));
             let mut name = slashed(within.strip_prefix(root).unwrap_or(&within));
-            if !is_host(&name) {
+            if !is_host(&name) && !is_host(&slashed(&within)) && !name.ends_with(".json") {
                 // A file that is named outright is SQL, whatever its extension.
                 name += ".sql";
             }
@@ -67,9 +68,10 @@ pub fn run(args: Args) -> Result<ExitCode> {
                 continue;
             };
             if may_matter(&name, text) {
-                let mut file = File::read(&name, text, &project);
-                file.path = &shown;
-                let mut findings = file.suspicions();
+                let mut file = File::read(&name, text, &project).with_own_schemas();
+(file.path, file.is_test) = (&shown, Role::of(&name, &policy.paths) == Role::Test);
+let mut findings = file.suspicions();
+findings.extend(file.unread());
                 // The agent format always names a command, and its default is `check`.
                 for finding in findings.iter_mut().filter(|_| args.format == Format::Agent) {
                     let dialect = args
@@ -115,7 +117,7 @@ fn files_at(path: &Path) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for entry in walkdir::WalkDir::new(path).sort_by_file_name().into_iter().filter_entry(is_searched) {
         let entry = entry.explain(format_args!("search {}", path.display()), "Check the folder's permissions.")?;
-        if entry.file_type().is_file() && is_host(&entry.file_name().to_string_lossy()) {
+        if entry.file_type().is_file() && is_host(&slashed(entry.path())) {
             files.push(entry.into_path());
         }
     }

@@ -7,7 +7,7 @@ use sha2::{Digest, Sha256};
 
 use super::MAX_READS;
 use super::shape::{Derivation, Shape};
-use super::text::{HOLE_END, HOLE_START, shown};
+use super::text::{HOLE_END, HOLE_START, literal_pieces, shown};
 
 pub fn digest(label: &str, parts: impl IntoIterator<Item = u64>) -> u64 {
     let mut hash = Sha256::new_with_prefix(label);
@@ -103,12 +103,26 @@ impl Table {
         holes.filter_map(|hole| Some(hole.split_once('}')?.0))
     }
 
+    /// Without the holes that are only a part of a catalog's or a schema's name.
+    pub fn without_affixes(&self) -> Self {
+        let mut plain = self.clone();
+        for part in plain.parts.iter_mut().rev().skip(1) {
+            let literal: String = literal_pieces(part).collect();
+            if !literal.is_empty() {
+                *part = literal;
+            }
+        }
+        plain
+    }
+
     pub fn with_constants(&self, values: &HashMap<String, String>) -> Self {
         let known: Vec<(&str, &String)> = self.constants().filter_map(|name| Some((name, values.get(name)?))).collect();
-        let name =
-            known.iter().fold(self.to_string(), |text, (name, value)| text.replace(&format!("{{{name}}}"), value));
+        if known.is_empty() {
+ return self.clone();
+}
+let name = known.iter().fold(self.to_string(), |text, (name, value)| text.replace(&format!("{{{name}}}"), value));
         match self.naming {
-            _ if known.is_empty() => self.clone(),
+            
             Naming::Path => Self::at_path(&name),
             _ => Self::named(&name),
         }

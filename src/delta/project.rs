@@ -8,6 +8,7 @@ use super::dbt::{Dbt, Files, Model, PROJECT_FILE};
 use super::dialect::{Dialect, Setting};
 use super::document::Document;
 use super::{is_host, may_matter};
+use crate::change::Content;
 use crate::change::path::{ancestors, join};
 use crate::config::delta::DeltaPolicy;
 
@@ -47,6 +48,23 @@ impl Files for Unlisted<'_> {
 
     fn list(&self, _: &str) -> Vec<(String, bool)> {
         Vec::new()
+    }
+}
+
+/// The files under a folder.
+pub struct OnDisk<'a>(pub &'a std::path::Path);
+
+impl Files for OnDisk<'_> {
+    fn text(&self, path: &str) -> Option<Rc<str>> {
+        Content::decode(&std::fs::read(self.0.join(path)).ok()?).text().map(Rc::from)
+    }
+
+    fn list(&self, folder: &str) -> Vec<(String, bool)> {
+        let entries = std::fs::read_dir(self.0.join(folder)).into_iter().flatten().flatten();
+        let describe = |it: std::fs::DirEntry| Some((join(folder, it.file_name().to_str()?), it.file_type().ok()?.is_dir()));
+        let mut listed: Vec<_> = entries.filter_map(describe).collect();
+        listed.sort();
+        listed
     }
 }
 

@@ -214,10 +214,24 @@ impl Shape {
         }
     }
 
+    /// The table whose columns it has, with none added or left out.
+    pub fn whole_table(&self) -> Option<&Table> {
+        let [only] = self.rest.as_slice() else { return None };
+        only.table.as_deref().filter(|_| self.columns.is_empty() && only.except.is_empty() && !self.is_approximate)
+    }
+
     /// Whether anything in it is known to come from the table.
-    pub fn accounts_for(&self, table: &Table) -> bool {
+    pub fn accounts_for(&self, is_table: impl Fn(&Table) -> bool) -> bool {
+        self.uses().any(|it| is_table(&it.table))
+    }
+
+    pub fn uses_column(&self, name: &str, is_table: impl Fn(&Table) -> bool) -> bool {
+        self.uses().any(|it| matches!(&it.part, Part::Column(own) if **own == *name) && is_table(&it.table))
+    }
+
+    fn uses(&self) -> impl Iterator<Item = &Use> {
         let columns = self.columns.iter().map(|(_, derivation)| derivation);
-        let mut all = [&self.rows].into_iter().chain(columns).chain(self.rest.iter().map(|rest| &rest.base));
-        all.any(|derivation| derivation.uses.iter().any(|it| *it.table == *table))
+        let all = [&self.rows].into_iter().chain(columns).chain(self.rest.iter().map(|rest| &rest.base));
+        all.flat_map(|derivation| derivation.uses.iter())
     }
 }

@@ -180,6 +180,19 @@ pub fn shown(text: &str) -> String {
     text.replace(HOLE_START, "{").replace(HOLE_END, "}")
 }
 
+/// The text around each `{name}`.
+pub fn literal_pieces(shown: &str) -> impl Iterator<Item = &str> {
+    shown.split('{').map(|piece| piece.split_once('}').map_or(piece, |(_, text)| text))
+}
+
+/// Whether some values for each `{name}` in the pattern give the text.
+pub fn may_fill(pattern: &str, text: &str) -> bool {
+    let pieces: Vec<&str> = literal_pieces(pattern).collect();
+    let [first, middle @ .., last] = pieces.as_slice() else { return pattern == text };
+    let inner = text.strip_prefix(first).and_then(|rest| rest.strip_suffix(last));
+    inner.and_then(|inner| middle.iter().try_fold(inner, |rest, piece| Some(rest.split_once(piece)?.1))).is_some()
+}
+
 /// On one line, and short enough for a message.
 pub fn brief(text: &str) -> String {
     const MAX_CHARACTERS: usize = 100;

@@ -80,6 +80,11 @@ pub enum Definition {
 }
 
 impl Definition {
+    pub fn adds(&self, name: &str) -> bool {
+        matches!(self, Self::Columns(added) | Self::Edit { added, .. } if added.iter().any(|it| **it == *name))
+    }
+
+
     pub fn of(rows: &Flow) -> Self {
         let exact = rows.shape.as_ref().filter(|shape| !shape.is_approximate);
         exact.and_then(|shape| shape.names()).map_or(Self::Unknown, Self::Columns)
@@ -106,7 +111,9 @@ pub struct Write {
     pub definition: Definition,
     pub guards: Vec<Guard>,
     pub evolves_schema: bool,
-    /// Its columns go to the table's by position, and not by name.
+    /// It is a MERGE with no INSERT.
+pub never_inserts: bool,
+/// Its columns go to the table's by position, and not by name.
     pub is_positional: bool,
     /// A dbt model that is never built, or a pipeline's view: it passes lineage on, and is not a table.
     pub is_ephemeral: bool,
@@ -133,7 +140,8 @@ impl Write {
     pub fn of_merge(merge: &Merge) -> Self {
         let flow = Flow { meaning: merge.meaning(), ..merge.source.clone() }.with_shape(Some(written_by(merge)));
         let write = Self::new(merge.target.clone(), Mode::Merge, flow, merge.code.clone());
-        Self { clues: merge.clues, is_irreplaceable: merge.keeps_history, ..write }
+        let never_inserts = !merge.is_partial && merge.clauses.iter().all(|it| matches!(it.verb, Verb::Update | Verb::Delete));
+Self { clues: merge.clues, is_irreplaceable: merge.keeps_history, never_inserts, ..write }
     }
 
     /// Equal for modes that leave the same rows in a table that starts empty.
@@ -150,6 +158,22 @@ impl Write {
 
     pub fn meaning(&self) -> u64 {
         digest(&self.manner(), [self.flow.meaning, self.extent.is_partition_folder.into(), self.evolves_schema.into()])
+    }
+
+    /// Equal for writes that no rule tells apart.
+    pub fn fingerprint(&self) -> u64 {
+        let guards = self.guards.iter().map(|guard| digest(&format!("{}{:#}", guard.name, guard.condition.code), [guard.force as u64]));
+        let occasion = [self.branch.is_conditional.into(), self.branch.asks_existence.into()];
+        digest("", [self.meaning(), self.mode as u64].into_iter().chain(occasion).chain(guards))
+    }
+
+    pub fn removes_rows(&self) -> bool {
+        matches!(self.mode, Mode::Delete | Mode::Drop)
+    }
+
+    /// Whether it changes only rows that are already there.
+    pub fn only_updates(&self) -> bool {
+        self.never_inserts || matches!(self.mode, Mode::Update | Mode::Alter)
     }
 
     /// Whether none of the table's earlier rows is left afterwards.

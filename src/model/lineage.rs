@@ -33,8 +33,11 @@ pub struct AlteredTable {
     /// Where its changed writer is.
     pub path: String,
     pub line: Option<u32>,
-    /// Every table that is built from it, directly or not, nearest first.
+    /// Every table that depends on what is altered in it, directly or not, nearest first.
     pub downstream: Vec<String>,
+    /// For each of those, the way there from the altered column or rows.
+    #[serde(default)]
+    pub paths: Vec<String>,
 }
 
 /// `to` is built from `from`.
@@ -128,7 +131,7 @@ mod tests {
 
     fn section(edges: &[(&str, &str)]) -> LineageSection {
         let downstream = edges.iter().map(|edge| edge.1.to_owned()).collect();
-        let altered = vec![AlteredTable { table: "a".into(), path: "a.sql".into(), line: None, downstream }];
+        let altered = vec![AlteredTable { table: "a".into(), path: "a.sql".into(), line: None, downstream, paths: Vec::new() }];
         let edges = edges.iter().map(|&(from, to)| Edge { from: from.into(), to: to.into() }).collect();
         LineageSection { lineage: Some(Lineage { altered, edges }) }
     }

@@ -87,6 +87,10 @@ rules! {
     MergeNondeterministicCondition = "merge-nondeterministic-condition", Delta, Block;
     MergeWrongSide = "merge-wrong-side", Delta, Block;
     MergeSetSourceColumn = "merge-set-source-column", Delta, Block;
+    MergeSourceSyntax = "merge-source-syntax", Delta, Block;
+    MergeUnknownAlias = "merge-unknown-alias", Delta, Block;
+    ColumnUnknown = "column-unknown", Delta, Block;
+    FeedIncomplete = "feed-incomplete", Delta, Block;
     MergeOnUnlinked = "merge-on-unlinked", Delta, Warn;
     MergeSelfComparison = "merge-self-comparison", Delta, Warn;
     MergeOrEscapesKey = "merge-or-escapes-key", Delta, Warn;
@@ -104,8 +108,16 @@ rules! {
     MergeConditionLost = "merge-condition-lost", Delta, Warn;
     MergeDedupLost = "merge-dedup-lost", Delta, Warn;
     MergeDeleteAdded = "merge-delete-added", Delta, Warn;
+    MergeGuardFlipped = "merge-guard-flipped", Delta, Warn;
+    MergeWriteLost = "merge-write-lost", Delta, Warn;
+    MergeHistoryLost = "merge-history-lost", Delta, Warn;
+    MergeBecameAppend = "merge-became-append", Delta, Warn;
+    CheckpointMoved = "checkpoint-moved", Delta, Warn;
+    VacuumShort = "vacuum-short", Delta, Warn;
     SchemaEvolutionAdded = "schema-evolution-added", Delta, Warn;
     OverwriteWidened = "overwrite-widened", Delta, Warn;
+    RowsDestroyed = "rows-destroyed", Delta, Block;
+    GuardWeakened = "guard-weakened", Delta, Block;
     LineageWide = "lineage-wide", Delta, Block;
 
     PolicyEdited = "policy-edited", Policy, Block;

@@ -69,3 +69,41 @@ fn a_notebook_with_no_break_spaces_is_still_read() {
     let text = format!("# Databricks notebook source\n# MAGIC %sql\n# MAGIC {HEAD} WHEN MATCHED s.a THEN DELETE");
     assert_eq!(sql(&[("a.py", text.replace(' ', "\u{a0}"))], &[]).rules("block"), ["merge-missing-and"]);
 }
+
+#[test]
+fn a_broken_statement_in_a_test_file_only_warns() {
+    let broken = format!("{HEAD} WHEN MATCHED s.a THEN DELETE");
+    let outcome = sql(&[("tests/a.sql", &broken)], &[]);
+    assert_eq!((outcome.code, outcome.rules("warn")), (0, vec!["merge-missing-and".to_owned()]));
+}
+
+#[test]
+fn a_synapse_notebook_is_read() {
+    let cell = serde_json::json!({"cell_type": "code", "source": ["%%sql\r\n", format!("{HEAD} WHEN MATCHED s.a THEN DELETE")]});
+    let notebook = serde_json::json!({"name": "load", "properties": {"nbformat": 4, "cells": [cell]}});
+    assert_eq!(sql(&[("workspace/notebook/load.json", format!("{notebook:#}"))], &[]).rules("block"), ["merge-missing-and"]);
+}
+
+#[test]
+fn a_builder_that_a_branch_returns_is_not_taken_for_unfinished() {
+    let builder = "t.merge(s, \"t.id = s.id\")";
+    let code = format!(
+        "def build(t: DeltaTable, s: DataFrame) = {{\n  if (all) {{\n    {builder}.whenMatched.updateAll()\n  }} else {{\n    \
+         {builder}.whenNotMatched.insertAll()\n  }}\n}}"
+    );
+    let outcome = sql(&[("A.scala", code)], &[]);
+    assert!(outcome.rules("warn").is_empty() && outcome.stdout.contains("2 MERGE statements"), "{}", outcome.stdout);
+}
+
+#[test]
+fn a_filter_that_picks_the_target_s_own_shard_scopes_the_delete() {
+    let warnings = |target: &str, filter: &str| {
+        let merge = format!(
+            "MERGE INTO {target} t USING (SELECT id FROM a.s WHERE {filter}) s ON t.id = s.id \
+             WHEN NOT MATCHED BY SOURCE THEN DELETE"
+        );
+        sql(&[("a.py", format!("spark.sql(f'{merge}')"))], &[]).rules("warn").len()
+    };
+    assert_eq!(warnings("a.t_{n}", "id IS NOT NULL AND pmod(id, 8) = {n}"), 0);
+    assert_eq!((warnings("a.t", "pmod(id, 8) = {n}"), warnings("a.t", "paid IS NOT NULL")), (1, 1));
+}

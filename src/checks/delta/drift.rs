@@ -1,7 +1,8 @@
 //! What a MERGE or an overwrite lost or gained between the base and the head.
 
 use super::file::File;
-use crate::delta::flow::{Mode, Table, Write};
+use crate::delta::flow::Table;
+use crate::delta::write::{Mode, Write};
 use crate::delta::merge::{Clause, Expr, Form, Merge, Party, Verb};
 use crate::model::{Rule, Suspicion};
 use std::collections::{BTreeSet, HashMap, HashSet};
@@ -40,7 +41,7 @@ pub fn find(old: &[File<'_>], new: &[File<'_>]) -> Vec<Suspicion> {
         gather(files, |file| {
             file.writes
                 .iter()
-                .filter(|it| matches!(it.mode, Mode::Append | Mode::Overwrite(_) | Mode::Define))
+                .filter(|it| matches!(it.mode, Mode::Append | Mode::Overwrite | Mode::Create | Mode::CreateIfAbsent))
                 .collect()
         })
     };
@@ -67,16 +68,12 @@ pub fn find(old: &[File<'_>], new: &[File<'_>]) -> Vec<Suspicion> {
     }
     let mut seen = HashSet::new();
     found.retain(|(index, at, suspicion)| seen.insert((*index, *at, suspicion.rule, suspicion.before.clone())));
-    let place = |(index, at, mut suspicion): (usize, usize, Suspicion)| {
-        let file: &File<'_> = new.get(index)?;
-        suspicion.path = file.path.to_owned();
-        Some(file.place(suspicion, at))
-    };
+    let place = |(index, at, suspicion): (usize, usize, Suspicion)| Some(new.get(index)?.place(suspicion, at));
     found.into_iter().filter_map(place).collect()
 }
 
 fn is_overwrite(write: &Write) -> bool {
-    matches!(write.mode, Mode::Overwrite(_))
+    write.mode == Mode::Overwrite
 }
 
 /// Each new statement that the base does not have, with the old one that it most likely was.
@@ -127,7 +124,7 @@ fn pair<'a, T>(
 }
 
 fn compare_merges(old: &Merge, new: &Merge) -> Vec<(usize, Suspicion)> {
-    let mut found = Vec::new();
+let mut found = super::clauses::compare(old, new);
     if let (Some(before), Some(after)) = (&old.on, &new.on) {
         found.extend(lost_tests((old, before), (new, after)).into_iter().map(|test| {
             let suspicion =
@@ -222,32 +219,26 @@ fn lost_tests<'m>((old, before): (&Merge, &'m Expr), (new, after): (&Merge, &Exp
 
 fn compare_writes(old: Option<&Write>, new: &Write) -> Vec<Suspicion> {
     let mut found = Vec::new();
-    let whole = BTreeSet::new();
-    let limits = match &new.mode {
-        Mode::Overwrite(limits) => Some(limits),
-        Mode::Define if new.is_lakehouse => Some(&whole),
-        _ => None,
-    };
-    let message = limits.and_then(|limits| match old.map(|old| (&old.mode, old.is_to_partition)) {
-        Some((Mode::Overwrite(before), _)) if limits.is_subset(before) && limits != before => {
-            let lost: Vec<&str> = before.difference(limits).map(String::as_str).collect();
-            let extent = if limits.is_empty() { "the whole table" } else { "more of the table" };
-            Some(format!("the overwrite is no longer limited by `{}`, so it replaces {extent}", lost.join("`, `")))
-        }
-        _ if !limits.is_empty() => None,
-        Some((Mode::Overwrite(_), true)) if !new.is_to_partition => {
-            Some("the overwrite of one partition's folder now replaces the whole table".into())
-        }
-        Some((Mode::Overwrite(_), true)) => None,
-        _ if new.is_to_partition => Some("the overwrite targets a partition's folder, with no `replaceWhere`".into()),
-        Some((Mode::Append, _)) if old.is_some_and(|old| old.flow.reads == new.flow.reads) => {
-            Some("an append became an overwrite of the whole table".into())
-        }
-        _ => None,
-    });
-    found.extend(message.map(|message| Rule::OverwriteWidened.suspicion("", message)));
+    found.extend(widening(old, new).map(|message| Rule::OverwriteWidened.suspicion("", message)));
     if new.evolves_schema && old.is_some_and(|old| !old.evolves_schema) {
         found.push(Rule::SchemaEvolutionAdded.suspicion("", "the write may now change the table's schema"));
     }
     found
+}
+
+fn widening(old: Option<&Write>, new: &Write) -> Option<String> {
+    let (limits, is_to_partition) = (&new.extent.limits, new.extent.is_partition_folder);
+    match old.filter(|old| is_overwrite(old)).map(|old| &old.extent) {
+        _ if !is_overwrite(new) || new.is_full_refresh => None,
+        Some(before) if limits.is_subset(&before.limits) && *limits != before.limits => {
+            let lost: Vec<&str> = before.limits.difference(limits).map(String::as_str).collect();
+            let extent = if limits.is_empty() { "the whole table" } else { "more of the table" };
+            Some(format!("the overwrite is no longer limited by `{}`, so it replaces {extent}", lost.join("`, `")))
+        }
+        _ if !limits.is_empty() => None,
+        Some(before) if before.is_partition_folder => {
+            (!is_to_partition).then(|| "the overwrite of one partition's folder now replaces the whole table".into())
+        }
+        _ => is_to_partition.then(|| "the overwrite targets a partition's folder, with no `replaceWhere`".into()),
+    }
 }

@@ -4,7 +4,7 @@ use fastrand::Rng;
 
 use super::file::File;
 use crate::config::delta::DeltaPolicy;
-use crate::delta::project::Project;
+use crate::delta::project::{Project, Unlisted};
 use crate::fuzz::{self, cases};
 use crate::model::{Certainty, Severity};
 
@@ -16,12 +16,13 @@ fn statements() -> Vec<(String, String)> {
 
 fn hosts() -> Vec<(String, String)> {
     let file = |part: &str| part.split_once(" --\n").map(|(path, text)| (path.to_owned(), text.to_owned()));
-    cases("delta").filter_map(|case| file(case.split("-- head/").nth(1)?)).collect()
+    cases("delta").chain(cases("lakehouse")).filter_map(|case| file(case.split("-- head/").nth(1)?)).collect()
 }
 
 fn findings(path: &str, text: &str) -> Vec<crate::model::Suspicion> {
     let policy = DeltaPolicy::default();
-    File::read(path, text, &Project::new(&policy, Some(crate::delta::dialect::Dialect::Delta), &|_| None)).suspicions()
+    let project = Project::new(&policy, Some(crate::delta::dialect::Dialect::Delta), &|_| None, &Unlisted(&|_| None));
+File::read(path, text, &project).with_own_schemas().suspicions()
 }
 
 #[test]

@@ -1,87 +1,150 @@
-//! The files that the change leaves alone. They are only read when a question needs them.
+//! The files that the change leaves alone. They are searched by name, and only those that match are parsed.
 
 use std::cell::OnceCell;
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::rc::Rc;
+use std::sync::LazyLock;
 
-use super::file::File;
-use crate::change::{Change, Entry, Role, Side};
+use regex::bytes::{Regex as ByteRegex, RegexBuilder};
+use regex::Regex;
+
+use crate::change::path::{extension, stem};
+use crate::change::{Change, Role, Side};
+use crate::config::delta::DeltaPolicy;
+use crate::delta::dbt::macro_names;
 use crate::delta::document::Document;
-use crate::delta::flow::{Mode, Table, Write};
-use crate::delta::project::Project;
-use crate::delta::{is_host, may_matter};
+use crate::delta::is_host;
+
+pub struct Source {
+    pub path: String,
+    pub text: Rc<str>,
+}
 
 #[derive(Default)]
-pub struct Unchanged {
-    /// Each with whether its file shows that it is for Spark or dbt.
-    pub writes: Vec<(Write, bool)>,
-    /// A file that may hold more, and why it could not be read.
-    pub obstacle: Option<String>,
+struct Sources {
+    all: Vec<Source>,
+    /// A file that may hold a write, and why it could not be read.
+    obstacle: Option<String>,
+}
+
+/// A constant that is given the same expression wherever it is defined.
+struct Constant {
+    expression: String,
+    source: usize,
+    value: OnceCell<Option<String>>,
 }
 
 pub struct Repository<'a> {
     change: &'a Change,
-    project: &'a Project<'a>,
-    hosts: OnceCell<Vec<Entry>>,
-    unchanged: OnceCell<Unchanged>,
+    policy: &'a DeltaPolicy,
+    sources: OnceCell<Sources>,
+    constants: OnceCell<HashMap<String, Constant>>,
 }
 
 impl<'a> Repository<'a> {
-    pub fn new(change: &'a Change, project: &'a Project<'a>) -> Self {
-        Self { change, project, hosts: OnceCell::new(), unchanged: OnceCell::new() }
+    pub fn new(change: &'a Change, policy: &'a DeltaPolicy) -> Self {
+        Self { change, policy, sources: OnceCell::new(), constants: OnceCell::new() }
     }
 
-    fn hosts(&self) -> &[Entry] {
-        let is_job = |it: &Entry| {
-            is_host(&it.path)
-                && !self.project.leaves_out(&it.path)
-                && !matches!(self.change.role_of(&it.path), Role::Test | Role::Snapshot)
+    /// Every file of the head that may hold a job, changed or not.
+    pub fn sources(&self) -> &[Source] {
+        &self.sources.get_or_init(|| self.load()).all
+    }
+
+    /// Only once the files have been asked for.
+    pub fn obstacle(&self) -> Option<String> {
+        self.sources.get()?.obstacle.clone()
+    }
+
+    fn load(&self) -> Sources {
+        let (tree, mut sources) = (self.change.tree(Side::New), Sources::default());
+        let is_job = |path: &str| {
+            is_host(path)
+                && !self.policy.other_paths.matches(path)
+                && !matches!(self.change.role_of(path), Role::Test | Role::Snapshot)
         };
-        self.hosts.get_or_init(|| self.change.tree(Side::New).files("").into_iter().filter(is_job).collect())
+        for entry in tree.files("").into_iter().filter(|entry| is_job(&entry.path)) {
+            let content = tree.content_of(&entry);
+            sources.obstacle = sources.obstacle.or(content.obstacle().map(|why| format!("{} {why}", entry.path)));
+            sources.all.extend(content.text().map(|text| Source { path: entry.path, text: text.into() }));
+        }
+        sources
     }
 
-    pub fn unchanged(&self) -> &Unchanged {
-        self.unchanged.get_or_init(|| {
-            let changed: HashSet<&str> = self.change.files.iter().map(|file| file.path.as_str()).collect();
-            let mut unchanged = Unchanged::default();
-            for entry in self.hosts().iter().filter(|entry| !changed.contains(entry.path.as_str())) {
-                let content = self.change.tree(Side::New).content_of(entry);
-                unchanged.obstacle =
-                    unchanged.obstacle.or(content.obstacle().map(|why| format!("{} {why}", entry.path)));
-                let Some(text) = content.text().filter(|text| may_matter(&entry.path, text)) else { continue };
-                let file = File::read(&entry.path, text, self.project);
-                unchanged.obstacle = unchanged.obstacle.or(file.obstacle());
-                unchanged.writes.extend(file.writes.iter().map(|write| (write.clone(), file.is_for_spark(write))));
+    /// The files that are named for one of the words or hold one, also through a dbt macro or a constant. Those that
+    /// `is_wanted` refuses are not searched, unless they hold macros.
+    pub fn mentioning(&self, words: &BTreeSet<String>, is_wanted: impl Fn(&Source) -> bool) -> Vec<&Source> {
+        let (mut found, mut asked) = (Vec::new(), HashSet::new());
+        let mut left: Vec<&Source> = self.sources().iter().filter(|it| is_wanted(it) || holds_macros(it)).collect();
+        let mut words = words.clone();
+        while !words.is_empty() {
+            let pattern = any_of(&words);
+            let holds = |text: &str| pattern.as_ref().is_none_or(|pattern| pattern.is_match(text.as_bytes()));
+            let is_match = |source: &mut &Source| words.contains(&stem(&source.path).to_lowercase()) || holds(&source.text);
+            let matching: Vec<&Source> = left.extract_if(.., is_match).collect();
+            let macros = matching.iter().filter(|it| holds_macros(it)).flat_map(|it| macro_names(&it.text));
+            let constants = self.constants().iter().filter(|(_, constant)| holds(&constant.expression));
+            let next = macros.map(dispatched_name).chain(constants.map(|(name, _)| name.as_str()));
+            let next: BTreeSet<String> = next.map(str::to_owned).collect();
+            asked.extend(std::mem::replace(&mut words, next));
+            words.retain(|word| !asked.contains(word));
+            found.extend(matching.into_iter().filter(|source| is_wanted(source)));
+        }
+        found
+    }
+
+    /// The constant's value, if it has one in the whole repository.
+    pub fn constant(&self, name: &str) -> Option<&String> {
+        let constant = self.constants().get(name)?;
+        let read = || {
+            let source = self.sources().get(constant.source)?;
+            let mut defined = Document::read(&source.path, &source.text).constants.into_iter();
+            defined.find(|(own, _)| own == name).map(|(_, value)| value)
+        };
+        constant.value.get_or_init(read).as_ref()
+    }
+
+    fn constants(&self) -> &HashMap<String, Constant> {
+        static DEFINITION: LazyLock<Option<Regex>> = LazyLock::new(|| {
+            Regex::new(r#"(?m)^[ \t"]*(?:[A-Za-z]+ +)*(_*[A-Z][A-Z0-9_]*) *(?::[^=\n]*)?= *([^=\n][^\n]*)"#).ok()
+        });
+        self.constants.get_or_init(|| {
+            let (mut constants, mut ambiguous) = (HashMap::<String, Constant>::new(), HashSet::new());
+            for (index, source) in self.sources().iter().enumerate().filter(|(_, it)| extension(&it.path) != "sql") {
+                for found in DEFINITION.iter().flat_map(|pattern| pattern.find_iter(&source.text)) {
+                    let Some((left, right)) = found.as_str().split_once('=') else { continue };
+                    let name = left.split(':').next().and_then(|it| crate::delta::text::words(it).last()).unwrap_or_default();
+                    let expression = right.trim().replace('\'', "\"");
+                    let fresh = || Constant { expression: expression.clone(), source: index, value: OnceCell::new() };
+                    if constants.entry(name.to_owned()).or_insert_with(fresh).expression != expression {
+                        ambiguous.insert(name);
+                    }
+                }
             }
-            unchanged
+            constants.retain(|name, _| !ambiguous.contains(name.as_str()));
+            constants
         })
     }
+}
 
-    /// Whether a Spark script creates a table of this name, which must have its schema.
-    pub fn creates_with_spark(&self, table: &Table) -> bool {
-        let creates = |(write, _): &(Write, bool)| {
-            write.mode == Mode::Define && write.clues.has_spark_syntax && write.table == *table
-        };
-        table.parts.len() > 1 && self.unchanged().writes.iter().any(creates)
-    }
+fn holds_macros(source: &Source) -> bool {
+    extension(&source.path) == "sql" && macro_names(&source.text).next().is_some()
+}
 
-    /// The values of those constants that have one value in the whole repository.
-    pub fn constants(&self, names: &BTreeSet<&str>) -> HashMap<String, String> {
-        let mut values: HashMap<String, BTreeSet<String>> = HashMap::new();
-        for entry in self.hosts().iter().filter(|entry| !names.is_empty() && !entry.path.ends_with(".sql")) {
-            let content = self.change.tree(Side::New).content_of(entry);
-            let is_definition = |line: &str| {
-                line.split_once('=')
-                    .is_some_and(|(left, _)| left.split([' ', ':', '\t']).any(|word| names.contains(word)))
-            };
-            let Some(text) = content.text().filter(|text| text.lines().any(is_definition)) else { continue };
-            for (name, value) in Document::read(&entry.path, text).constants {
-                values.entry(name).or_default().insert(value);
-            }
-        }
-        values
-            .into_iter()
-            .filter(|(_, all)| all.len() == 1)
-            .filter_map(|(name, mut all)| Some((name, all.pop_first()?)))
-            .collect()
-    }
+/// `spark__name` is called as `name`.
+pub fn dispatched_name(name: &str) -> &str {
+    let prefixes = crate::delta::dbt::ADAPTERS.iter();
+    prefixes.filter_map(|prefix| name.strip_prefix(prefix)).next().unwrap_or(name)
+}
+
+/// Finds a whole word, also after an escape in a string. Absent if there are too many, and then every file is read.
+fn any_of(words: &BTreeSet<String>) -> Option<ByteRegex> {
+    // The name of a constant is in capitals, and that of a table may be in either case.
+    let spelled = |word: &String| match word.contains(char::is_uppercase) {
+        true => regex::escape(word),
+        false if word.is_ascii() => format!("(?i:{})", regex::escape(word)),
+        false => format!("(?ui:{})", regex::escape(word)),
+    };
+    let words: Vec<String> = words.iter().map(spelled).collect();
+    RegexBuilder::new(&format!(r"(?:^|\W|\\[nrt])(?:{})(?:\W|$)", words.join("|"))).unicode(false).build().ok()
 }

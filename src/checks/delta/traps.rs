@@ -5,8 +5,12 @@ use std::collections::{HashMap, HashSet};
 use super::refusals::{clause_problem, problem};
 use crate::delta::merge::{Api, Clause, Expr, Family, Form, Merge, Party, Verb};
 use crate::delta::problem::{Fault, Problem};
+use crate::delta::text::shown;
 
 pub fn find(merge: &Merge, found: &mut Vec<Problem>) {
+if merge.api == Api::Feed {
+return;
+}
     let conditions = merge.on.iter().chain(merge.clauses.iter().filter_map(|clause| clause.condition.as_ref()));
     let values = merge.clauses.iter().flat_map(|clause| &clause.values);
     for condition in conditions.clone() {
@@ -74,20 +78,6 @@ fn is_null_test(expr: &Expr) -> bool {
     matches!(&expr.unbracketed().form, Form::Other(label) if label == "false is null")
 }
 
-/// The value of `TRUE`, `1 = 0` and their like.
-fn constant(expr: &Expr) -> Option<bool> {
-    let literal = |expr: &Expr| match &expr.form {
-        Form::Literal(value) if !value.contains([':', '?', '{', '$']) => Some(value.clone()),
-        _ => None,
-    };
-    let expr = expr.unbracketed();
-    match (&expr.form, expr.parts.as_slice()) {
-        (Form::Literal(value), _) => value.parse().ok(),
-        (Form::Compare(operator @ ("=" | "<>")), [a, b]) => Some((literal(a)? == literal(b)?) == (*operator == "=")),
-        _ => None,
-    }
-}
-
 /// Whether the tests can never all hold: one is false, or two give a column different strings.
 fn is_impossible(merge: &Merge, tests: &[&Expr]) -> bool {
     let mut required = HashMap::new();
@@ -97,12 +87,12 @@ fn is_impossible(merge: &Merge, tests: &[&Expr]) -> bool {
         {
             required.insert(merge.canonical(column), value).is_some_and(|other| other != value)
         }
-        _ => constant(test) == Some(false),
+        _ => test.constant() == Some(false),
     })
 }
 
 fn linkage(merge: &Merge, on: &Expr, found: &mut Vec<Problem>) {
-    if constant(on) == Some(false) || is_linked(merge, on) {
+    if on.constant() == Some(false) || is_linked(merge, on) {
         return;
     }
     let branches = on.split(&Form::Or);
@@ -192,7 +182,7 @@ fn unreachable(merge: &Merge, found: &mut Vec<Problem>) {
             found.push(clause_problem(Fault::UnreachableClause, clause, format!("`{}` is never true", condition.code)));
         }
         let tests: HashSet<u64> =
-            tests.into_iter().filter(|it| constant(it) != Some(true)).map(|it| merge.canonical(it)).collect();
+            tests.into_iter().filter(|it| it.constant() != Some(true)).map(|it| merge.canonical(it)).collect();
         if earlier.iter().any(|(family, before)| *family == clause.family && before.is_subset(&tests)) {
             let message = format!("an earlier clause takes every row for which `{}` holds", condition.code);
             found.push(
@@ -262,6 +252,19 @@ fn swapped_values(merge: &Merge, clause: &Clause) -> Option<Problem> {
     ))
 }
 
+/// Whether the source's filter leaves out only rows that the target cannot have: those with no key, and those of the
+/// other tables in a series, where the variable that the filter tests also names the target.
+fn keeps_all_of_target(merge: &Merge) -> bool {
+    let Some(filter) = &merge.source_filter else { return false };
+    let is_key = |column: &Expr| {
+        let keys = merge.on.iter().flat_map(|on| on.split(&Form::And)).filter(|test| merge.is_key(test));
+        let mut of_source = keys.flat_map(Expr::columns).filter(|it| merge.party(it) == Some(Party::Source));
+        of_source.any(|key| merge.column_name(key) == column.column().and_then(<[_]>::last).map(String::as_str))
+    };
+    let picks_target = |test: &Expr| merge.target.holes().any(|name| shown(test.code.as_str()).contains(&format!("{{{name}}}")));
+    filter.split(&Form::And).into_iter().all(|test| test.not_null_subject().is_some_and(is_key) || picks_target(test))
+}
+
 fn by_source_unscoped(merge: &Merge, clause: &Clause) -> Option<Problem> {
     if clause.family != Family::BySource || clause.condition.is_some() {
         return None;
@@ -272,7 +275,7 @@ fn by_source_unscoped(merge: &Merge, clause: &Clause) -> Option<Problem> {
     let filter = filters.next();
     let reason = match filter {
         Some(filter) => format!("ON matches only rows with `{}`", filter.code),
-        None if merge.source.is_filtered => "the source is filtered".to_owned(),
+        None if merge.source.is_filtered && !keeps_all_of_target(merge) => "the source is filtered".to_owned(),
         None => return None,
     };
     let problem = clause_problem(

@@ -1,6 +1,7 @@
 //! dbt projects: which files are models, and the settings, contracts and macros that apply to each.
 
 mod model;
+pub mod singular;
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
@@ -10,15 +11,44 @@ use serde_json::Value as Json;
 
 use super::flow::{Naming, Table};
 use super::hosts::template::{Config, Macros, Value};
-pub use super::hosts::template::macro_names;
+pub use super::hosts::template::{ADAPTERS, macro_names};
 use crate::change::Tree;
 use crate::change::path::{ancestors, extension, is_within, join, stem};
-use crate::facts::settings::dbt::document;
+
 pub use model::{Draft, is_write_setting};
 
 pub const PROJECT_FILE: &str = "dbt_project.yml";
 /// A property file with none of these says nothing about how a model is written.
-const SIGNS_OF_SETTINGS: &[&str] = &["materialized", "unique_key", "incremental_", "enforced", "hook", "merge_", "matched_"];
+const SIGNS_OF_SETTINGS: &[&str] = &["materialized", "unique_key", "incremental_", "enforced", "constraints", "hook", "merge_", "matched_"];
+
+/// Null for a file that is not plain YAML.
+pub fn document(text: &str) -> Json {
+    let parse = || {
+        let mut document: yaml_serde::Value = yaml_serde::from_str(text).ok()?;
+        document.apply_merge().ok()?;
+        serde_json::to_value(document).ok()
+    };
+    parse().unwrap_or_default()
+}
+
+/// The models and snapshots of a property file.
+pub fn described_models(document: &Json) -> Vec<&Json> {
+    ["models", "snapshots"].into_iter().filter_map(|key| document[key].as_array()).flatten().collect()
+}
+
+/// The NOT NULL and CHECK constraints of a model's properties, each as a condition.
+fn constraints(model: &Json) -> Vec<String> {
+    let columns = model["columns"].as_array().into_iter().flatten();
+    let of = |owner: &Json| -> Vec<String> {
+        let condition = |constraint: &Json| match constraint["type"].as_str()? {
+            "not_null" if owner != model => Some(format!("{} IS NOT NULL", owner["name"].as_str()?)),
+            "check" => constraint["expression"].as_str().map(str::to_owned),
+            _ => None,
+        };
+        owner["constraints"].as_array().into_iter().flatten().filter_map(condition).collect()
+    };
+    columns.chain([model]).flat_map(of).collect()
+}
 
 /// One side of a change, or a folder on disk.
 pub trait Files {
@@ -47,7 +77,8 @@ pub struct Model {
     pub config: Config,
     /// Those of its properties, which are its contract if one is enforced.
     pub columns: Vec<Rc<str>>,
-    pub macros: Option<Rc<Macros>>,
+    pub constraints: Vec<String>,
+pub macros: Option<Rc<Macros>>,
 }
 
 impl Model {
@@ -60,7 +91,7 @@ impl Model {
     pub fn settings(&self) -> Vec<String> {
         let config = self.config.iter().map(|(key, (_, value))| format!("{key}={}", value.spelled()));
         let contract = self.columns.iter().filter(|_| self.config.contains_key("contract"));
-        config.chain(contract.map(|name| name.to_string())).collect()
+        config.chain(contract.map(|name| name.to_string())).chain(self.constraints.iter().cloned()).collect()
     }
 }
 
@@ -80,6 +111,12 @@ impl Root {
 
     pub fn holds(&self, kind: &str, path: &str) -> bool {
         self.folders(kind).iter().any(|folder| is_within(path, folder))
+    }
+
+    /// The folder `generic` holds macros, and `fixtures` the rows of unit tests.
+    pub fn is_singular_test(&self, path: &str) -> bool {
+        let is_in = |folder: &String| is_within(path, folder) && !["generic", "fixtures"].iter().any(|it| is_within(path, &join(folder, it)));
+        extension(path) == "sql" && self.folders("test").iter().any(is_in)
     }
 
     /// From the project's file, where the settings of inner folders override those of outer ones.
@@ -130,17 +167,18 @@ impl<'a> Dbt<'a> {
     pub fn model(&self, path: &str) -> Option<Model> {
         let root = self.root(path).filter(|_| matches!(extension(path), "sql" | "py"))?;
         let (kind, mut config) = ["model", "snapshot"].into_iter().find_map(|it| Some((it, root.inherited(it, path)?)))?;
-        let mut columns = Vec::new();
+        let (mut columns, mut conditions) = (Vec::new(), Vec::new());
         for folder in ancestors(path).take_while(|folder| root.holds(kind, folder)) {
             let properties = self.properties(folder);
             let Some(own) = properties.iter().find(|model| model["name"] == stem(path)) else { continue };
             apply(&mut config, &own["config"]);
+conditions = constraints(own);
             let names = own["columns"].as_array().into_iter().flatten().filter_map(|column| column["name"].as_str());
             columns = names.map(|name| name.trim_matches('`').to_lowercase().into()).collect();
             break;
         }
         let macros = Some(root.macros.get_or_init(|| Rc::new(self.macros(&root))).clone());
-        Some(Model { is_in_project: true, is_snapshot: kind == "snapshot", config, columns, macros, ..Model::at(path) })
+        Some(Model { is_in_project: true, is_snapshot: kind == "snapshot", config, columns, constraints: conditions, macros, ..Model::at(path) })
     }
 
     /// The models and snapshots that the folder's property files describe.
@@ -149,8 +187,7 @@ impl<'a> Dbt<'a> {
             let paths = self.files.list(folder).into_iter().filter(|(path, _)| matches!(extension(path), "yml" | "yaml"));
             let texts = paths.filter_map(|(path, _)| self.files.text(&path));
             let documents = texts.filter(|text| SIGNS_OF_SETTINGS.iter().any(|sign| text.contains(sign))).map(|it| document(&it));
-            let listed = |document: Json| ["models", "snapshots"].map(|key| document[key].as_array().cloned().unwrap_or_default());
-            documents.flat_map(listed).flatten().collect()
+            documents.flat_map(|document| described_models(&document).into_iter().cloned().collect::<Vec<_>>()).collect()
         };
         self.properties.borrow_mut().entry(folder.to_owned()).or_insert_with(read).clone()
     }

@@ -6,6 +6,7 @@ use super::Model;
 use crate::delta::dialect::Clues;
 use crate::delta::document::Reader;
 use crate::delta::flow::{Flow, Table, digest};
+use crate::delta::guard::{Force, Guard};
 use crate::delta::hosts::template::{self, Config, Scope, Value};
 use crate::delta::merge::Code;
 use crate::delta::problem::{Fault, Problem, Scope as Engines};
@@ -144,7 +145,22 @@ impl Draft {
         };
         let (is_ephemeral, is_full_refresh) = (materialized == "ephemeral", mode == Mode::Overwrite && materialized != "incremental");
         let definition = self.contract(model).map_or(definition, |columns| Definition::Columns(columns.to_vec()));
-        reader.add_write(Write { is_ephemeral, is_full_refresh, is_irreplaceable, definition, ..write });
+        reader.add_write(Write { is_ephemeral, is_full_refresh, is_irreplaceable, definition, guards: self.guards(model), ..write });
+    }
+
+    /// dbt applies a model's constraints only under its contract.
+    fn guards(&self, model: &Model) -> Vec<Guard> {
+        let guard = |condition: &String| {
+            let condition = sql::expression(&Text::generated(condition, self.at));
+            Guard { name: String::new(), code: condition.code.clone(), condition, force: Force::Fails }
+        };
+        let all = [Guard::contract(self.at)].into_iter().chain(model.constraints.iter().map(guard));
+        all.filter(|_| self.has_contract()).collect()
+    }
+
+    fn has_contract(&self) -> bool {
+        let enforced = self.config.get("contract").and_then(|(_, contract)| contract.get("enforced"));
+        enforced.is_some_and(|it| it.spelled().eq_ignore_ascii_case("true"))
     }
 
     fn predicates(&self) -> Vec<Text> {
@@ -223,8 +239,7 @@ impl Draft {
     }
 
     fn contract<'m>(&self, model: &'m Model) -> Option<&'m [Rc<str>]> {
-        let is_enforced = self.config.get("contract")?.1.get("enforced")?.spelled().eq_ignore_ascii_case("true");
-        (is_enforced && !model.columns.is_empty()).then_some(&model.columns)
+        (self.has_contract() && !model.columns.is_empty()).then_some(&model.columns)
     }
 
     fn check_contract(&self, model: &Model, rows: &Flow, reader: &mut Reader) {

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::delta::flow::{Flow, Mode, Naming, Table, Write};
+use crate::delta::flow::{Flow, Naming, Table};
+use crate::delta::write::{Mode, Write};
 use crate::delta::merge::Code;
 
 const COLUMNS: &str = "it needs the columns source_table_full_name and target_table_full_name";
@@ -96,7 +97,7 @@ fn edges(rows: Vec<Row>) -> Result<Vec<Write>, String> {
 
 fn edge(sources: impl IntoIterator<Item = Table>, target: Table, is_ephemeral: bool) -> Write {
     let flow = Flow { reads: sources.into_iter().collect(), ..Flow::default() };
-    Write { is_ephemeral, ..Write::new(target, Mode::Define, flow, Code::default()) }
+    Write { is_ephemeral, ..Write::new(target, Mode::Derive, flow, Code::default()) }
 }
 
 impl Node {

@@ -255,7 +255,7 @@ impl Program {
             merge.problems.extend(match (merge.api, problem.scope) {
                 // A key is a name and not SQL, so it may hold spaces and hyphens.
                 _ if role == Argument::Column && !text.as_str().contains(['=', '<', '>']) => None,
-                (Api::Sql | Api::SparkBuilder, _) => Some(*problem),
+                (Api::Sql | Api::SparkBuilder | Api::Feed, _) => Some(*problem),
                 (Api::DeltaRs, Scope::EveryEngine) => {
                     Some(problem.answer("delta-rs refuses it, or runs the MERGE without the rest of the text."))
                 }

@@ -11,7 +11,7 @@ use crate::delta::text::Text;
 
 const MAX_MACRO_DEPTH: usize = 6;
 /// The prefixes under which `adapter.dispatch` looks for a macro, in order.
-const ADAPTERS: &[&str] = &["databricks__", "spark__", "default__"];
+pub const ADAPTERS: &[&str] = &["databricks__", "spark__", "default__"];
 
 impl Renderer<'_> {
     pub(super) fn call(&mut self, name: &str, arguments: Arguments, at: usize) -> Value {

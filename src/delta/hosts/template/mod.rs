@@ -14,7 +14,7 @@ use crate::delta::dialect::Clues;
 use crate::delta::document::{Limit, Reader};
 use crate::delta::flow::{Table, digest};
 use crate::delta::text::Text;
-pub use calls::named_relation;
+pub use calls::{ADAPTERS, named_relation};
 use expression::Cursor;
 pub use macros::{Macros, macro_names};
 use syntax::Node;
