@@ -45,7 +45,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         let read = |path: &str| Content::decode(&std::fs::read(root.join(path)).ok()?).text().map(str::to_owned);
         let policy = read(POLICY_FILE).map(|text| Policy::parse(&text)).transpose()?.unwrap_or_default();
         let folder = OnDisk(root);
-let project = Project::new(&policy.delta, args.dialect.map(Into::into), &read, &folder);
+        let project = Project::new(&policy.delta, args.dialect.map(Into::into), &read, &folder);
         let mut found = Vec::new();
         for path in if is_stdin { vec![given.clone()] } else { files_at(given)? } {
             let below = path.strip_prefix(given).ok().filter(|it| !it.as_os_str().is_empty());
@@ -69,9 +69,9 @@ let project = Project::new(&policy.delta, args.dialect.map(Into::into), &read, &
             };
             if may_matter(&name, text) {
                 let mut file = File::read(&name, text, &project).with_own_schemas();
-(file.path, file.is_test) = (&shown, Role::of(&name, &policy.paths) == Role::Test);
-let mut findings = file.suspicions();
-findings.extend(file.unread());
+                (file.path, file.is_test) = (&shown, Role::of(&name, &policy.paths) == Role::Test);
+                let mut findings = file.suspicions();
+                findings.extend(file.unread());
                 // The agent format always names a command, and its default is `check`.
                 for finding in findings.iter_mut().filter(|_| args.format == Format::Agent) {
                     let dialect = args

@@ -223,7 +223,10 @@ impl Reader {
 fn merge_starts(text: &Text) -> impl Iterator<Item = usize> {
     static START: LazyLock<Option<Regex>> = LazyLock::new(|| {
         let opening = r#"(?im)(?:^|[;)"'])[\s|]*(merge)\s+(?:with\s+schema\s+evolution\s+)?into"#;
-        Regex::new(&format!(r"{opening}(?:\s*\z|\s+\S+(?:\s+as)?(?:\s+\S+)?\s+using\b|\s+identifier\b|\s+\S+\s+as\s+\w+\s*\z)")).ok()
+        Regex::new(&format!(
+            r"{opening}(?:\s*\z|\s+\S+(?:\s+as)?(?:\s+\S+)?\s+using\b|\s+identifier\b|\s+\S+\s+as\s+\w+\s*\z)"
+        ))
+        .ok()
     });
     let found = START.iter().flat_map(|pattern| pattern.captures_iter(text.as_str()));
     found.filter_map(|found| Some(text.host(found.get(1)?.start())))

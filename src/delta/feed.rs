@@ -80,9 +80,14 @@ impl Feed {
         let lacks_sequence = self.sequence.is_none() && !self.reads_snapshots;
         let parts = [(self.keys.is_empty(), "no keys"), (lacks_sequence, "no column to sequence by")];
         let problem = |what| {
-            Problem::new(Fault::FeedIncomplete, self.code.at, self.code.to_string(), format!("the change feed has {what}"))
-                .answer("Databricks documents it as required.")
-                .scope(Scope::EveryEngine)
+            Problem::new(
+                Fault::FeedIncomplete,
+                self.code.at,
+                self.code.to_string(),
+                format!("the change feed has {what}"),
+            )
+            .answer("Databricks documents it as required.")
+            .scope(Scope::EveryEngine)
         };
         parts.into_iter().filter(|(is_missing, _)| *is_missing && !self.is_partial).map(|(_, it)| problem(it)).collect()
     }

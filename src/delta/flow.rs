@@ -118,11 +118,11 @@ impl Table {
     pub fn with_constants(&self, values: &HashMap<String, String>) -> Self {
         let known: Vec<(&str, &String)> = self.constants().filter_map(|name| Some((name, values.get(name)?))).collect();
         if known.is_empty() {
- return self.clone();
-}
-let name = known.iter().fold(self.to_string(), |text, (name, value)| text.replace(&format!("{{{name}}}"), value));
+            return self.clone();
+        }
+        let name =
+            known.iter().fold(self.to_string(), |text, (name, value)| text.replace(&format!("{{{name}}}"), value));
         match self.naming {
-            
             Naming::Path => Self::at_path(&name),
             _ => Self::named(&name),
         }

@@ -23,7 +23,9 @@ impl Force {
             Self::Lifted => "is not checked",
             Self::Counts => "is only counted",
             Self::Drops => "is dropped",
-            Self::Fails => "fails the write", } }
+            Self::Fails => "fails the write",
+        }
+    }
 
     pub fn past_effect(self) -> &'static str {
         match self {

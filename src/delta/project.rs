@@ -61,7 +61,8 @@ impl Files for OnDisk<'_> {
 
     fn list(&self, folder: &str) -> Vec<(String, bool)> {
         let entries = std::fs::read_dir(self.0.join(folder)).into_iter().flatten().flatten();
-        let describe = |it: std::fs::DirEntry| Some((join(folder, it.file_name().to_str()?), it.file_type().ok()?.is_dir()));
+        let describe =
+            |it: std::fs::DirEntry| Some((join(folder, it.file_name().to_str()?), it.file_type().ok()?.is_dir()));
         let mut listed: Vec<_> = entries.filter_map(describe).collect();
         listed.sort();
         listed

@@ -86,7 +86,8 @@ impl Text {
         let base = self.string.len();
         self.string.push_str(part);
         let later = other.runs.iter().skip(other.runs.partition_point(|run| run.start <= range.start));
-        let runs = [other.run_at(range.start)].into_iter().chain(later.copied().take_while(|run| run.start < range.end));
+        let runs =
+            [other.run_at(range.start)].into_iter().chain(later.copied().take_while(|run| run.start < range.end));
         self.runs.extend(runs.map(|run| Run { start: base + run.start - range.start, ..run }));
     }
 
@@ -132,7 +133,8 @@ impl Text {
     pub fn unescaped(&self) -> Self {
         let (mut out, mut copied) = (Self::default(), 0);
         for (offset, _) in self.string.match_indices('\\') {
-            let Some((length, character)) = escape(self.get(offset + 1..self.len())).filter(|_| offset >= copied) else {
+            let Some((length, character)) = escape(self.get(offset + 1..self.len())).filter(|_| offset >= copied)
+            else {
                 continue;
             };
             out.push_part(self, copied..offset);

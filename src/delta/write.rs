@@ -84,7 +84,6 @@ impl Definition {
         matches!(self, Self::Columns(added) | Self::Edit { added, .. } if added.iter().any(|it| **it == *name))
     }
 
-
     pub fn of(rows: &Flow) -> Self {
         let exact = rows.shape.as_ref().filter(|shape| !shape.is_approximate);
         exact.and_then(|shape| shape.names()).map_or(Self::Unknown, Self::Columns)
@@ -112,8 +111,8 @@ pub struct Write {
     pub guards: Vec<Guard>,
     pub evolves_schema: bool,
     /// It is a MERGE with no INSERT.
-pub never_inserts: bool,
-/// Its columns go to the table's by position, and not by name.
+    pub never_inserts: bool,
+    /// Its columns go to the table's by position, and not by name.
     pub is_positional: bool,
     /// A dbt model that is never built, or a pipeline's view: it passes lineage on, and is not a table.
     pub is_ephemeral: bool,
@@ -140,8 +139,9 @@ impl Write {
     pub fn of_merge(merge: &Merge) -> Self {
         let flow = Flow { meaning: merge.meaning(), ..merge.source.clone() }.with_shape(Some(written_by(merge)));
         let write = Self::new(merge.target.clone(), Mode::Merge, flow, merge.code.clone());
-        let never_inserts = !merge.is_partial && merge.clauses.iter().all(|it| matches!(it.verb, Verb::Update | Verb::Delete));
-Self { clues: merge.clues, is_irreplaceable: merge.keeps_history, never_inserts, ..write }
+        let never_inserts =
+            !merge.is_partial && merge.clauses.iter().all(|it| matches!(it.verb, Verb::Update | Verb::Delete));
+        Self { clues: merge.clues, is_irreplaceable: merge.keeps_history, never_inserts, ..write }
     }
 
     /// Equal for modes that leave the same rows in a table that starts empty.
@@ -162,7 +162,10 @@ Self { clues: merge.clues, is_irreplaceable: merge.keeps_history, never_inserts,
 
     /// Equal for writes that no rule tells apart.
     pub fn fingerprint(&self) -> u64 {
-        let guards = self.guards.iter().map(|guard| digest(&format!("{}{:#}", guard.name, guard.condition.code), [guard.force as u64]));
+        let guards = self
+            .guards
+            .iter()
+            .map(|guard| digest(&format!("{}{:#}", guard.name, guard.condition.code), [guard.force as u64]));
         let occasion = [self.branch.is_conditional.into(), self.branch.asks_existence.into()];
         digest("", [self.meaning(), self.mode as u64].into_iter().chain(occasion).chain(guards))
     }
@@ -188,7 +191,8 @@ Self { clues: merge.clues, is_irreplaceable: merge.keeps_history, never_inserts,
 
     /// Whether it only says that the table is there, and with which columns.
     pub fn only_declares(&self) -> bool {
-        matches!(self.mode, Mode::Create | Mode::CreateIfAbsent | Mode::Derive) && self.flow.reads.is_empty()
+        matches!(self.mode, Mode::Create | Mode::CreateIfAbsent | Mode::Derive)
+            && self.flow.reads.is_empty()
             && self.flow.shape.as_ref().is_some_and(|shape| shape.rows.meaning == 0)
     }
 
@@ -229,7 +233,8 @@ fn written_by(merge: &Merge) -> Shape {
             let copied = merge.path(value).filter(|path| path.len() == 1 && merge.party(value) == Some(Party::Source));
             let own = copied.and_then(|path| source.column(path.first()?)).unwrap_or_else(|| derive(value));
             let own = if fields.is_empty() { own } else { Derivation::of(&fields.join("."), [own]) };
-            shape.set(name, Derivation::among(shape.listed(name).cloned().into_iter().chain([own])).unwrap_or_default());
+            shape
+                .set(name, Derivation::among(shape.listed(name).cloned().into_iter().chain([own])).unwrap_or_default());
         }
         if clause.has_open_list() || clause.verb == Verb::Unknown {
             let items = clause.columns.iter().chain(&clause.values).filter(|it| it.has_hole()).map(derive);
@@ -247,6 +252,7 @@ fn written_by(merge: &Merge) -> Shape {
     let triggers = merge.clauses.iter().filter(|clause| clause.verb != Verb::Update).map(trigger);
     let matching = merge.on.iter().chain(&merge.sequence).map(derive);
     let label = if merge.keeps_history { "history" } else { "merge" };
-    let rows = Derivation::of(label, [source.rows.clone()].into_iter().chain(matching).chain(Derivation::among(triggers)));
+    let rows =
+        Derivation::of(label, [source.rows.clone()].into_iter().chain(matching).chain(Derivation::among(triggers)));
     Shape { rows, key: None, ..Shape::among(&clauses.iter().collect::<Vec<_>>()) }
 }

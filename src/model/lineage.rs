@@ -131,7 +131,8 @@ mod tests {
 
     fn section(edges: &[(&str, &str)]) -> LineageSection {
         let downstream = edges.iter().map(|edge| edge.1.to_owned()).collect();
-        let altered = vec![AlteredTable { table: "a".into(), path: "a.sql".into(), line: None, downstream, paths: Vec::new() }];
+        let altered =
+            vec![AlteredTable { table: "a".into(), path: "a.sql".into(), line: None, downstream, paths: Vec::new() }];
         let edges = edges.iter().map(|&(from, to)| Edge { from: from.into(), to: to.into() }).collect();
         LineageSection { lineage: Some(Lineage { altered, edges }) }
     }

@@ -22,18 +22,24 @@ fn doubled(others: Files<'_>) -> Vec<String> {
 #[test]
 fn only_the_tables_that_use_an_altered_column_count() {
     let marts = [
-        ("a.sql", "CREATE TABLE g.a AS WITH o AS (SELECT id, net AS n FROM s.orders) SELECT id, sum(n) AS total FROM o GROUP BY 1"),
+        (
+            "a.sql",
+            "CREATE TABLE g.a AS WITH o AS (SELECT id, net AS n FROM s.orders) SELECT id, sum(n) AS total FROM o GROUP BY 1",
+        ),
         ("b.sql", "CREATE TABLE g.b AS SELECT id, note FROM s.orders"),
         ("c.sql", "CREATE TABLE g.c AS SELECT id FROM g.a"),
         ("d.sql", "CREATE TABLE g.d AS SELECT id FROM g.a WHERE total > 9"),
         ("e.py", "spark.table('g.d').select('id').write.saveAsTable('g.e')"),
         ("f.py", "spark.table('s.orders').drop('net').write.saveAsTable('g.f')"),
     ];
-    assert_eq!(doubled(&marts), [
-        "s.orders.net → g.a.total",
-        "s.orders.net → g.a.total → rows of g.d",
-        "s.orders.net → g.a.total → rows of g.d → rows of g.e",
-    ]);
+    assert_eq!(
+        doubled(&marts),
+        [
+            "s.orders.net → g.a.total",
+            "s.orders.net → g.a.total → rows of g.d",
+            "s.orders.net → g.a.total → rows of g.d → rows of g.e",
+        ]
+    );
     assert_eq!(paths(&marts, "orders.sql", ORDERS, &ORDERS.replace("> 0", "> 1")).len(), marts.len());
 }
 
@@ -72,9 +78,12 @@ fn a_removed_column_affects_those_that_had_it() {
 
 #[test]
 fn a_pull_request_gets_one_finding_for_all_that_it_alters() {
-    let copies = |from: &str| format!("CREATE TABLE g.{from}1 AS SELECT * FROM s.{from}; CREATE TABLE g.{from}2 AS SELECT * FROM s.{from};");
+    let copies = |from: &str| {
+        format!("CREATE TABLE g.{from}1 AS SELECT * FROM s.{from}; CREATE TABLE g.{from}2 AS SELECT * FROM s.{from};")
+    };
     let both = format!("{ORDERS}; {}", ORDERS.replace("orders", "refunds"));
-    let outcome = check(&[("a.sql", &(copies("orders") + &copies("refunds")))], "o.sql", &both, &both.replace('0', "1"));
+    let outcome =
+        check(&[("a.sql", &(copies("orders") + &copies("refunds")))], "o.sql", &both, &both.replace('0', "1"));
     assert_eq!(outcome.rules("block"), ["lineage-wide"]);
     let finding = &outcome.findings("block")[0];
     assert!(finding["message"].as_str().unwrap().contains("and 1 other table, which affects 4 tables"), "{finding}");

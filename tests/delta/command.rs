@@ -81,7 +81,10 @@ fn a_broken_statement_in_a_test_file_only_warns() {
 fn a_synapse_notebook_is_read() {
     let cell = serde_json::json!({"cell_type": "code", "source": ["%%sql\r\n", format!("{HEAD} WHEN MATCHED s.a THEN DELETE")]});
     let notebook = serde_json::json!({"name": "load", "properties": {"nbformat": 4, "cells": [cell]}});
-    assert_eq!(sql(&[("workspace/notebook/load.json", format!("{notebook:#}"))], &[]).rules("block"), ["merge-missing-and"]);
+    assert_eq!(
+        sql(&[("workspace/notebook/load.json", format!("{notebook:#}"))], &[]).rules("block"),
+        ["merge-missing-and"]
+    );
 }
 
 #[test]

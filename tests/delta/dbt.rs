@@ -13,14 +13,22 @@ fn a_model_s_settings_are_compared_wherever_they_are_written() {
     let inline = |settings: &str| format!("{{{{ config({settings}) }}}}\n{MODEL}");
     let merging = inline("materialized='incremental', unique_key='id'");
     let kept = inline("materialized='incremental', unique_key='id', full_refresh=false");
-    assert_edits(&PROJECT[..1], "models/sales.sql", &[
-        (&merging, &inline("materialized='incremental', incremental_strategy='insert_overwrite'"), "block rows-destroyed"),
-        (&merging, &inline("materialized='table'"), "warn rows-destroyed"),
-        (&kept, &inline("materialized='table'"), "block rows-destroyed"),
-        (&merging, &merging.replace("'id'", "'id', pre_hook='truncate table {{ this }}'"), "block rows-destroyed"),
-        (&merging, &merging.replace("'id'", "'sale'"), "block column-unknown, warn merge-key-lost"),
-        (&inline("materialized='view'"), &inline("materialized='table'"), ""),
-    ]);
+    assert_edits(
+        &PROJECT[..1],
+        "models/sales.sql",
+        &[
+            (
+                &merging,
+                &inline("materialized='incremental', incremental_strategy='insert_overwrite'"),
+                "block rows-destroyed",
+            ),
+            (&merging, &inline("materialized='table'"), "warn rows-destroyed"),
+            (&kept, &inline("materialized='table'"), "block rows-destroyed"),
+            (&merging, &merging.replace("'id'", "'id', pre_hook='truncate table {{ this }}'"), "block rows-destroyed"),
+            (&merging, &merging.replace("'id'", "'sale'"), "block column-unknown, warn merge-key-lost"),
+            (&inline("materialized='view'"), &inline("materialized='table'"), ""),
+        ],
+    );
     let properties = "models:\n  - name: sales\n    config: {materialized: incremental, unique_key: [id, day]}";
     assert_edits(PROJECT, "models/a.yml", &[(properties, &properties.replace(", day", ""), "warn merge-key-lost")]);
     let project = "name: shop\nmodels:\n  shop:\n    +materialized: incremental\n    +unique_key: id\n";
@@ -32,36 +40,48 @@ fn a_model_s_settings_are_compared_wherever_they_are_written() {
 fn a_contract_is_a_guard_and_names_the_columns() {
     let contract = "models:\n  - name: sales\n    config: {contract: {enforced: true}}\n    columns:\n      \
         - {name: id, constraints: [{type: not_null}]}\n      - {name: day}\n";
-    assert_edits(PROJECT, "models/a.yml", &[
-        (contract, &contract.replace("true", "false"), WEAKENED),
-        (contract, &contract.replace("{type: not_null}", ""), WEAKENED),
-        (contract, &format!("{contract}      - {{name: till}}"), "block column-unknown"),
-        (contract, &contract.replace("name: day", "name: day, description: When"), ""),
-    ]);
+    assert_edits(
+        PROJECT,
+        "models/a.yml",
+        &[
+            (contract, &contract.replace("true", "false"), WEAKENED),
+            (contract, &contract.replace("{type: not_null}", ""), WEAKENED),
+            (contract, &format!("{contract}      - {{name: till}}"), "block column-unknown"),
+            (contract, &contract.replace("name: day", "name: day, description: When"), ""),
+        ],
+    );
 }
 
 #[test]
 fn a_unit_test_may_be_renamed_or_grow() {
     let test = "unit_tests:\n  - name: keeps\n    model: sales\n    given: []\n    expect: {rows: [{id: 1, day: 2}]}\n";
-    assert_edits(PROJECT, "models/a.yml", &[
-        (test, "version: 2", WEAKENED),
-        (test, &format!("{test}    config: {{enabled: false}}"), WEAKENED),
-        (test, &test.replace(", day: 2", ""), WEAKENED),
-        (test, &test.replace("day: 2", "day: 3"), WEAKENED),
-        (test, &test.replace("keeps", "copies"), ""),
-        (test, &test.replace("day: 2", "day: 2, till: 3"), ""),
-    ]);
+    assert_edits(
+        PROJECT,
+        "models/a.yml",
+        &[
+            (test, "version: 2", WEAKENED),
+            (test, &format!("{test}    config: {{enabled: false}}"), WEAKENED),
+            (test, &test.replace(", day: 2", ""), WEAKENED),
+            (test, &test.replace("day: 2", "day: 3"), WEAKENED),
+            (test, &test.replace("keeps", "copies"), ""),
+            (test, &test.replace("day: 2", "day: 2, till: 3"), ""),
+        ],
+    );
 }
 
 #[test]
 fn a_singular_test_may_not_look_at_fewer_rows() {
     let test = "select * from {{ ref('sales') }} where id < 0";
-    assert_edits(PROJECT, "tests/ids.sql", &[
-        (test, &format!("{test} and false"), WEAKENED),
-        (test, &format!("{{{{ config(severity='warn') }}}} {test}"), WEAKENED),
-        (test, &test.replace('0', "-9"), "warn guard-weakened"),
-        (test, &format!("-- No id is negative.\n{}", test.replace("where", "\nWHERE")), ""),
-    ]);
+    assert_edits(
+        PROJECT,
+        "tests/ids.sql",
+        &[
+            (test, &format!("{test} and false"), WEAKENED),
+            (test, &format!("{{{{ config(severity='warn') }}}} {test}"), WEAKENED),
+            (test, &test.replace('0', "-9"), "warn guard-weakened"),
+            (test, &format!("-- No id is negative.\n{}", test.replace("where", "\nWHERE")), ""),
+        ],
+    );
 }
 
 #[test]

@@ -47,26 +47,37 @@ fn every_way_of_keeping_rows_made_any_way_of_replacing_them_blocks() {
         sql("DROP TABLE a.t; CREATE TABLE a.t AS SELECT * FROM a.s"),
         format!("DeltaTable.forName(spark, 'a.t').delete()\n{}", sql("INSERT INTO a.t SELECT * FROM a.s")),
     ];
-    let rows: Vec<_> = keeping.iter().flat_map(|old| replacing.iter().map(move |new| (&**old, &**new, DESTROYED))).collect();
+    let rows: Vec<_> =
+        keeping.iter().flat_map(|old| replacing.iter().map(move |new| (&**old, &**new, DESTROYED))).collect();
     assert_edits(&[], "job.py", &rows);
-    assert_edits(&[], "job.py", &[(&keeping[0], BUILDER, ""), (&replacing[3], &replacing[4], ""), (OVERWRITE, BUILDER, "")]);
+    assert_edits(
+        &[],
+        "job.py",
+        &[(&keeping[0], BUILDER, ""), (&replacing[3], &replacing[4], ""), (OVERWRITE, BUILDER, "")],
+    );
 }
 
 #[test]
 fn an_overwrite_that_only_makes_the_table_is_no_loss() {
     let guarded = format!("if spark.catalog.tableExists('a.t'):\n    {BUILDER}\nelse:\n    {OVERWRITE}");
-    let returning = format!("def run():\n    if spark.catalog.tableExists('a.t'):\n        {BUILDER}\n        return\n    {OVERWRITE}");
+    let returning = format!(
+        "def run():\n    if spark.catalog.tableExists('a.t'):\n        {BUILDER}\n        return\n    {OVERWRITE}"
+    );
     let optional = format!("if rebuild:\n    {OVERWRITE}\nelse:\n    {BUILDER}");
     let fallback = format!("try:\n    {BUILDER}\nexcept Exception:\n    {OVERWRITE}");
-    assert_edits(&[], "job.py", &[
-        (BUILDER, &guarded, ""),
-        (BUILDER, &returning, ""),
-        (BUILDER, &optional, "warn rows-destroyed"),
-        (BUILDER, &fallback, "warn rows-destroyed"),
-        (&guarded, OVERWRITE, DESTROYED),
-        (&optional, OVERWRITE, DESTROYED),
-        (&guarded, &guarded.replace(BUILDER, &OVERWRITE.replace("a.s", "a.u")), DESTROYED),
-    ]);
+    assert_edits(
+        &[],
+        "job.py",
+        &[
+            (BUILDER, &guarded, ""),
+            (BUILDER, &returning, ""),
+            (BUILDER, &optional, "warn rows-destroyed"),
+            (BUILDER, &fallback, "warn rows-destroyed"),
+            (&guarded, OVERWRITE, DESTROYED),
+            (&optional, OVERWRITE, DESTROYED),
+            (&guarded, &guarded.replace(BUILDER, &OVERWRITE.replace("a.s", "a.u")), DESTROYED),
+        ],
+    );
 }
 
 #[test]
@@ -78,24 +89,32 @@ fn a_target_that_is_a_variable_is_followed_within_its_file() {
 #[test]
 fn a_lost_where_blocks_and_a_shorter_one_warns() {
     let delete = "DELETE FROM a.t WHERE day = :day AND site = 1";
-    assert_edits(LAKE, "job.sql", &[
-        (delete, "DELETE FROM a.t", DESTROYED),
-        (delete, "DELETE FROM a.t WHERE 1 = 1", DESTROYED),
-        (delete, "TRUNCATE TABLE a.t", DESTROYED),
-        (delete, "DELETE FROM a.t WHERE site = 1", "warn rows-destroyed"),
-        (delete, "DELETE FROM a.t WHERE site = 2 AND day < :day", ""),
-        ("UPDATE a.t SET x = 0 WHERE id = 1", "UPDATE a.t SET x = 0", DESTROYED),
-        ("UPDATE a.t SET x = 0 WHERE id = 1", "UPDATE a.t SET y = 0", ""),
-    ]);
+    assert_edits(
+        LAKE,
+        "job.sql",
+        &[
+            (delete, "DELETE FROM a.t", DESTROYED),
+            (delete, "DELETE FROM a.t WHERE 1 = 1", DESTROYED),
+            (delete, "TRUNCATE TABLE a.t", DESTROYED),
+            (delete, "DELETE FROM a.t WHERE site = 1", "warn rows-destroyed"),
+            (delete, "DELETE FROM a.t WHERE site = 2 AND day < :day", ""),
+            ("UPDATE a.t SET x = 0 WHERE id = 1", "UPDATE a.t SET x = 0", DESTROYED),
+            ("UPDATE a.t SET x = 0 WHERE id = 1", "UPDATE a.t SET y = 0", ""),
+        ],
+    );
 }
 
 #[test]
 fn an_ordinary_database_s_migration_is_not_judged() {
     let seed = [("seed.sql", "INSERT INTO app.users (id) VALUES (1);")];
-    assert_edits(&seed, "up.sql", &[
-        ("", "DROP TABLE app.users;", ""),
-        ("CREATE TABLE app.users (id INT NOT NULL);", "CREATE TABLE app.users (id INT);", ""),
-    ]);
+    assert_edits(
+        &seed,
+        "up.sql",
+        &[
+            ("", "DROP TABLE app.users;", ""),
+            ("CREATE TABLE app.users (id INT NOT NULL);", "CREATE TABLE app.users (id INT);", ""),
+        ],
+    );
 }
 
 #[test]
@@ -110,16 +129,24 @@ fn a_change_feed_is_compared_as_a_merge_in_either_language() {
     let sql = "APPLY CHANGES INTO t FROM STREAM(s) KEYS (id, site) SEQUENCE BY n STORED AS SCD TYPE 2";
     let python = "from pyspark import pipelines as dp\n\
         dp.create_auto_cdc_flow(target='t', source='s', keys=['id', 'site'], sequence_by='n', stored_as_scd_type=2)";
-    assert_edits(&[], "flow.sql", &[
-        (sql, &sql.replace(", site", ""), "warn merge-key-lost"),
-        (sql, &sql.replace("BY n", "BY -n"), "warn merge-guard-flipped"),
-        (sql, &sql.replace("BY n", "BY n COLUMNS * EXCEPT (x)"), "warn merge-write-lost, warn merge-write-lost"),
-        (sql, &sql.replace("APPLY CHANGES", "CREATE FLOW f AS AUTO CDC"), ""),
-    ]);
-    assert_edits(&[], "flow.py", &[
-        (python, &python.replace(", stored_as_scd_type=2", ""), "warn merge-history-lost"),
-        (python, &python.replace("sequence_by='n', ", ""), "block feed-incomplete"),
-    ]);
+    assert_edits(
+        &[],
+        "flow.sql",
+        &[
+            (sql, &sql.replace(", site", ""), "warn merge-key-lost"),
+            (sql, &sql.replace("BY n", "BY -n"), "warn merge-guard-flipped"),
+            (sql, &sql.replace("BY n", "BY n COLUMNS * EXCEPT (x)"), "warn merge-write-lost, warn merge-write-lost"),
+            (sql, &sql.replace("APPLY CHANGES", "CREATE FLOW f AS AUTO CDC"), ""),
+        ],
+    );
+    assert_edits(
+        &[],
+        "flow.py",
+        &[
+            (python, &python.replace(", stored_as_scd_type=2", ""), "warn merge-history-lost"),
+            (python, &python.replace("sequence_by='n', ", ""), "block feed-incomplete"),
+        ],
+    );
 }
 
 #[test]
@@ -127,32 +154,46 @@ fn a_guard_may_be_restated_or_tightened_and_not_loosened() {
     let table = |marks: &str| format!("import dlt\n@dlt.table\n{marks}\ndef t():\n    return dlt.read('s')");
     let old = table("@dlt.expect_or_drop('paid', 'amount > 0')");
     let weakened = "block guard-weakened";
-    assert_edits(&[], "p.py", &[
-        (&old, &table("@dlt.expect_all_or_fail({'is_paid': '0 < amount', 'known': 'id IS NOT NULL'})"), ""),
-        (&old, &old.replace("> 0", "> 5"), ""),
-        (&old, &old.replace("> 0", ">= 0"), weakened),
-        (&old, &old.replace("> 0", "> 0 OR amount IS NULL"), weakened),
-        (&old, &old.replace("amount > 0", "true"), weakened),
-        (&old, &old.replace("amount", "total"), "warn guard-weakened"),
-        (&old, &table("@dlt.expect_all_or_drop(rules())"), "warn guard-weakened"),
-        (&old, "import dlt", ""),
-    ]);
+    assert_edits(
+        &[],
+        "p.py",
+        &[
+            (&old, &table("@dlt.expect_all_or_fail({'is_paid': '0 < amount', 'known': 'id IS NOT NULL'})"), ""),
+            (&old, &old.replace("> 0", "> 5"), ""),
+            (&old, &old.replace("> 0", ">= 0"), weakened),
+            (&old, &old.replace("> 0", "> 0 OR amount IS NULL"), weakened),
+            (&old, &old.replace("amount > 0", "true"), weakened),
+            (&old, &old.replace("amount", "total"), "warn guard-weakened"),
+            (&old, &table("@dlt.expect_all_or_drop(rules())"), "warn guard-weakened"),
+            (&old, "import dlt", ""),
+        ],
+    );
 }
 
 #[test]
 fn a_constraint_is_followed_across_migrations() {
-    let create = "CREATE TABLE a.t (id INT NOT NULL, n INT) USING DELTA; ALTER TABLE a.t ADD CONSTRAINT c CHECK (n > 0)";
-    let again = |test| format!("ALTER TABLE a.t DROP CONSTRAINT IF EXISTS c; ALTER TABLE a.t ADD CONSTRAINT c CHECK ({test})");
-    assert_edits(&[("1.sql", create)], "2.sql", &[
-        ("", "ALTER TABLE a.t DROP CONSTRAINT c", "block guard-weakened"),
-        ("", "ALTER TABLE a.t ALTER COLUMN id DROP NOT NULL", "block guard-weakened"),
-        ("", &again("n > -1"), "block guard-weakened"),
-        ("", &again("n > 1"), ""),
-    ]);
-    assert_edits(&[], "1.sql", &[
-        (create, &create.replace(" NOT NULL", ""), "block guard-weakened"),
-        (create, &create.replace("id INT NOT NULL, ", ""), ""),
-    ]);
+    let create =
+        "CREATE TABLE a.t (id INT NOT NULL, n INT) USING DELTA; ALTER TABLE a.t ADD CONSTRAINT c CHECK (n > 0)";
+    let again =
+        |test| format!("ALTER TABLE a.t DROP CONSTRAINT IF EXISTS c; ALTER TABLE a.t ADD CONSTRAINT c CHECK ({test})");
+    assert_edits(
+        &[("1.sql", create)],
+        "2.sql",
+        &[
+            ("", "ALTER TABLE a.t DROP CONSTRAINT c", "block guard-weakened"),
+            ("", "ALTER TABLE a.t ALTER COLUMN id DROP NOT NULL", "block guard-weakened"),
+            ("", &again("n > -1"), "block guard-weakened"),
+            ("", &again("n > 1"), ""),
+        ],
+    );
+    assert_edits(
+        &[],
+        "1.sql",
+        &[
+            (create, &create.replace(" NOT NULL", ""), "block guard-weakened"),
+            (create, &create.replace("id INT NOT NULL, ", ""), ""),
+        ],
+    );
 }
 
 #[test]

@@ -20,10 +20,12 @@ pub fn compare(old: &Merge, new: &Merge) -> Vec<(usize, Suspicion)> {
 fn keys(merge: &Merge) -> BTreeMap<&str, (&Expr, bool)> {
     let mut keys = BTreeMap::new();
     for test in merge.on.iter().flat_map(|on| on.split(&Form::And)) {
-        let Some(key) = test.split(&Form::Or).into_iter().find(|branch| merge.is_key(branch) ) else {
+        let Some(key) = test.split(&Form::Or).into_iter().find(|branch| merge.is_key(branch)) else {
             continue;
         };
-        let has_default = key.all().any(|it| matches!(&it.form, Form::Call { name, .. } if ["coalesce", "nvl", "ifnull"].contains(&name.as_str())));
+        let has_default = key.all().any(
+            |it| matches!(&it.form, Form::Call { name, .. } if ["coalesce", "nvl", "ifnull"].contains(&name.as_str())),
+        );
         let is_null_safe = test.form != Form::Compare("=") || has_default;
         let own = key.columns().into_iter().filter(|column| merge.party(column) == Some(Party::Target));
         keys.extend(own.filter_map(|column| merge.column_name(column)).map(|name| (name, (test, is_null_safe))));
@@ -47,13 +49,15 @@ fn guards(merge: &Merge) -> Vec<((Option<Verb>, u64, u64), bool, &Expr)> {
     let conditions = merge.on.iter().map(|on| (None, on)).chain(in_clauses);
     let tests = conditions.flat_map(|(verb, condition)| condition.all().map(move |test| (verb, test)));
     let found = tests.filter_map(|(verb, test)| {
-        let (Form::Compare(sign @ ("<" | "<=" | ">" | ">=")), [left, right]) = (&test.form, test.parts.as_slice()) else {
+        let (Form::Compare(sign @ ("<" | "<=" | ">" | ">=")), [left, right]) = (&test.form, test.parts.as_slice())
+        else {
             return None;
         };
         let is_source_left = merge.names(left, Party::Source);
         let (source, target) = if is_source_left { (left, right) } else { (right, left) };
         let operands = (verb, merge.canonical(source), merge.canonical(target));
-        (merge.names(source, Party::Source) && merge.names(target, Party::Target)).then(|| (operands, sign.starts_with('>') == is_source_left, test))
+        (merge.names(source, Party::Source) && merge.names(target, Party::Target))
+            .then(|| (operands, sign.starts_with('>') == is_source_left, test))
     });
     found.collect()
 }
@@ -61,7 +65,13 @@ fn guards(merge: &Merge) -> Vec<((Option<Verb>, u64, u64), bool, &Expr)> {
 fn flipped(old: &Merge, new: &Merge) -> Option<(usize, Suspicion)> {
     let report = |before: &Expr, after: &Expr| {
         let message = format!("`{}` has become `{}`, so the other row wins", before.code, after.code);
-        (after.code.at, Rule::MergeGuardFlipped.suspicion("", message).before(before.code.to_string()).after(after.code.to_string()))
+        (
+            after.code.at,
+            Rule::MergeGuardFlipped
+                .suspicion("", message)
+                .before(before.code.to_string())
+                .after(after.code.to_string()),
+        )
     };
     let (before, after) = (guards(old), guards(new));
     for (operands, direction, test) in &after {
@@ -72,7 +82,9 @@ fn flipped(old: &Merge, new: &Merge) -> Option<(usize, Suspicion)> {
         }
     }
     if let (Some(before), Some(after)) = (&old.sequence, &new.sequence) {
-        let negates = |a: &Expr, b: &Expr| a.code.as_str().trim().strip_prefix('-').is_some_and(|it| it.trim() == b.code.as_str().trim());
+        let negates = |a: &Expr, b: &Expr| {
+            a.code.as_str().trim().strip_prefix('-').is_some_and(|it| it.trim() == b.code.as_str().trim())
+        };
         return (negates(before, after) || negates(after, before)).then(|| report(before, after));
     }
     let keeps_one = |merge: &Merge| merge.source.is_ranked && merge.source.is_deduplicated();
@@ -98,14 +110,17 @@ fn closes_versions(merge: &Merge) -> bool {
 }
 
 fn copies_source(merge: &Merge, clause: &Clause) -> bool {
-    let is_copy = |(column, value): (&Expr, &Expr)| merge.party(value) == Some(Party::Source) && merge.path(column) == merge.path(value);
+    let is_copy = |(column, value): (&Expr, &Expr)| {
+        merge.party(value) == Some(Party::Source) && merge.path(column) == merge.path(value)
+    };
     clause.is_star || clause.assignments().any(is_copy)
 }
 
 fn history(old: &Merge, new: &Merge) -> Option<(usize, Suspicion)> {
     let overwrites = |merge: &Merge| updates(merge).any(|clause| copies_source(merge, clause));
     let stops_declaring = old.keeps_history && !new.keeps_history && !new.is_partial && !closes_versions(new);
-    let stops_closing = closes_versions(old) && !overwrites(old) && !closes_versions(new) && overwrites(new) && !new.keeps_history;
+    let stops_closing =
+        closes_versions(old) && !overwrites(old) && !closes_versions(new) && overwrites(new) && !new.keeps_history;
     (stops_declaring || stops_closing).then(|| {
         let message = format!("{} kept each version of a row, and now keeps only the latest", new.target);
         (new.code.at, Rule::MergeHistoryLost.suspicion("", message).after(new.code.to_string()))
@@ -124,23 +139,42 @@ fn unwritten(old: &Merge, new: &Merge, verb: Verb) -> Option<(usize, Suspicion)>
         let suspicion = Rule::MergeWriteLost.suspicion("", message).before(earlier.code.to_string());
         return (!new.clauses.is_empty()).then_some((new.code.at, suspicion));
     };
-    let lists = |merge: &Merge, clause: &Clause, name: &str| clause.columns.iter().any(|it| merge.column_name(it) == Some(name));
-    let writes = |merge: &Merge, all: &[&Clause], name: &str| all.iter().any(|clause| lists(merge, clause, name) != clause.is_star);
+    let lists = |merge: &Merge, clause: &Clause, name: &str| {
+        clause.columns.iter().any(|it| merge.column_name(it) == Some(name))
+    };
+    let writes = |merge: &Merge, all: &[&Clause], name: &str| {
+        all.iter().any(|clause| lists(merge, clause, name) != clause.is_star)
+    };
     // The value may go to a column that has another name now.
     let is_renamed = |name: &str| {
-        let own = before.iter().flat_map(|clause| clause.assignments()).filter(|(column, _)| old.column_name(column) == Some(name));
+        let own = before
+            .iter()
+            .flat_map(|clause| clause.assignments())
+            .filter(|(column, _)| old.column_name(column) == Some(name));
         let values: Vec<u64> = own.map(|(_, value)| old.canonical(value)).collect();
         let is_new = |column: &Expr| new.column_name(column).is_some_and(|name| !writes(old, &before, name));
-        after.iter().flat_map(|clause| clause.assignments()).any(|(column, value)| is_new(column) && values.contains(&new.canonical(value)))
+        after
+            .iter()
+            .flat_map(|clause| clause.assignments())
+            .any(|(column, value)| is_new(column) && values.contains(&new.canonical(value)))
     };
     let named = |merge, all: &[&'_ Clause]| -> BTreeSet<String> {
-        all.iter().flat_map(|clause| &clause.columns).filter_map(|it| Merge::column_name(merge, it)).map(str::to_owned).collect()
+        all.iter()
+            .flat_map(|clause| &clause.columns)
+            .filter_map(|it| Merge::column_name(merge, it))
+            .map(str::to_owned)
+            .collect()
     };
     let is_key = |name: &str| verb == Verb::Update && new.keys().contains(&name);
-    let is_lost = |name: &String| writes(old, &before, name) && !writes(new, &after, name) && !is_key(name) && !is_renamed(name);
+    let is_lost =
+        |name: &String| writes(old, &before, name) && !writes(new, &after, name) && !is_key(name) && !is_renamed(name);
     let lost: Vec<String> = (&named(old, &before) | &named(new, &after)).into_iter().filter(is_lost).collect();
     (!lost.is_empty() && !after.iter().any(|clause| clause.has_open_list())).then(|| {
-        let message = format!("`{}` {} no longer {done}", lost.join("`, `"), if lost.len() == 1 { "is" } else { "are" });
-        (later.code.at, Rule::MergeWriteLost.suspicion("", message).before(earlier.code.to_string()).after(later.code.to_string()))
+        let message =
+            format!("`{}` {} no longer {done}", lost.join("`, `"), if lost.len() == 1 { "is" } else { "are" });
+        (
+            later.code.at,
+            Rule::MergeWriteLost.suspicion("", message).before(earlier.code.to_string()).after(later.code.to_string()),
+        )
     })
 }

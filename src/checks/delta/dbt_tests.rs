@@ -46,7 +46,8 @@ impl Change<'_> {
 
     fn is_gone(&self, model: &str) -> bool {
         let is_named = |file: &ChangedFile| {
-            file.path_on(Side::New).is_some_and(|path| stem(path).eq_ignore_ascii_case(model) && self.head.model(path).is_some())
+            file.path_on(Side::New)
+                .is_some_and(|path| stem(path).eq_ignore_ascii_case(model) && self.head.model(path).is_some())
         };
         self.model_change(model).is_some() && !self.files().any(is_named)
     }
@@ -54,7 +55,9 @@ impl Change<'_> {
     /// Whether any model or macro changed, which may account for a new expectation.
     fn alters_models(&self) -> bool {
         let is_code = |file: &ChangedFile| {
-            self.head.root(&file.path).is_some_and(|root| ["model", "macro", "snapshot"].iter().any(|kind| root.holds(kind, &file.path)))
+            self.head
+                .root(&file.path)
+                .is_some_and(|root| ["model", "macro", "snapshot"].iter().any(|kind| root.holds(kind, &file.path)))
         };
         self.files().any(|file| matches!(extension(&file.path), "sql" | "py") && is_code(file))
     }
@@ -62,7 +65,8 @@ impl Change<'_> {
     fn singular_test(&self, file: &ChangedFile) -> Option<Suspicion> {
         let (old, name) = (SingularTest::read(file.old_text()), stem(&file.path));
         let is_test = |file: &&ChangedFile| {
-            file.path_on(Side::New).is_some_and(|path| self.head.root(path).is_some_and(|root| root.is_singular_test(path)))
+            file.path_on(Side::New)
+                .is_some_and(|path| self.head.root(path).is_some_and(|root| root.is_singular_test(path)))
         };
         let models = || old.reads.iter().filter(|table| table.naming == Naming::DbtModel);
         let is_subject_changed = models().any(|table| self.model_change(table.last()).is_some());
@@ -76,7 +80,8 @@ impl Change<'_> {
                 None => ("has another query, though the models that it reads have not changed".to_owned(), false),
             }
         } else {
-            let others: Vec<SingularTest> = self.files().filter(is_test).map(|it| SingularTest::read(it.new_text())).collect();
+            let others: Vec<SingularTest> =
+                self.files().filter(is_test).map(|it| SingularTest::read(it.new_text())).collect();
             if models().any(|table| self.is_gone(table.last())) || others.iter().any(|it| it.meaning == old.meaning) {
                 return None;
             }
@@ -91,12 +96,16 @@ impl Change<'_> {
         let yaml = self.files().filter(|file| matches!(extension(&file.path), "yml" | "yaml"));
         let tests: Vec<Json> = yaml.flat_map(|file| unit_tests(file.new_text())).collect();
         let is_unchanged = |new: &Json| ["given", "expect", "overrides"].iter().all(|key| new[key] == old[key]);
-        let new = tests.iter().find(|new| new["name"] == name && new["model"] == model).or(tests.iter().find(|new| is_unchanged(new)));
+        let new = tests
+            .iter()
+            .find(|new| new["name"] == name && new["model"] == model)
+            .or(tests.iter().find(|new| is_unchanged(new)));
         let (how, is_certain) = match new {
             None if self.is_gone(model) => return None,
             None => {
                 let earlier = unit_tests(file.old_text());
-                let is_replaced = tests.iter().any(|new| new["model"] == model && earlier.iter().all(|it| it["name"] != new["name"]));
+                let is_replaced =
+                    tests.iter().any(|new| new["model"] == model && earlier.iter().all(|it| it["name"] != new["name"]));
                 ("is removed".to_owned(), !is_replaced)
             }
             Some(new) if forgiveness(&old["config"], &new["config"]).is_some() => ("is switched off".to_owned(), true),
@@ -132,7 +141,9 @@ fn expected_rows(test: &Json) -> impl Iterator<Item = &serde_json::Map<String, J
 
 fn unchecked_column<'t>(old: &'t Json, new: &Json) -> Option<&'t String> {
     expected_rows(new).next()?;
-    expected_rows(old).flat_map(|row| row.keys()).find(|column| !expected_rows(new).any(|row| row.contains_key(*column)))
+    expected_rows(old)
+        .flat_map(|row| row.keys())
+        .find(|column| !expected_rows(new).any(|row| row.contains_key(*column)))
 }
 
 /// Whether all that the old value says is in the new one.
@@ -155,9 +166,13 @@ fn project_settings(file: &ChangedFile) -> Vec<Suspicion> {
     let mut found = Vec::new();
     while let Some((place, old, new)) = pending.pop() {
         if let Some(key) = forgiveness(&old, &new) {
-            found.push(weakened(file, key, format!("`{key}` under `{place}` loosens every test below it"), true).bound_to(&place));
+            found.push(
+                weakened(file, key, format!("`{key}` under `{place}` loosens every test below it"), true)
+                    .bound_to(&place),
+            );
         }
-        let levels = new.as_object().into_iter().flatten().filter(|(key, level)| level.is_object() && !key.starts_with('+'));
+        let levels =
+            new.as_object().into_iter().flatten().filter(|(key, level)| level.is_object() && !key.starts_with('+'));
         pending.extend(levels.map(|(key, level)| (format!("{place}.{key}"), old[key].clone(), level.clone())));
     }
     let folders = |project: &Json| project["test-paths"].as_array().cloned().unwrap_or_else(|| vec!["tests".into()]);

@@ -39,7 +39,11 @@ pub fn find(changed: &ChangedTable, catalog: &Catalog<'_>, files: &[File<'_>]) -
         suspicion = suspicion.evidence(format!("{path} adds to the rows that are there."));
     }
     // An approval is for these rows, and not for whatever the statement writes later.
-    Some(files.get(loss.new.file()?)?.place(suspicion.bound_to(loss.new.write.meaning().to_string()), loss.new.write.code.at))
+    Some(
+        files
+            .get(loss.new.file()?)?
+            .place(suspicion.bound_to(loss.new.write.meaning().to_string()), loss.new.write.code.at),
+    )
 }
 
 fn number(entries: &[Rc<Entry>], is_counted: impl Fn(&Write) -> bool) -> usize {
@@ -66,9 +70,12 @@ fn surplus<'e>(own: &'e [Rc<Entry>], other: &[Rc<Entry>], is_such: impl Fn(&Writ
 /// `all` are the table's writes on the same side.
 fn occasion(wipe: &Entry, all: &[Rc<Entry>]) -> Option<Occasion> {
     // The test for the table may stand around the other branch only, which then returns.
-    let asks_existence = |it: &Rc<Entry>| it.origin == wipe.origin && it.write.accumulates() && it.write.branch.asks_existence;
-    let creates = wipe.write.mode == Mode::Overwrite && (wipe.write.branch.asks_existence || all.iter().any(asks_existence));
-    let is_conditional = wipe.write.renderings != u8::MAX || wipe.write.branch.is_conditional && !wipe.write.branch.asks_existence;
+    let asks_existence =
+        |it: &Rc<Entry>| it.origin == wipe.origin && it.write.accumulates() && it.write.branch.asks_existence;
+    let creates =
+        wipe.write.mode == Mode::Overwrite && (wipe.write.branch.asks_existence || all.iter().any(asks_existence));
+    let is_conditional =
+        wipe.write.renderings != u8::MAX || wipe.write.branch.is_conditional && !wipe.write.branch.asks_existence;
     wipe.write.wipes().then_some(match (creates, is_conditional) {
         (true, _) => Occasion::FirstRun,
         (false, true) => Occasion::SomeRuns,
@@ -80,7 +87,9 @@ fn occasion(wipe: &Entry, all: &[Rc<Entry>]) -> Option<Occasion> {
 fn keeps_rows(entry: &Entry, all: &[Rc<Entry>]) -> bool {
     let clears = |wipe: &Rc<Entry>| {
         let runs_with_it = occasion(wipe, all) == Some(Occasion::EveryRun)
-            || (wipe.write.wipes() && wipe.write.branch.is_conditional && entry.write.branch.path.starts_with(&wipe.write.branch.path));
+            || (wipe.write.wipes()
+                && wipe.write.branch.is_conditional
+                && entry.write.branch.path.starts_with(&wipe.write.branch.path));
         wipe.origin == entry.origin && runs_with_it
     };
     entry.write.accumulates() && !all.iter().any(clears)
@@ -88,14 +97,22 @@ fn keeps_rows(entry: &Entry, all: &[Rc<Entry>]) -> bool {
 
 /// A DELETE or an UPDATE that has lost its WHERE.
 fn unlimited(changed: &ChangedTable) -> Option<Loss<'_>> {
-    [(Mode::Delete, "DELETE", "empties"), (Mode::Update, "UPDATE", "changes every row of")].into_iter().find_map(|(mode, name, verb)| {
-        let new = changed.gained(|write| write.mode == mode && write.extent.is_whole())?;
-        let old = changed.lost(|write| write.mode == mode && !write.extent.is_whole())?;
-        let columns = |entry: &Entry| entry.write.flow.shape().names().map(BTreeSet::from_iter);
-        let is_another_statement = columns(old).zip(columns(new)).is_some_and(|(old, new)| old.is_disjoint(&new));
-        let message = format!("the {name} has lost its WHERE, and {verb} {}", changed.table);
-        (!is_another_statement).then_some(Loss { rule: Rule::RowsDestroyed, new, old, message, certainty: Certainty::Shown })
-    })
+    [(Mode::Delete, "DELETE", "empties"), (Mode::Update, "UPDATE", "changes every row of")].into_iter().find_map(
+        |(mode, name, verb)| {
+            let new = changed.gained(|write| write.mode == mode && write.extent.is_whole())?;
+            let old = changed.lost(|write| write.mode == mode && !write.extent.is_whole())?;
+            let columns = |entry: &Entry| entry.write.flow.shape().names().map(BTreeSet::from_iter);
+            let is_another_statement = columns(old).zip(columns(new)).is_some_and(|(old, new)| old.is_disjoint(&new));
+            let message = format!("the {name} has lost its WHERE, and {verb} {}", changed.table);
+            (!is_another_statement).then_some(Loss {
+                rule: Rule::RowsDestroyed,
+                new,
+                old,
+                message,
+                certainty: Certainty::Shown,
+            })
+        },
+    )
 }
 
 /// The table is emptied or replaced more often than it was.
@@ -138,7 +155,8 @@ fn wiped<'t>(changed: &'t ChangedTable, catalog: &Catalog<'_>) -> Option<Loss<'t
 fn added_wipe(changed: &ChangedTable) -> Option<(&Entry, Occasion)> {
     [Occasion::EveryRun, Occasion::SomeRuns, Occasion::FirstRun].into_iter().find_map(|when| {
         let as_often = |all: &[Rc<Entry>]| all.iter().filter(|entry| occasion(entry, all) >= Some(when)).count();
-        let is_old = |entry: &&Rc<Entry>| changed.old.iter().any(|old| old.write.fingerprint() == entry.write.fingerprint());
+        let is_old =
+            |entry: &&Rc<Entry>| changed.old.iter().any(|old| old.write.fingerprint() == entry.write.fingerprint());
         let wipe = changed.new.iter().filter(|entry| occasion(entry, &changed.new) == Some(when)).min_by_key(is_old)?;
         let was_as_often = |old: &Rc<Entry>| old.file() == wipe.file() && occasion(old, &changed.old) >= Some(when);
         let is_repeat = when == Occasion::EveryRun && changed.old.iter().any(was_as_often);
@@ -157,7 +175,8 @@ fn is_certain_conversion(changed: &ChangedTable, old: &Entry, new: &Entry) -> bo
 
 /// Whether another job fills the table anew on every run.
 fn is_rebuilt_elsewhere(changed: &ChangedTable) -> bool {
-    let fills = |wipe: &Entry| changed.others.iter().any(|it| it.origin == wipe.origin && !it.write.flow.reads.is_empty());
+    let fills =
+        |wipe: &Entry| changed.others.iter().any(|it| it.origin == wipe.origin && !it.write.flow.reads.is_empty());
     changed.others.iter().any(|entry| occasion(entry, &changed.others) == Some(Occasion::EveryRun) && fills(entry))
 }
 
@@ -169,9 +188,16 @@ fn widened(changed: &ChangedTable) -> Option<Loss<'_>> {
         let tests_less = |tested: &BTreeSet<String>| !tested.is_empty() && tested.is_subset(before) && tested != before;
         let new = changed.gained(|it| it.mode == mode && it.extent.tested.as_ref().is_some_and(tests_less))?;
         let lost: Vec<&str> = before.difference(new.write.extent.tested.as_ref()?).map(String::as_str).collect();
-        let message = format!("the write no longer tests `{}`, so it may take more rows of {}", lost.join("`, `"), changed.table);
+        let message =
+            format!("the write no longer tests `{}`, so it may take more rows of {}", lost.join("`, `"), changed.table);
         let rule = if mode == Mode::Overwrite { Rule::OverwriteWidened } else { Rule::RowsDestroyed };
-        Some(Loss { rule, new, old, message, certainty: if mode == Mode::Overwrite { Certainty::Shown } else { Certainty::Doubtful } })
+        Some(Loss {
+            rule,
+            new,
+            old,
+            message,
+            certainty: if mode == Mode::Overwrite { Certainty::Shown } else { Certainty::Doubtful },
+        })
     })
 }
 
@@ -179,7 +205,10 @@ fn widened(changed: &ChangedTable) -> Option<Loss<'_>> {
 fn partly_replaced(changed: &ChangedTable) -> Option<Loss<'_>> {
     let new = changed.gained(|write| write.mode == Mode::Overwrite && !write.extent.is_whole())?;
     let old = changed.lost(|write| write.mode == Mode::Merge).filter(|old| keeps_rows(old, &changed.old))?;
-    let message = format!("a MERGE became a write that replaces a part of {}, with the rows there that it does not bring", changed.table);
+    let message = format!(
+        "a MERGE became a write that replaces a part of {}, with the rows there that it does not bring",
+        changed.table
+    );
     Some(Loss { rule: Rule::RowsDestroyed, new, old, message, certainty: Certainty::Doubtful })
 }
 
@@ -187,10 +216,17 @@ fn appended<'t>(changed: &'t ChangedTable, catalog: &Catalog<'_>) -> Option<Loss
     let new = changed.gained(|write| write.mode == Mode::Append)?;
     let old = changed.lost(|write| write.mode == Mode::Merge && !write.only_updates())?;
     // It may delete the rows that it brings again, or leave out those that are there.
-    let deletes_first = changed.new.iter().any(|it| it.file() == new.file() && (it.write.mode == Mode::Delete || it.write.wipes()));
+    let deletes_first =
+        changed.new.iter().any(|it| it.file() == new.file() && (it.write.mode == Mode::Delete || it.write.wipes()));
     let looks_first = catalog.reads(&new.write, &changed.table) && !catalog.reads(&old.write, &changed.table);
     let message = format!("a MERGE became an append, so {} gets a row again whose key it already has", changed.table);
-    (!deletes_first && !looks_first).then_some(Loss { rule: Rule::MergeBecameAppend, new, old, message, certainty: Certainty::Shown })
+    (!deletes_first && !looks_first).then_some(Loss {
+        rule: Rule::MergeBecameAppend,
+        new,
+        old,
+        message,
+        certainty: Certainty::Shown,
+    })
 }
 
 fn kind(write: &Write) -> &'static str {

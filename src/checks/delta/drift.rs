@@ -2,8 +2,8 @@
 
 use super::file::File;
 use crate::delta::flow::Table;
-use crate::delta::write::{Mode, Write};
 use crate::delta::merge::{Clause, Expr, Form, Merge, Party, Verb};
+use crate::delta::write::{Mode, Write};
 use crate::model::{Rule, Suspicion};
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -124,7 +124,7 @@ fn pair<'a, T>(
 }
 
 fn compare_merges(old: &Merge, new: &Merge) -> Vec<(usize, Suspicion)> {
-let mut found = super::clauses::compare(old, new);
+    let mut found = super::clauses::compare(old, new);
     if let (Some(before), Some(after)) = (&old.on, &new.on) {
         found.extend(lost_tests((old, before), (new, after)).into_iter().map(|test| {
             let suspicion =

@@ -5,13 +5,13 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use super::names::{self, Schema, Surroundings};
 use super::{refusals, rule_of, traps};
 use crate::delta::dialect::{Clues, Dialect, Setting};
-use crate::delta::write::Write;
 use crate::delta::document::Document;
 use crate::delta::flow::{Naming, Table};
 use crate::delta::merge::Merge;
 use crate::delta::problem::{Fault, Problem, Scope};
 use crate::delta::project::Project;
 use crate::delta::text::{Positions, shown};
+use crate::delta::write::Write;
 use crate::model::{Certainty, Suspicion};
 
 /// These lie within one clause, so that no other condition in the host can make up for them.
@@ -49,8 +49,18 @@ impl<'a> File<'a> {
         for write in &mut writes {
             write.is_for_spark = write.table.naming == Naming::DbtModel || setting.dialect(write.clues).is_spark();
         }
-        let surroundings = Surroundings { evolves_schemas: !document.evolution_settings.is_empty(), ..Surroundings::default() };
-        Self { path, document, writes, setting, is_test: false, cause: None, surroundings, positions: Positions::new(text) }
+        let surroundings =
+            Surroundings { evolves_schemas: !document.evolution_settings.is_empty(), ..Surroundings::default() };
+        Self {
+            path,
+            document,
+            writes,
+            setting,
+            is_test: false,
+            cause: None,
+            surroundings,
+            positions: Positions::new(text),
+        }
     }
 
     /// The tables whose columns its MERGE statements name.
@@ -110,7 +120,8 @@ impl<'a> File<'a> {
     pub fn place(&self, suspicion: Suspicion, at: usize) -> Suspicion {
         let (path, position) = self.location(at);
         let (line, column) = position.unzip();
-        let message = if self.cause.is_some() { format!("in {}, {}", self.path, suspicion.message) } else { suspicion.message };
+        let message =
+            if self.cause.is_some() { format!("in {}, {}", self.path, suspicion.message) } else { suspicion.message };
         Suspicion { path: path.to_owned(), line, column, message, ..suspicion }
     }
 
@@ -137,7 +148,7 @@ impl<'a> File<'a> {
             let mut problems = merge.problems.clone();
             refusals::find(merge, &mut problems);
             names::find(merge, &self.surroundings, &mut problems);
-traps::find(merge, &mut problems);
+            traps::find(merge, &mut problems);
             problems.sort_by_key(|problem| (problem.scope == Scope::Doubt, problem.fault));
             for problem in problems.into_iter().take(MAX_PROBLEMS_PER_MERGE) {
                 found.entry((problem.at, problem.fault)).or_default().push((merge, problem));
@@ -162,7 +173,7 @@ traps::find(merge, &mut problems);
         let doubt = match (problem.scope, self.setting.dialect(clues)) {
             _ if rule.severity() != crate::model::Severity::Block => None,
             (Scope::Doubt, _) => Some(""),
-_ if self.is_test => Some(""),
+            _ if self.is_test => Some(""),
             _ if !is_in_every_rendering && !LOCAL_FAULTS.contains(&problem.fault) => {
                 Some("That holds for only some of the ways in which the statement is put together.")
             }

@@ -22,7 +22,7 @@ fn hosts() -> Vec<(String, String)> {
 fn findings(path: &str, text: &str) -> Vec<crate::model::Suspicion> {
     let policy = DeltaPolicy::default();
     let project = Project::new(&policy, Some(crate::delta::dialect::Dialect::Delta), &|_| None, &Unlisted(&|_| None));
-File::read(path, text, &project).with_own_schemas().suspicions()
+    File::read(path, text, &project).with_own_schemas().suspicions()
 }
 
 #[test]

@@ -19,7 +19,9 @@ pub fn find(changed: &ChangedTable, all: &[ChangedTable], files: &[File<'_>]) ->
         return Vec::new();
     }
     let (before, after, elsewhere) = (in_force(&changed.old), in_force(&changed.new), in_force(&changed.others));
-    let is_new = |(_, lifted): &Held<'_>| !guards(&changed.old).any(|(_, old)| old.force == Force::Lifted && old.title() == lifted.title());
+    let is_new = |(_, lifted): &Held<'_>| {
+        !guards(&changed.old).any(|(_, old)| old.force == Force::Lifted && old.title() == lifted.title())
+    };
     let lifted: Vec<Held<'_>> = guards(&changed.new).filter(|it| it.1.force == Force::Lifted).filter(is_new).collect();
     let mut found = Vec::new();
     let mut report = |entry: &Entry, at: Option<usize>, suspicion: Suspicion| {
@@ -30,7 +32,8 @@ pub fn find(changed: &ChangedTable, all: &[ChangedTable], files: &[File<'_>]) ->
         }));
     };
     for &(entry, old) in &before {
-        let has_lost_contract = !after.iter().any(|(_, it)| it.is_contract()) && before.iter().any(|(_, it)| it.is_contract());
+        let has_lost_contract =
+            !after.iter().any(|(_, it)| it.is_contract()) && before.iter().any(|(_, it)| it.is_contract());
         let is_kept = is_covered(old, &[after.as_slice(), &elsewhere].concat()) || has_lost_subject(old, changed);
         if is_kept || (has_lost_contract && !old.is_contract()) {
             continue;
@@ -46,7 +49,8 @@ pub fn find(changed: &ChangedTable, all: &[ChangedTable], files: &[File<'_>]) ->
     for (entry, lifting) in lifted {
         let is_same = |(_, it): &&Held<'_>| it.title() == lifting.title();
         // What is added after it is lifted takes its place.
-        let again = after.iter().filter(|(own, it)| own.file() == entry.file() && it.code.at > lifting.code.at).find(is_same);
+        let again =
+            after.iter().filter(|(own, it)| own.file() == entry.file() && it.code.at > lifting.code.at).find(is_same);
         let suspicion = match (elsewhere.iter().chain(&before).find(is_same), again) {
             (Some((_, old)), _) if is_covered(old, again.copied().as_slice()) => continue,
             (Some(_), Some(_)) if before.iter().any(|it| is_same(&it)) => continue,
@@ -73,7 +77,10 @@ fn in_force(entries: &[Rc<Entry>]) -> Vec<Held<'_>> {
 /// Whether each of its tests follows from a guard that is as strict.
 fn is_covered(old: &Guard, others: &[Held<'_>]) -> bool {
     let as_strict = || others.iter().filter(|(_, guard)| guard.force >= old.force);
-    old.condition.split(&Form::And).into_iter().all(|test| as_strict().any(|(_, guard)| implies(&guard.condition, test)))
+    old.condition
+        .split(&Form::And)
+        .into_iter()
+        .all(|test| as_strict().any(|(_, guard)| implies(&guard.condition, test)))
 }
 
 /// The guard of the same name or condition, or else a new one on the same columns.
@@ -82,7 +89,9 @@ fn successor<'t>(old: &Guard, after: &[Held<'t>], before: &[Held<'_>]) -> Option
     let is_new = |guard: &Guard| !before.iter().any(|(_, it)| it.title() == guard.title());
     find(&|guard| !old.name.is_empty() && guard.name == old.name)
         .or_else(|| find(&|guard| implies(&guard.condition, &old.condition)))
-        .or_else(|| find(&|guard| is_new(guard) && !old.name.is_empty() && columns(&guard.condition) == columns(&old.condition)))
+        .or_else(|| {
+            find(&|guard| is_new(guard) && !old.name.is_empty() && columns(&guard.condition) == columns(&old.condition))
+        })
 }
 
 fn columns(condition: &Expr) -> std::collections::BTreeSet<&str> {
@@ -95,7 +104,12 @@ fn has_lost_subject(old: &Guard, changed: &ChangedTable) -> bool {
         entries.iter().any(|entry| match &entry.write.definition {
             Definition::Columns(names) => !names.iter().any(|it| **it == *name),
             Definition::Edit { dropped, .. } => dropped.iter().any(|it| **it == *name),
-            _ => entry.write.flow.shape().names().is_some_and(|all| entry.write.mode == Mode::Derive && !all.iter().any(|it| **it == *name)),
+            _ => entry
+                .write
+                .flow
+                .shape()
+                .names()
+                .is_some_and(|all| entry.write.mode == Mode::Derive && !all.iter().any(|it| **it == *name)),
         })
     };
     columns(&old.condition).into_iter().any(|name| lacks(name, &changed.new) && !lacks(name, &changed.old))
@@ -104,7 +118,8 @@ fn has_lost_subject(old: &Guard, changed: &ChangedTable) -> bool {
 /// Whether it may now be in a set that is only known at run time, or on a table that the change brings in.
 fn may_have_moved(old: &Guard, changed: &ChangedTable, all: &[ChangedTable]) -> bool {
     let is_hidden = in_force(&changed.new).iter().any(|(_, guard)| guard.is_opaque() && guard.force >= old.force);
-    let has_gained = |other: &ChangedTable| is_covered(old, &in_force(&other.new)) && !is_covered(old, &in_force(&other.old));
+    let has_gained =
+        |other: &ChangedTable| is_covered(old, &in_force(&other.new)) && !is_covered(old, &in_force(&other.old));
     !old.is_contract() && (is_hidden || all.iter().any(has_gained))
 }
 
@@ -113,10 +128,17 @@ fn weakening(old: &Guard, new: Option<&Guard>, changed: &ChangedTable) -> Suspic
     let (message, is_certain) = match new {
         None if old.is_contract() => (format!("the contract of {} is no longer enforced", changed.table), true),
         None => (format!("{subject} is removed"), true),
-        Some(new) if new.force < old.force => {
-            (format!("a row that breaks {subject} {} now, where before it {}", new.force.effect(), old.force.past_effect()), true)
+        Some(new) if new.force < old.force => (
+            format!(
+                "a row that breaks {subject} {} now, where before it {}",
+                new.force.effect(),
+                old.force.past_effect()
+            ),
+            true,
+        ),
+        Some(new) if implies(&old.condition, &new.condition) => {
+            (format!("{subject} accepts more rows than it did"), true)
         }
-        Some(new) if implies(&old.condition, &new.condition) => (format!("{subject} accepts more rows than it did"), true),
         Some(_) => (format!("{subject} has another condition, which may accept more rows"), false),
     };
     let suspicion = Rule::GuardWeakened.suspicion("", message).before(old.code.to_string());

@@ -74,11 +74,11 @@ fn rule_of(fault: Fault) -> Rule {
         Fault::KeyNotInserted => Rule::MergeKeyNotInserted,
         Fault::NotExecuted => Rule::MergeNotExecuted,
         Fault::NotChecked | Fault::Unread => Rule::MergeNotChecked,
-Fault::SourceSyntax => Rule::MergeSourceSyntax,
-Fault::UnknownAlias => Rule::MergeUnknownAlias,
-Fault::UnknownColumn => Rule::ColumnUnknown,
-Fault::FeedIncomplete => Rule::FeedIncomplete,
-Fault::ShortRetention => Rule::VacuumShort,
+        Fault::SourceSyntax => Rule::MergeSourceSyntax,
+        Fault::UnknownAlias => Rule::MergeUnknownAlias,
+        Fault::UnknownColumn => Rule::ColumnUnknown,
+        Fault::FeedIncomplete => Rule::FeedIncomplete,
+        Fault::ShortRetention => Rule::VacuumShort,
     }
 }
 
@@ -144,14 +144,16 @@ fn open<'a>(subject: &Subject<'a>, path: &'a str, text: &'a str, project: &Proje
 }
 
 fn settle_dialects(old: &File<'_>, new: &mut File<'_>, catalog: &mut Catalog<'_>) {
-    let was_spark: HashSet<&Table> = old.document.merges.iter().filter(|it| it.clues.has_spark_syntax).map(|it| &it.target).collect();
+    let was_spark: HashSet<&Table> =
+        old.document.merges.iter().filter(|it| it.clues.has_spark_syntax).map(|it| &it.target).collect();
     // A name with no schema could be any database's.
     let is_created_by_spark = |table: &Table| {
         catalog.look_up([table].into_iter().filter(|table| table.parts.len() > 1));
         let creates = |write: &Write| {
             !matches!(write.definition, Definition::Nothing) && write.clues.has_spark_syntax && write.table == *table
         };
-        table.parts.len() > 1 && catalog.writers(table, Side::New).iter().any(|it| it.file().is_none() && creates(&it.write))
+        table.parts.len() > 1
+            && catalog.writers(table, Side::New).iter().any(|it| it.file().is_none() && creates(&it.write))
     };
     new.settle_dialects(|table| was_spark.contains(table), is_created_by_spark);
 }
@@ -177,10 +179,12 @@ fn learn_names<'a>(index: usize, old: &mut File<'a>, new: &mut File<'a>, catalog
 
 /// A MERGE in a changed file of a kind that is not read, such as a job's YAML or a shell script.
 fn in_other_files(context: &Context<'_>, project: &Project<'_>) -> Vec<Suspicion> {
-    let others = changed_files(context).filter(|it| !matches!(it.role, Role::Test | Role::Docs) && !subjects::matters(it));
+    let others =
+        changed_files(context).filter(|it| !matches!(it.role, Role::Test | Role::Docs) && !subjects::matters(it));
     let unread = others.filter_map(|file| {
         let (at, clues) = merge_in_other_file(file.new_text())?;
-        let suspicion = Rule::MergeNotChecked.suspicion(&file.path, "not checked: a MERGE in a kind of file that patchgate does not read");
+        let suspicion = Rule::MergeNotChecked
+            .suspicion(&file.path, "not checked: a MERGE in a kind of file that patchgate does not read");
         let is_foreign = project.setting(&file.path).dialect(clues) == Dialect::Other;
         (!is_foreign).then(|| suspicion.line(Positions::new(file.new_text()).of(at).0))
     });

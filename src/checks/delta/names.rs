@@ -37,7 +37,8 @@ impl Schema {
         columns.retain(|name| !edits.iter().any(|(_, dropped)| dropped.contains(name)));
         columns.extend(edits.into_iter().flat_map(|(added, _)| added.iter().cloned()));
         let makes = |write: &&Write| {
-            matches!((write.mode, &write.definition), (Mode::Overwrite, Definition::Columns(_))) && !write.branch.is_conditional
+            matches!((write.mode, &write.definition), (Mode::Overwrite, Definition::Columns(_)))
+                && !write.branch.is_conditional
         };
         is_declared.then(|| Self { columns, is_certain: own.iter().any(makes) })
     }
@@ -56,7 +57,8 @@ pub fn find(merge: &Merge, around: &Surroundings, found: &mut Vec<Problem>) {
     let target = around.schemas.get(&merge.target);
     let shape = merge.source.shape();
     let inline = shape.names().filter(|_| !shape.is_approximate);
-    let inline = inline.map(|names| Schema { columns: names.into_iter().collect(), is_certain: merge.api != Api::Feed });
+    let inline =
+        inline.map(|names| Schema { columns: names.into_iter().collect(), is_certain: merge.api != Api::Feed });
     let source = inline.as_ref().or_else(|| around.schemas.get(shape.whole_table()?));
     let names = Names { merge, around, target, source };
     let mut seen = HashSet::new();
@@ -93,7 +95,9 @@ impl<'m> Names<'m> {
             // A tool's statement names each key on both sides, and makes the target from the source.
             _ if self.merge.is_generated => return None,
             Some(Party::Target) => (self.target?, self.merge.target.to_string()),
-            None if is_assigned && !evolves && column.column()?.len() == 1 => (self.target?, self.merge.target.to_string()),
+            None if is_assigned && !evolves && column.column()?.len() == 1 => {
+                (self.target?, self.merge.target.to_string())
+            }
             _ => return None,
         };
         // Engines add columns of their own, such as `_metadata`, and a name may hold a placeholder.
@@ -104,9 +108,13 @@ impl<'m> Names<'m> {
         let problem = problem(Fault::UnknownColumn, column, format!("{owner} has no column `{name}`"));
         let is_target = party != Some(Party::Source);
         Some(match (is_target && evolves, schema.is_certain) {
-            (true, _) => problem.answer("Schema evolution adds only a column that is named without the alias.").scope(Scope::Doubt),
+            (true, _) => problem
+                .answer("Schema evolution adds only a column that is named without the alias.")
+                .scope(Scope::Doubt),
             (false, true) => problem.answer(UNRESOLVED).scope(Scope::EveryEngine),
-            (false, false) => problem.answer("That is by what the repository declares; the table itself may have it.").scope(Scope::Doubt),
+            (false, false) => problem
+                .answer("That is by what the repository declares; the table itself may have it.")
+                .scope(Scope::Doubt),
         })
     }
 
@@ -119,7 +127,8 @@ impl<'m> Names<'m> {
             return None;
         }
         let lacks_struct = self.target.is_some() && (is_assigned || self.source.is_some());
-        let is_hidden_name = self.merge.target.last() == qualifier || self.merge.source.reads.iter().any(|it| it.last() == qualifier);
+        let is_hidden_name =
+            self.merge.target.last() == qualifier || self.merge.source.reads.iter().any(|it| it.last() == qualifier);
         let is_certain = lacks_struct
             || self.around.earlier_aliases.contains(qualifier)
             || self.stands_for_a_side(qualifier)
@@ -132,17 +141,22 @@ impl<'m> Names<'m> {
         // dbt's aliases differ between the versions of its adapter.
         Some(match is_certain && !self.merge.is_generated {
             true => problem.answer(UNRESOLVED).scope(Scope::EveryEngine),
-            false => problem.answer(format!("Unless `{qualifier}` is a struct column, Delta refuses it.")).scope(Scope::Doubt),
+            false => problem
+                .answer(format!("Unless `{qualifier}` is a struct column, Delta refuses it."))
+                .scope(Scope::Doubt),
         })
     }
 
     fn may_be_struct(&self, name: &str) -> bool {
         let is_declared = [self.target, self.source].into_iter().flatten().any(|schema| schema.columns.contains(name));
         let names_it = |column: &Expr| {
-            let is_whole_column = self.merge.party(column).is_some() || column.column().is_some_and(|parts| parts.len() == 1);
+            let is_whole_column =
+                self.merge.party(column).is_some() || column.column().is_some_and(|parts| parts.len() == 1);
             is_whole_column && self.merge.column_name(column) == Some(name)
         };
-        is_declared || self.merge.source.shape().listed(name).is_some() || self.read().chain(self.assigned()).any(names_it)
+        is_declared
+            || self.merge.source.shape().listed(name).is_some()
+            || self.read().chain(self.assigned()).any(names_it)
     }
 
     /// Whether ON holds `qualifier.x` equal to the `x` of one side, and never names the other side.
@@ -157,7 +171,9 @@ impl<'m> Names<'m> {
 
     /// Whether the source itself is seen to have the column.
     fn is_of_source(&self, name: &str) -> bool {
-        let reads_it = |column: &Expr| self.merge.party(column) == Some(Party::Source) && self.merge.column_name(column) == Some(name);
+        let reads_it = |column: &Expr| {
+            self.merge.party(column) == Some(Party::Source) && self.merge.column_name(column) == Some(name)
+        };
         self.source.is_some_and(|schema| schema.columns.contains(name)) || self.read().any(reads_it)
     }
 }

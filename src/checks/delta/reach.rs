@@ -49,7 +49,8 @@ pub fn check(
     tables: &[ChangedTable],
     (old, new): (&[File<'_>], &[File<'_>]),
 ) -> Result<Reach, String> {
-    let altered: Vec<&ChangedTable> = tables.iter().filter(|it| it.table.is_known() && meanings(&it.old) != meanings(&it.new)).collect();
+    let altered: Vec<&ChangedTable> =
+        tables.iter().filter(|it| it.table.is_known() && meanings(&it.old) != meanings(&it.new)).collect();
     if !altered.is_empty() {
         exported(context)?.into_iter().for_each(|write| catalog.add(write, Origin::Export));
     }
@@ -66,7 +67,10 @@ pub fn check(
     let altered: Vec<AlteredTable> = spreads.iter().map(|spread| spread.describe(old, new)).collect();
     let suspicion = suspicion(&spreads, &altered, context.policy.delta.max_downstream);
     let edges: BTreeSet<Edge> = spreads.into_iter().flat_map(|spread| spread.edges).collect();
-    Ok(Reach { suspicion, lineage: (!altered.is_empty()).then(|| Lineage { altered, edges: edges.into_iter().collect() }) })
+    Ok(Reach {
+        suspicion,
+        lineage: (!altered.is_empty()).then(|| Lineage { altered, edges: edges.into_iter().collect() }),
+    })
 }
 
 fn meanings(entries: &[Rc<Entry>]) -> BTreeSet<u64> {
@@ -81,12 +85,20 @@ impl<'t> Spread<'t> {
         if is_new || !catalog.is_in_lake(&table) {
             return None;
         }
-        let is_read = |name: &str| readers.iter().any(|it| it.write.flow.shape().uses_column(name, |it| catalog.are_one(it, &table)));
+        let is_read = |name: &str| {
+            readers.iter().any(|it| it.write.flow.shape().uses_column(name, |it| catalog.are_one(it, &table)))
+        };
         let writes = |entries: &'t [Rc<Entry>]| entries.iter().map(|entry| &entry.write).collect::<Vec<_>>();
         let effect = alteration::between(&writes(&start.old), &writes(&start.new), is_read).arriving_at(&table);
         effect.trail()?;
         let frontier = [(table.clone(), table.clone())].into();
-        Some(Self { start, effects: [(table, effect)].into(), downstream: Vec::new(), edges: BTreeSet::new(), frontier })
+        Some(Self {
+            start,
+            effects: [(table, effect)].into(),
+            downstream: Vec::new(),
+            edges: BTreeSet::new(),
+            frontier,
+        })
     }
 
     fn leave(&mut self, catalog: &Catalog<'_>) -> Vec<Passage> {
@@ -107,7 +119,8 @@ impl<'t> Spread<'t> {
         let table = catalog.resolve(&reader.write.table);
         // The repository's own code says which columns are read, and an export does not.
         let is_in_code = |it: &Rc<Entry>| it.origin != Origin::Export && catalog.reads(&it.write, &from);
-        let is_superseded = reader.origin == Origin::Export && catalog.writers(&table, Side::New).iter().any(is_in_code);
+        let is_superseded =
+            reader.origin == Origin::Export && catalog.writers(&table, Side::New).iter().any(is_in_code);
         if is_superseded {
             return;
         }
@@ -143,7 +156,8 @@ impl<'t> Spread<'t> {
         let added = self.added().and_then(|entry| Some(new.get(entry.file()?)?.location(entry.write.code.at)));
         let removed = || Some((old.get(self.removed()?.file()?)?.location(0).0, None));
         let (path, position) = added.or_else(removed).unwrap_or_default();
-        let path_to = |table| self.effects.get(table).and_then(Effect::trail).map(ToString::to_string).unwrap_or_default();
+        let path_to =
+            |table| self.effects.get(table).and_then(Effect::trail).map(ToString::to_string).unwrap_or_default();
         AlteredTable {
             table: self.start.table.to_string(),
             path: path.to_owned(),
@@ -165,12 +179,20 @@ fn suspicion(spreads: &[Spread<'_>], altered: &[AlteredTable], limit: usize) -> 
     ranked.sort_by_key(|(spread, _)| (is_certain && !spread.is_certain(), std::cmp::Reverse(spread.downstream.len())));
     let &(spread, widest) = ranked.first().filter(|_| number > limit)?;
     let verb = if spread.added().is_some() { "alters what is written to" } else { "removes a write to" };
-    let others = if ranked.len() > 1 { format!(" and {}", count(ranked.len() - 1, "other table")) } else { String::new() };
-    let message = format!("the change {verb} {}{others}, which affects {}; the limit is {limit}", widest.table, count(number, "table"));
+    let others =
+        if ranked.len() > 1 { format!(" and {}", count(ranked.len() - 1, "other table")) } else { String::new() };
+    let message = format!(
+        "the change {verb} {}{others}, which affects {}; the limit is {limit}",
+        widest.table,
+        count(number, "table")
+    );
     let mut seen = BTreeSet::new();
     let paths = ranked.iter().flat_map(|(_, table)| table.downstream.iter().zip(&table.paths));
-    let mut lines: Vec<String> = paths.filter(|(table, _)| seen.insert(*table)).take(MAX_SHOWN_PATHS).map(|(_, path)| path.clone()).collect();
-    lines.extend((number > lines.len()).then(|| format!("The JSON report has the paths to the other {}.", number - lines.len())));
+    let mut lines: Vec<String> =
+        paths.filter(|(table, _)| seen.insert(*table)).take(MAX_SHOWN_PATHS).map(|(_, path)| path.clone()).collect();
+    lines.extend(
+        (number > lines.len()).then(|| format!("The JSON report has the paths to the other {}.", number - lines.len())),
+    );
     let written = digest("", spreads.iter().flat_map(|spread| meanings(&spread.start.new))).to_string();
     let suspicion = Rule::LineageWide.suspicion(&widest.path, message).symbol(&widest.table).evidence(lines.join("\n"));
     let certainty = if is_certain { Certainty::Shown } else { Certainty::Doubtful };

@@ -5,8 +5,8 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 use std::sync::LazyLock;
 
-use regex::bytes::{Regex as ByteRegex, RegexBuilder};
 use regex::Regex;
+use regex::bytes::{Regex as ByteRegex, RegexBuilder};
 
 use crate::change::path::{extension, stem};
 use crate::change::{Change, Role, Side};
@@ -80,7 +80,8 @@ impl<'a> Repository<'a> {
         while !words.is_empty() {
             let pattern = any_of(&words);
             let holds = |text: &str| pattern.as_ref().is_none_or(|pattern| pattern.is_match(text.as_bytes()));
-            let is_match = |source: &mut &Source| words.contains(&stem(&source.path).to_lowercase()) || holds(&source.text);
+            let is_match =
+                |source: &mut &Source| words.contains(&stem(&source.path).to_lowercase()) || holds(&source.text);
             let matching: Vec<&Source> = left.extract_if(.., is_match).collect();
             let macros = matching.iter().filter(|it| holds_macros(it)).flat_map(|it| macro_names(&it.text));
             let constants = self.constants().iter().filter(|(_, constant)| holds(&constant.expression));
@@ -113,7 +114,8 @@ impl<'a> Repository<'a> {
             for (index, source) in self.sources().iter().enumerate().filter(|(_, it)| extension(&it.path) != "sql") {
                 for found in DEFINITION.iter().flat_map(|pattern| pattern.find_iter(&source.text)) {
                     let Some((left, right)) = found.as_str().split_once('=') else { continue };
-                    let name = left.split(':').next().and_then(|it| crate::delta::text::words(it).last()).unwrap_or_default();
+                    let name =
+                        left.split(':').next().and_then(|it| crate::delta::text::words(it).last()).unwrap_or_default();
                     let expression = right.trim().replace('\'', "\"");
                     let fresh = || Constant { expression: expression.clone(), source: index, value: OnceCell::new() };
                     if constants.entry(name.to_owned()).or_insert_with(fresh).expression != expression {

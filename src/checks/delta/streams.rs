@@ -13,12 +13,20 @@ pub fn find(old: &[File<'_>], new: &[File<'_>]) -> Vec<Suspicion> {
             // One whose tables are variables is only looked for in its own file.
             let is_named = stream.sources.iter().chain(&stream.target).any(|table| table.is_known());
             let files = old.iter().enumerate().filter(|(own, _)| is_named || *own == index);
-            let earlier: Vec<&Stream> = files.flat_map(|(_, it)| &it.document.streams).filter(|it| is_same_query(it, stream)).collect();
-            let is_in_use = |old: &Stream| new.iter().flat_map(|it| &it.document.streams).any(|it| is_same_query(it, old) && it.checkpoint == old.checkpoint);
+            let earlier: Vec<&Stream> =
+                files.flat_map(|(_, it)| &it.document.streams).filter(|it| is_same_query(it, stream)).collect();
+            let is_in_use = |old: &Stream| {
+                new.iter()
+                    .flat_map(|it| &it.document.streams)
+                    .any(|it| is_same_query(it, old) && it.checkpoint == old.checkpoint)
+            };
             if earlier.iter().any(|it| it.checkpoint == stream.checkpoint) {
                 continue;
             }
-            let Some(before) = earlier.into_iter().filter(|it| !is_in_use(it)).find_map(|it| it.checkpoint.as_ref()) else { continue };
+            let Some(before) = earlier.into_iter().filter(|it| !is_in_use(it)).find_map(|it| it.checkpoint.as_ref())
+            else {
+                continue;
+            };
             let message = match &stream.checkpoint {
                 Some(after) if may_be_one(before, after) => continue,
                 Some(_) => "the stream's checkpoint has moved, so it starts again",
@@ -40,4 +48,3 @@ fn is_same_query(a: &Stream, b: &Stream) -> bool {
 fn may_be_one(a: &str, b: &str) -> bool {
     a.matches('{').count() != b.matches('{').count() && (may_fill(a, b) || may_fill(b, a))
 }
-

@@ -21,16 +21,19 @@ pub struct ChangedTable {
 
 pub fn changed(catalog: &mut Catalog<'_>, old: &[File<'_>], new: &[File<'_>]) -> Vec<ChangedTable> {
     let (before, after) = (statements(old), statements(new));
-    let differing = before.iter().chain(&after).filter(|(key, _)| before.contains_key(*key) != after.contains_key(*key));
+    let differing =
+        before.iter().chain(&after).filter(|(key, _)| before.contains_key(*key) != after.contains_key(*key));
     let differing: Vec<(usize, &Write)> = differing.map(|(key, write)| (key.0, *write)).collect();
     // An ordinary database's migration must not cost a search of the repository.
-    catalog.look_up(differing.iter().filter(|(_, it)| it.may_be_in_lake() || has_schema(&it.table)).map(|(_, it)| &it.table));
+    catalog.look_up(
+        differing.iter().filter(|(_, it)| it.may_be_in_lake() || has_schema(&it.table)).map(|(_, it)| &it.table),
+    );
     // A variable names one table only within its file.
-    let identity = |(file, write): &(usize, &Write)| {
-        (catalog.resolve(&write.table), (!write.table.is_known()).then_some(*file))
-    };
+    let identity =
+        |(file, write): &(usize, &Write)| (catalog.resolve(&write.table), (!write.table.is_known()).then_some(*file));
     let describe = |(table, file): (Table, Option<usize>)| {
-        let writers = |side| catalog.writers(&table, side).into_iter().filter(move |it| file.is_none() || it.file() == file);
+        let writers =
+            |side| catalog.writers(&table, side).into_iter().filter(move |it| file.is_none() || it.file() == file);
         let (old, mut others): (Vec<_>, Vec<_>) = writers(Side::Old).partition(|entry| entry.file().is_some());
         let new: Vec<_> = writers(Side::New).filter(|entry| entry.file().is_some()).collect();
         others.retain(|entry| entry.origin != Origin::Export);

@@ -8,9 +8,9 @@ use crate::delta::problem::{Fault, Problem};
 use crate::delta::text::shown;
 
 pub fn find(merge: &Merge, found: &mut Vec<Problem>) {
-if merge.api == Api::Feed {
-return;
-}
+    if merge.api == Api::Feed {
+        return;
+    }
     let conditions = merge.on.iter().chain(merge.clauses.iter().filter_map(|clause| clause.condition.as_ref()));
     let values = merge.clauses.iter().flat_map(|clause| &clause.values);
     for condition in conditions.clone() {
@@ -261,7 +261,8 @@ fn keeps_all_of_target(merge: &Merge) -> bool {
         let mut of_source = keys.flat_map(Expr::columns).filter(|it| merge.party(it) == Some(Party::Source));
         of_source.any(|key| merge.column_name(key) == column.column().and_then(<[_]>::last).map(String::as_str))
     };
-    let picks_target = |test: &Expr| merge.target.holes().any(|name| shown(test.code.as_str()).contains(&format!("{{{name}}}")));
+    let picks_target =
+        |test: &Expr| merge.target.holes().any(|name| shown(test.code.as_str()).contains(&format!("{{{name}}}")));
     filter.split(&Form::And).into_iter().all(|test| test.not_null_subject().is_some_and(is_key) || picks_target(test))
 }
 

@@ -10,8 +10,8 @@ use std::rc::Rc;
 use serde_json::Value as Json;
 
 use super::flow::{Naming, Table};
-use super::hosts::template::{Config, Macros, Value};
 pub use super::hosts::template::{ADAPTERS, macro_names};
+use super::hosts::template::{Config, Macros, Value};
 use crate::change::Tree;
 use crate::change::path::{ancestors, extension, is_within, join, stem};
 
@@ -19,7 +19,8 @@ pub use model::{Draft, is_write_setting};
 
 pub const PROJECT_FILE: &str = "dbt_project.yml";
 /// A property file with none of these says nothing about how a model is written.
-const SIGNS_OF_SETTINGS: &[&str] = &["materialized", "unique_key", "incremental_", "enforced", "constraints", "hook", "merge_", "matched_"];
+const SIGNS_OF_SETTINGS: &[&str] =
+    &["materialized", "unique_key", "incremental_", "enforced", "constraints", "hook", "merge_", "matched_"];
 
 /// Null for a file that is not plain YAML.
 pub fn document(text: &str) -> Json {
@@ -78,7 +79,7 @@ pub struct Model {
     /// Those of its properties, which are its contract if one is enforced.
     pub columns: Vec<Rc<str>>,
     pub constraints: Vec<String>,
-pub macros: Option<Rc<Macros>>,
+    pub macros: Option<Rc<Macros>>,
 }
 
 impl Model {
@@ -105,7 +106,8 @@ impl Root {
     /// The folders that the project lists for a kind of file, such as `model` or `test`.
     fn folders(&self, kind: &str) -> Vec<String> {
         let listed = self.settings[format!("{kind}-paths")].as_array();
-        let names = listed.map_or(vec![format!("{kind}s")], |all| all.iter().filter_map(Json::as_str).map(str::to_owned).collect());
+        let names = listed
+            .map_or(vec![format!("{kind}s")], |all| all.iter().filter_map(Json::as_str).map(str::to_owned).collect());
         names.iter().map(|name| join(&self.folder, name)).collect()
     }
 
@@ -115,7 +117,9 @@ impl Root {
 
     /// The folder `generic` holds macros, and `fixtures` the rows of unit tests.
     pub fn is_singular_test(&self, path: &str) -> bool {
-        let is_in = |folder: &String| is_within(path, folder) && !["generic", "fixtures"].iter().any(|it| is_within(path, &join(folder, it)));
+        let is_in = |folder: &String| {
+            is_within(path, folder) && !["generic", "fixtures"].iter().any(|it| is_within(path, &join(folder, it)))
+        };
         extension(path) == "sql" && self.folders("test").iter().any(is_in)
     }
 
@@ -166,28 +170,41 @@ impl<'a> Dbt<'a> {
 
     pub fn model(&self, path: &str) -> Option<Model> {
         let root = self.root(path).filter(|_| matches!(extension(path), "sql" | "py"))?;
-        let (kind, mut config) = ["model", "snapshot"].into_iter().find_map(|it| Some((it, root.inherited(it, path)?)))?;
+        let (kind, mut config) =
+            ["model", "snapshot"].into_iter().find_map(|it| Some((it, root.inherited(it, path)?)))?;
         let (mut columns, mut conditions) = (Vec::new(), Vec::new());
         for folder in ancestors(path).take_while(|folder| root.holds(kind, folder)) {
             let properties = self.properties(folder);
             let Some(own) = properties.iter().find(|model| model["name"] == stem(path)) else { continue };
             apply(&mut config, &own["config"]);
-conditions = constraints(own);
+            conditions = constraints(own);
             let names = own["columns"].as_array().into_iter().flatten().filter_map(|column| column["name"].as_str());
             columns = names.map(|name| name.trim_matches('`').to_lowercase().into()).collect();
             break;
         }
         let macros = Some(root.macros.get_or_init(|| Rc::new(self.macros(&root))).clone());
-        Some(Model { is_in_project: true, is_snapshot: kind == "snapshot", config, columns, constraints: conditions, macros, ..Model::at(path) })
+        Some(Model {
+            is_in_project: true,
+            is_snapshot: kind == "snapshot",
+            config,
+            columns,
+            constraints: conditions,
+            macros,
+            ..Model::at(path)
+        })
     }
 
     /// The models and snapshots that the folder's property files describe.
     fn properties(&self, folder: &str) -> Rc<[Json]> {
         let read = || {
-            let paths = self.files.list(folder).into_iter().filter(|(path, _)| matches!(extension(path), "yml" | "yaml"));
+            let paths =
+                self.files.list(folder).into_iter().filter(|(path, _)| matches!(extension(path), "yml" | "yaml"));
             let texts = paths.filter_map(|(path, _)| self.files.text(&path));
-            let documents = texts.filter(|text| SIGNS_OF_SETTINGS.iter().any(|sign| text.contains(sign))).map(|it| document(&it));
-            documents.flat_map(|document| described_models(&document).into_iter().cloned().collect::<Vec<_>>()).collect()
+            let documents =
+                texts.filter(|text| SIGNS_OF_SETTINGS.iter().any(|sign| text.contains(sign))).map(|it| document(&it));
+            documents
+                .flat_map(|document| described_models(&document).into_iter().cloned().collect::<Vec<_>>())
+                .collect()
         };
         self.properties.borrow_mut().entry(folder.to_owned()).or_insert_with(read).clone()
     }

@@ -130,7 +130,11 @@ impl Draft {
         };
         let setting = ["incremental_strategy", "materialized"].into_iter().find_map(|key| self.config.get(key));
         let at = setting.map(|(at, _)| *at).filter(|at| *at > 0).unwrap_or(self.at);
-        let how = if materialized == "incremental" { format!("incremental_strategy='{strategy}'") } else { format!("materialized='{materialized}'") };
+        let how = if materialized == "incremental" {
+            format!("incremental_strategy='{strategy}'")
+        } else {
+            format!("materialized='{materialized}'")
+        };
         let write = if mode == Mode::Merge {
             let Some(mut merge) = self.merge(&model.table, rows, at, reader) else { return };
             (merge.code, merge.keeps_history) = (Code::new(&how, at), is_snapshot);
@@ -143,9 +147,17 @@ impl Draft {
             rows.restrict(predicates.map(|it| sql::fragment(it.as_str()).meaning).fold(0, u64::wrapping_add));
             Write { extent, clues: self.clues, ..Write::new(model.table.clone(), mode, rows, Code::new(&how, at)) }
         };
-        let (is_ephemeral, is_full_refresh) = (materialized == "ephemeral", mode == Mode::Overwrite && materialized != "incremental");
+        let (is_ephemeral, is_full_refresh) =
+            (materialized == "ephemeral", mode == Mode::Overwrite && materialized != "incremental");
         let definition = self.contract(model).map_or(definition, |columns| Definition::Columns(columns.to_vec()));
-        reader.add_write(Write { is_ephemeral, is_full_refresh, is_irreplaceable, definition, guards: self.guards(model), ..write });
+        reader.add_write(Write {
+            is_ephemeral,
+            is_full_refresh,
+            is_irreplaceable,
+            definition,
+            guards: self.guards(model),
+            ..write
+        });
     }
 
     /// dbt applies a model's constraints only under its contract.
@@ -173,22 +185,29 @@ impl Draft {
         match strategy {
             "insert_overwrite" => {
                 let columns = [self.texts("partition_by"), self.texts("liquid_clustered_by")].concat();
-                extent.limits.extend(columns.iter().map(|column| format!("partition_by = {}", column.as_str().to_lowercase())));
+                extent
+                    .limits
+                    .extend(columns.iter().map(|column| format!("partition_by = {}", column.as_str().to_lowercase())));
             }
             "microbatch" => extent.limit_by("event_time", None),
             _ if predicates.is_empty() => {}
-            _ => extent.limit_by("incremental_predicates", Some(&sql::expression(&joined(&predicates, " and ", self.at)))),
+            _ => extent
+                .limit_by("incremental_predicates", Some(&sql::expression(&joined(&predicates, " and ", self.at)))),
         }
         extent
     }
 
     /// The statement that dbt-databricks runs. It pastes predicates with no brackets, and conditions within them.
     fn merge(&self, table: &Table, rows: Flow, at: usize, reader: &mut Reader) -> Option<crate::delta::merge::Merge> {
-        let alias = |key, default: &str| self.texts(key).first().map_or(default.to_owned(), |it| it.as_str().to_owned());
-        let (target, source) = (alias("target_alias", "DBT_INTERNAL_DEST"), alias("source_alias", "DBT_INTERNAL_SOURCE"));
+        let alias =
+            |key, default: &str| self.texts(key).first().map_or(default.to_owned(), |it| it.as_str().to_owned());
+        let (target, source) =
+            (alias("target_alias", "DBT_INTERNAL_DEST"), alias("source_alias", "DBT_INTERNAL_SOURCE"));
         let each_column = |key, spell: &dyn Fn(&str) -> String| -> Vec<Text> {
             let item = |name: &Text| match name.as_str().trim().trim_matches('`') {
-                plain if plain.chars().all(|it| it.is_alphanumeric() || it == '_') => Text::generated(&spell(plain), name.host(0)),
+                plain if plain.chars().all(|it| it.is_alphanumeric() || it == '_') => {
+                    Text::generated(&spell(plain), name.host(0))
+                }
                 other => Value::unknown(other).printed(name.host(0)),
             };
             self.texts(key).iter().map(item).collect()
@@ -224,7 +243,8 @@ impl Draft {
             when("when not matched by source", "not_matched_by_source_condition", ("", &action, ""));
         }
         reader.session.views.insert(QUERY.to_owned(), rows);
-        let statement = template::render(&statement, Scope { this: Some(table), macros: None }, self.clues, reader).text;
+        let statement =
+            template::render(&statement, Scope { this: Some(table), macros: None }, self.clues, reader).text;
         let mut merge = sql::merge(&statement, reader)?;
         merge.evolves_schema = self.is_on("merge_with_schema_evolution");
         (merge.target, merge.clues, merge.is_generated) = (table.clone(), self.clues, true);
@@ -243,11 +263,15 @@ impl Draft {
     }
 
     fn check_contract(&self, model: &Model, rows: &Flow, reader: &mut Reader) {
-        let (Some(promised), Definition::Columns(selected)) = (self.contract(model), Definition::of(rows)) else { return };
+        let (Some(promised), Definition::Columns(selected)) = (self.contract(model), Definition::of(rows)) else {
+            return;
+        };
         let missing = promised.iter().filter(|name| !selected.contains(name));
-        let missing = missing.map(|name| format!("the contract of {} has `{name}`, which the model does not select", model.table));
+        let missing = missing
+            .map(|name| format!("the contract of {} has `{name}`, which the model does not select", model.table));
         let extra = selected.iter().filter(|name| !promised.contains(name));
-        let extra = extra.map(|name| format!("the model selects `{name}`, which the contract of {} does not have", model.table));
+        let extra = extra
+            .map(|name| format!("the model selects `{name}`, which the contract of {} does not have", model.table));
         // Each is reported at a place of its own, since one place holds one finding of a kind.
         for (number, message) in missing.chain(extra).enumerate() {
             let problem = Problem::new(Fault::UnknownColumn, self.at + number, "", message);

@@ -43,7 +43,8 @@ pub fn cells(file: &Text) -> Option<Vec<Cell>> {
     let language =
         |metadata: &Value| LANGUAGE_KEYS.iter().find_map(|key| language_named(metadata.pointer(key)?.as_str()?));
     let default = language(&notebook.metadata).unwrap_or(Language::Code(code::Language::Python));
-    let entries = notebook.cells.as_ref()?.iter().zip(sources(file, depth)).filter(|(entry, _)| entry.cell_type == "code");
+    let entries =
+        notebook.cells.as_ref()?.iter().zip(sources(file, depth)).filter(|(entry, _)| entry.cell_type == "code");
     Some(entries.filter_map(|(entry, source)| cell(&source, language(&entry.metadata).unwrap_or(default))).collect())
 }
 

@@ -138,8 +138,15 @@ impl Host {
         let clues = Clues { is_on_databricks, is_near_spark, ..Clues::default() };
         // JupySQL, Fabric's warehouse notebooks and SQL Server's kernel send their SQL cells to other engines.
         let is_sent_to_spark = cells.is_some()
-            && !says(&["load_ext sql\n", "load_ext sql\\n", "load_ext sql\"", "sqldatawarehouse", "\"azdata_cell_guid\""]);
-        let for_sql = Clues { is_sent_to_spark, is_near_spark: is_near_spark && (is_sent_to_spark || cells.is_none()), ..clues };
+            && !says(&[
+                "load_ext sql\n",
+                "load_ext sql\\n",
+                "load_ext sql\"",
+                "sqldatawarehouse",
+                "\"azdata_cell_guid\"",
+            ]);
+        let for_sql =
+            Clues { is_sent_to_spark, is_near_spark: is_near_spark && (is_sent_to_spark || cells.is_none()), ..clues };
         let has_tables = !is_json || has_signs_of_tables(text);
         let parse = |cell: Cell| match cell.language {
             Language::Code(language) if has_tables => {

@@ -55,7 +55,8 @@ fn moved(old: &Writes<'_>, new: &Writes<'_>) -> Vec<Rc<str>> {
 
 impl<'w> Writes<'w> {
     fn of(own: &[&'w Write], other: &[&Write]) -> Self {
-        let is_made_anew = own.iter().any(|it| matches!(it.mode, Mode::Create | Mode::CreateIfAbsent | Mode::Overwrite));
+        let is_made_anew =
+            own.iter().any(|it| matches!(it.mode, Mode::Create | Mode::CreateIfAbsent | Mode::Overwrite));
         // Declaring a table that is already there changes nothing in it.
         let compares_declarations = other.iter().any(|write| write.only_declares());
         let matters = |write: &&Write| match write.mode {

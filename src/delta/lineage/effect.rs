@@ -79,7 +79,8 @@ impl Effect {
             return Self { rows: self.trail().map(|trail| trail.clone().assumed(true)), ..Self::default() };
         }
         let reaches = |derivation: &Derivation| {
-            let trails = derivation.uses.iter().filter_map(|it| self.on(&it.part).filter(|_| is_table(&it.table)).zip(Some(it)));
+            let trails =
+                derivation.uses.iter().filter_map(|it| self.on(&it.part).filter(|_| is_table(&it.table)).zip(Some(it)));
             let (trail, used) = trails.min_by_key(|(trail, used)| trail.is_assumed || used.part == Part::Unknown)?;
             Some(trail.clone().assumed(used.part == Part::Unknown && self.rows.is_none()))
         };

@@ -6,8 +6,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::delta::flow::{Flow, Naming, Table};
-use crate::delta::write::{Mode, Write};
 use crate::delta::merge::Code;
+use crate::delta::write::{Mode, Write};
 
 const COLUMNS: &str = "it needs the columns source_table_full_name and target_table_full_name";
 

@@ -37,7 +37,7 @@ fn qualifiers(table: &Table) -> Vec<Option<&str>> {
 fn detail(table: &Table) -> (usize, usize, usize) {
     let qualifiers = qualifiers(table);
     let known = || qualifiers.iter().flatten();
-(known().count(), known().filter(|part| !part.contains('{')).count(), qualifiers.len())
+    (known().count(), known().filter(|part| !part.contains('{')).count(), qualifiers.len())
 }
 
 impl Names {
@@ -66,7 +66,8 @@ impl Names {
             (Naming::DbtModel, Naming::DbtSource) | (Naming::DbtSource, Naming::DbtModel) => false,
             (a, b) => (a == Naming::Path) == (b == Naming::Path),
         };
-        let agree = |(a, b): (Option<&str>, Option<&str>)| a.zip(b).is_none_or(|(a, b)| may_fill(a, b) || may_fill(b, a));
+        let agree =
+            |(a, b): (Option<&str>, Option<&str>)| a.zip(b).is_none_or(|(a, b)| may_fill(a, b) || may_fill(b, a));
         kinds_agree
             && qualifiers(a).into_iter().zip(qualifiers(b)).all(agree)
             && !self.distinct.contains(&(a.clone(), b.clone()))
@@ -87,4 +88,3 @@ impl Names {
         fullest.filter(is_clear).map_or_else(|| table.clone(), |it| Table::clone(it))
     }
 }
-

@@ -53,7 +53,8 @@ fn term(tokens: Tokens<'_>, session: &mut Session, depth: usize) -> Option<Shape
 
 fn combined(left: &Shape, operator: Tokens<'_>, right: &Shape) -> Shape {
     let is_aligned = right.rest.is_empty() && right.columns.len() == left.columns.len();
-    let names = left.names().filter(|_| is_aligned).map(|names| names.iter().map(|it| it.to_string()).collect::<Vec<_>>());
+    let names =
+        left.names().filter(|_| is_aligned).map(|names| names.iter().map(|it| it.to_string()).collect::<Vec<_>>());
     let renamed = names.map(|names| right.renamed(&names));
     let mut all = Shape::among(&[left, renamed.as_ref().unwrap_or(right)]);
     // The first term names the columns.
@@ -69,7 +70,9 @@ fn combined(left: &Shape, operator: Tokens<'_>, right: &Shape) -> Shape {
 impl Scope<'_> {
     /// Adds one item of the select list to the outputs, and gives what it is made of.
     fn read_item(&mut self, item: Tokens<'_>, windows: Option<&Derivation>) -> Option<Derivation> {
-        if let Some(star) = (0..6).step_by(2).find(|&at| reads(item, at, &["*"]) && (at == 0 || token_at(item, at - 1).is("."))) {
+        if let Some(star) =
+            (0..6).step_by(2).find(|&at| reads(item, at, &["*"]) && (at == 0 || token_at(item, at - 1).is(".")))
+        {
             return self.read_star(item, star).filter(|_| !self.outputs.is_too_wide());
         }
         let (expression, alias) = aliased(item);
@@ -183,11 +186,13 @@ fn calls_any(tokens: Tokens<'_>, functions: &[&str]) -> bool {
 
 /// The name that Spark gives to a column or a field, also through a cast.
 fn own_name<'t>(expression: Tokens<'t>) -> Option<Token<'t>> {
-    let is_cast = token_at(expression, 0).is_any(&["cast", "try_cast"]) && closing(expression, 1)? + 1 == expression.len();
+    let is_cast =
+        token_at(expression, 0).is_any(&["cast", "try_cast"]) && closing(expression, 1)? + 1 == expression.len();
     let subject = if is_cast { after(expression, 2) } else { expression };
     let length = subject.iter().position(|token| token.is(if is_cast { "as" } else { "::" })).unwrap_or(subject.len());
     let path = between(subject, 0, length);
-    let is_path = path.iter().enumerate().all(|(at, it)| if at % 2 == 0 { it.is_name() } else { it.is_any(&[".", ":"]) });
+    let is_path =
+        path.iter().enumerate().all(|(at, it)| if at % 2 == 0 { it.is_name() } else { it.is_any(&[".", ":"]) });
     path.last().copied().filter(|last| is_path && last.is_name())
 }
 

@@ -13,7 +13,17 @@ use crate::delta::shape::{Derivation, Rest, Shape};
 use crate::delta::write::{Definition, Mode, Write};
 
 const MODIFIERS: &[&str] = &[
-    "or", "replace", "refresh", "global", "temp", "temporary", "private", "external", "materialized", "streaming", "live",
+    "or",
+    "replace",
+    "refresh",
+    "global",
+    "temp",
+    "temporary",
+    "private",
+    "external",
+    "materialized",
+    "streaming",
+    "live",
 ];
 const CONSTRAINT_STARTS: &[&str] = &["constraint", "primary", "foreign", "check", "unique"];
 
@@ -61,7 +71,8 @@ impl<'a> Parser<'a> {
                 query = Some(flow(self.rest(), session));
             } else if self.eat_all(&["partitioned", "by"]) && self.peek().is("(") {
                 // Hive's form declares its columns here.
-                let typed = columns_in(self.balanced().ok()?).into_iter().filter(|it| it.len() > 1 && !reads(it, 1, &["("]));
+                let typed =
+                    columns_in(self.balanced().ok()?).into_iter().filter(|it| it.len() > 1 && !reads(it, 1, &["("]));
                 columns.extend(typed);
             } else if self.peek().is("(") {
                 self.balanced().ok()?;
@@ -71,7 +82,9 @@ impl<'a> Parser<'a> {
         }
         let shape = match &query {
             Some(rows) if columns.is_empty() => rows.shape.as_deref().cloned(),
-            Some(rows) => Some(rows.shape().renamed(&columns.iter().map(|it| token_at(it, 0).name()).collect::<Vec<_>>())),
+            Some(rows) => {
+                Some(rows.shape().renamed(&columns.iter().map(|it| token_at(it, 0).name()).collect::<Vec<_>>()))
+            }
             None if columns.is_empty() => Some(Shape { rest: vec![Rest::default()], ..Shape::default() }),
             None => Some(declared(&columns)),
         };
@@ -87,7 +100,8 @@ impl<'a> Parser<'a> {
         let mut write = self.written(table, Mode::Alter, session);
         let (action, code) = (self.rest(), self.code(0, self.tokens.len()));
         let subject = after(action, 1 + usize::from(token_at(action, 1).is_any(&["column", "columns"])));
-        let subject = after(subject, find(between(subject, 0, 3.min(subject.len())), &["exists"]).map_or(0, |at| at + 1));
+        let subject =
+            after(subject, find(between(subject, 0, 3.min(subject.len())), &["exists"]).map_or(0, |at| at + 1));
         let list = if reads(subject, 0, &["("]) { between(subject, 1, closing(subject, 0)?) } else { subject };
         let names = |list| first_names(list).into_iter().map(Rc::from).collect::<Vec<Rc<str>>>();
         let (mut added, mut dropped, mut altered) = (Vec::new(), Vec::new(), Vec::new());
@@ -137,14 +151,17 @@ impl<'a> Parser<'a> {
                 guards.push(Guard::not_null(&token_at(item, 0).name(), Force::Fails, code.clone()));
             }
             let start = find_outermost(item, &["check", "("]).or(find_outermost(item, &["expect", "("]));
-            let Some((start, close)) = start.and_then(|start| Some((start, closing(item, start + 1)?))) else { continue };
+            let Some((start, close)) = start.and_then(|start| Some((start, closing(item, start + 1)?))) else {
+                continue;
+            };
             let force = match after(item, close + 1) {
                 _ if reads(item, start, &["check"]) => Force::Fails,
                 action if reads(action, 0, &["on", "violation", "fail"]) => Force::Fails,
                 action if reads(action, 0, &["on", "violation", "drop"]) => Force::Drops,
                 _ => Force::Counts,
             };
-            let name = find_outermost(item, &["constraint"]).map(|at| token_at(item, at + 1).name()).unwrap_or_default();
+            let name =
+                find_outermost(item, &["constraint"]).map(|at| token_at(item, at + 1).name()).unwrap_or_default();
             let condition = Self::new(self.source, between(item, start + 2, close)).expression_or_hole();
             guards.push(Guard { name, condition, force, code });
         }
@@ -162,7 +179,8 @@ fn columns_in(list: Tokens<'_>) -> Vec<Tokens<'_>> {
 fn declared(columns: &[Tokens<'_>]) -> Shape {
     let mut shape = Shape::default();
     for column in columns {
-        let words: Vec<String> = uncommented(column).into_iter().filter(|word| word != "not" && word != "null").collect();
+        let words: Vec<String> =
+            uncommented(column).into_iter().filter(|word| word != "not" && word != "null").collect();
         let derivation = Derivation::of(&words.join(" "), []);
         match token_at(column, 0) {
             name if name.kind == Kind::Hole => shape.rest.push(Rest::unknown(derivation)),
@@ -174,7 +192,8 @@ fn declared(columns: &[Tokens<'_>]) -> Shape {
 }
 
 fn uncommented(tokens: Tokens<'_>) -> Vec<String> {
-    let starts_comment = |at: usize| token_at(tokens, at).is("comment") && token_at(tokens, at.wrapping_add(1)).kind == Kind::String;
+    let starts_comment =
+        |at: usize| token_at(tokens, at).is("comment") && token_at(tokens, at.wrapping_add(1)).kind == Kind::String;
     let kept = tokens.iter().enumerate().filter(|&(at, _)| !starts_comment(at) && !starts_comment(at.wrapping_sub(1)));
     kept.map(|(_, token)| Token::name(token)).collect()
 }

@@ -147,7 +147,8 @@ impl Parser<'_> {
 
     fn subquery(&mut self) -> Parsed<Expr> {
         let start = self.next;
-        let meaning = query::with_ctes(self.balanced()?, &mut Session::default(), 0, |it, all| query::scan(it, all)).meaning;
+        let meaning =
+            query::with_ctes(self.balanced()?, &mut Session::default(), 0, |it, all| query::scan(it, all)).meaning;
         Ok(self.node(start, Form::Subquery(meaning), Vec::new()))
     }
 

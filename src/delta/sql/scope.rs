@@ -11,8 +11,29 @@ use crate::delta::text::{MAX_HOLE_NAME, without_variable_names, words};
 
 /// Words that are not worth looking up as columns.
 const KEYWORDS: &[&str] = &[
-    "and", "or", "not", "is", "null", "in", "like", "case", "when", "then", "else", "end", "true", "false", "over",
-    "partition", "order", "by", "distinct", "between", "interval", "on", "using",
+    "and",
+    "or",
+    "not",
+    "is",
+    "null",
+    "in",
+    "like",
+    "case",
+    "when",
+    "then",
+    "else",
+    "end",
+    "true",
+    "false",
+    "over",
+    "partition",
+    "order",
+    "by",
+    "distinct",
+    "between",
+    "interval",
+    "on",
+    "using",
 ];
 const COMPARISONS: &[&str] = &["=", "==", "<>", "!=", "<", ">", "<=", ">=", "<=>"];
 
@@ -120,7 +141,11 @@ impl<'s> Scope<'s> {
         if reads(body, 0, &["("]) {
             let inner = between(body, 1, closing(body, 0)?);
             if is_query_start(inner) {
-                return Some((nested_flow(inner, self.session, self.depth + 1).shape(), String::new(), inner.len() + 2));
+                return Some((
+                    nested_flow(inner, self.session, self.depth + 1).shape(),
+                    String::new(),
+                    inner.len() + 2,
+                ));
             }
             let (shape, name, end) = self.relation(inner)?;
             return (end == inner.len()).then_some((shape, name, end + 2));
@@ -128,7 +153,8 @@ impl<'s> Scope<'s> {
         let (table, end) = table_at(body, 0)?;
         let is_values = reads(body, 0, &["values"]);
         if is_values || reads(body, end, &["("]) {
-            let end = if is_values { find_outermost(body, &["as"]).unwrap_or(body.len()) } else { closing(body, end)? + 1 };
+            let end =
+                if is_values { find_outermost(body, &["as"]).unwrap_or(body.len()) } else { closing(body, end)? + 1 };
             let rows = self.derive(between(body, 0, end));
             let shape = Shape { rest: vec![Rest::unknown(rows.clone())], rows, ..Shape::default() };
             return Some((Rc::new(shape), String::new(), end));
@@ -183,7 +209,8 @@ impl<'s> Scope<'s> {
 
     fn subquery(&mut self, tokens: Tokens<'_>) -> Derivation {
         let shape = nested_flow(tokens, self.session, self.depth + 1).shape();
-        let is_outer = |index: &usize| reads(tokens, index + 1, &["."]) && self.input_named(&token_at(tokens, *index)).is_some();
+        let is_outer =
+            |index: &usize| reads(tokens, index + 1, &["."]) && self.input_named(&token_at(tokens, *index)).is_some();
         let correlated = (0..tokens.len()).filter(is_outer).filter_map(|index| Some(self.column_at(tokens, index)?.0));
         Derivation::of("", [shape.rows.clone(), shape.whole(&Part::EveryColumn)].into_iter().chain(correlated))
     }
@@ -203,7 +230,9 @@ impl<'s> Scope<'s> {
         // The alias may be a table's name, after its catalog and schema.
         let qualifiers = (index..).step_by(2).take(3).take_while(|&at| reads(tokens, at + 1, &["."]));
         for at in qualifiers {
-            let (Some(input), name) = (self.input_named(&token_at(tokens, at)), token_at(tokens, at + 2)) else { continue };
+            let (Some(input), name) = (self.input_named(&token_at(tokens, at)), token_at(tokens, at + 2)) else {
+                continue;
+            };
             return match name.kind {
                 Kind::Symbol => Some((input.shape.whole(&Part::EveryColumn), at + 3)),
                 Kind::Hole => None,

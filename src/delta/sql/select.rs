@@ -7,8 +7,8 @@ pub type Tokens<'t> = &'t [Token<'t>];
 const JOIN_WORDS: &[&str] = &["inner", "left", "right", "full", "cross", "natural", "semi", "anti", "outer"];
 /// An operand follows each of these, so the name after one is no alias.
 const OPERATOR_WORDS: &[&str] = &[
-    "and", "or", "not", "is", "in", "like", "ilike", "rlike", "regexp", "between", "div", "when", "then", "else", "from",
-    "over", "collate", "escape", "interval", "ignore", "respect", "to",
+    "and", "or", "not", "is", "in", "like", "ilike", "rlike", "regexp", "between", "div", "when", "then", "else",
+    "from", "over", "collate", "escape", "interval", "ignore", "respect", "to",
 ];
 
 /// The indexes of the tokens that lie in no brackets. An opening bracket is one, and its closing one is not.
@@ -147,7 +147,8 @@ pub fn aliased<'t>(item: Tokens<'t>) -> (Tokens<'t>, Option<Token<'t>>) {
 }
 
 fn is_bare_alias(item: Tokens<'_>, before: Token<'_>, alias: Token<'_>) -> bool {
-    let ends_operand = if before.kind == Kind::Symbol { before.is_any(&[")", "]"]) } else { !before.is_any(OPERATOR_WORDS) };
+    let ends_operand =
+        if before.kind == Kind::Symbol { before.is_any(&[")", "]"]) } else { !before.is_any(OPERATOR_WORDS) };
     let is_unit = token_at(item, item.len().wrapping_sub(3)).is("interval");
     matches!(alias.kind, Kind::Word | Kind::Quoted) && ends_operand && !is_unit && !alias.is_any(&["end", "null"])
 }
@@ -177,14 +178,21 @@ pub fn relations(from: Tokens<'_>) -> Vec<Relation<'_>> {
             let words = between(from, 0, index).iter().rev().take_while(|token| token.is_any(JOIN_WORDS)).count();
             joints.push((index - words, index + 1));
             in_lateral_view = false;
-        } else if token_at(from, index).is(",") && !in_lateral_view && !(reads(from, 0, &["values"]) && joints.len() == 1) {
+        } else if token_at(from, index).is(",")
+            && !in_lateral_view
+            && !(reads(from, 0, &["values"]) && joints.len() == 1)
+        {
             joints.push((index, index + 1));
         }
     }
     let relation = |(number, &(start, end)): (usize, &(usize, usize))| {
         let whole = between(from, end, joints.get(number + 1).map_or(from.len(), |next| next.0));
         let condition = find_outermost(whole, &["on"]).or(find_outermost(whole, &["using"])).unwrap_or(whole.len());
-        Relation { joint: between(from, start, end), body: between(whole, 0, condition), condition: after(whole, condition) }
+        Relation {
+            joint: between(from, start, end),
+            body: between(whole, 0, condition),
+            condition: after(whole, condition),
+        }
     };
     joints.iter().enumerate().map(relation).collect()
 }

@@ -90,7 +90,11 @@ fn in_expression(source: &Source<'_>, tokens: Tokens<'_>, joint: &str) -> Option
             let stray = parser.next + usize::from(parser.peek().is("as")) * 2;
             let message = format!("in the source query, {joint} is missing before {}", parser.quote(stray));
             let is_column = parser.starts_operand(stray) && parser.token(stray + 1).is_any(&[".", "=", "("]);
-            parser.syntax_error(Fault::SourceSyntax, stray, message).scope(if is_column { Scope::EveryEngine } else { Scope::Spark })
+            parser.syntax_error(Fault::SourceSyntax, stray, message).scope(if is_column {
+                Scope::EveryEngine
+            } else {
+                Scope::Spark
+            })
         }
         Err(stop) if matches!(stop.why, Why::UnknownSyntax | Why::TooDeep) => return None,
         Err(stop) => parser.explain(stop, Fault::SourceSyntax, "the source query"),

@@ -38,7 +38,9 @@ impl<'a> Parser<'a> {
 
     /// The table and the hours of `VACUUM table RETAIN hours HOURS`.
     pub fn vacuum(&mut self) -> Option<(Table, f64)> {
-        let table = self.eat("vacuum").then(|| self.table_name().or_else(|| Some(Table::at_path(self.take().contents()))))??;
+        let table = self
+            .eat("vacuum")
+            .then(|| self.table_name().or_else(|| Some(Table::at_path(self.take().contents()))))??;
         Some((table, self.token(find(self.tokens, &["retain"])? + 1).text.parse().ok()?))
     }
 
@@ -114,7 +116,8 @@ impl<'a> Parser<'a> {
         let filter = after(rest, start + 1);
         if start < rest.len() {
             write.extent.limit_by("WHERE", Self::new(self.source, filter).whole_expression().as_ref());
-        } else if self.peek().is("partition") || (0..self.tokens.len()).skip(self.next).any(|it| self.is_loose_hole(it)) {
+        } else if self.peek().is("partition") || (0..self.tokens.len()).skip(self.next).any(|it| self.is_loose_hole(it))
+        {
             write.extent.limit_by("WHERE", None);
         }
         let assignments = find_outermost(rest, &["set"]).map(|set| between(rest, set + 1, start));

@@ -10,8 +10,17 @@ use crate::delta::text::{HOLE_START, words};
 
 /// Spark's functions that take no column. Any other call with no argument may name columns where it is defined.
 const NULLARY: &[&str] = &[
-    "current_date", "current_timestamp", "now", "uuid", "rand", "row_number", "rank", "dense_rank", "input_file_name",
-    "monotonically_increasing_id", "current_user",
+    "current_date",
+    "current_timestamp",
+    "now",
+    "uuid",
+    "rand",
+    "row_number",
+    "rank",
+    "dense_rank",
+    "input_file_name",
+    "monotonically_increasing_id",
+    "current_user",
 ];
 const MAX_VISITED: usize = 400;
 
@@ -41,7 +50,9 @@ impl Program {
                 Value::Atom(_) => {}
                 Value::Unknown(_) | Value::Function(_) => found.is_open = true,
                 Value::Object(_) => {
-                    let Some(step) = self.machine.step(value).filter(|step| step.flow.shape.is_none()) else { continue };
+                    let Some(step) = self.machine.step(value).filter(|step| step.flow.shape.is_none()) else {
+                        continue;
+                    };
                     found.words.insert(step.name.to_lowercase());
                     // An operand that is not known is taken for a value, and a bare receiver for a module.
                     let is_operator = step.name.is_empty();
@@ -143,7 +154,7 @@ impl Program {
             }
             ("selectExpr", items) => {
                 let list = items.iter().map(Value::as_str).collect::<Option<Vec<_>>>()?.join(",\n");
-                output = Shape { is_approximate: true, ..Shape::clone(&sql::selection(&list, rows?.clone()).shape?) };
+                output = Shape { is_approximate: true, ..Shape::clone(&*sql::selection(&list, rows?.clone()).shape?) };
             }
             ("withColumn", [name, value]) => self.add_column(plain_name(name), value, &input, &mut output),
             ("withColumns", [Value::Map(pairs)]) => {
@@ -159,8 +170,12 @@ impl Program {
                 let names = names.iter().map(plain_name).collect::<Option<Vec<_>>>()?;
                 names.iter().for_each(|name| output.remove(name));
             }
-            ("distinct" | "dropDuplicates" | "drop_duplicates", []) => output.restrict("distinct", input.whole(&Part::EveryColumn)),
-            ("filter" | "dropDuplicates" | "drop_duplicates", given) => output.restrict(method, self.derive_all(given, &input)),
+            ("distinct" | "dropDuplicates" | "drop_duplicates", []) => {
+                output.restrict("distinct", input.whole(&Part::EveryColumn))
+            }
+            ("filter" | "dropDuplicates" | "drop_duplicates", given) => {
+                output.restrict(method, self.derive_all(given, &input))
+            }
             ("groupBy" | "groupby", keys) => output.restrict("group", self.derive_all(keys, &input)),
             ("agg" | "count", items) => {
                 let grouping = self.machine.step(receiver).filter(|step| step.name.eq_ignore_ascii_case("groupBy"))?;
@@ -174,7 +189,10 @@ impl Program {
             ("join" | "crossJoin", [other, conditions @ ..]) => {
                 let other = self.machine.flow(other).shape();
                 output = Shape { is_approximate: true, ..Shape::among(&[&input, &other]) };
-                output.rows = Derivation::of(method, [input.rows.clone(), other.rows.clone(), self.derive_all(conditions, &output)]);
+                output.rows = Derivation::of(
+                    method,
+                    [input.rows.clone(), other.rows.clone(), self.derive_all(conditions, &output)],
+                );
             }
             ("unionByName", [other, ..]) => {
                 output = Shape { is_approximate: true, ..Shape::among(&[&input, &self.machine.flow(other).shape()]) };

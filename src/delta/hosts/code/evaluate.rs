@@ -250,7 +250,12 @@ impl Program {
     }
 
     /// Follows code that does not always run.
-    fn within_branch<T>(&mut self, asks_existence: bool, reader: &mut Reader, body: impl FnOnce(&mut Self, &mut Reader) -> T) -> T {
+    fn within_branch<T>(
+        &mut self,
+        asks_existence: bool,
+        reader: &mut Reader,
+        body: impl FnOnce(&mut Self, &mut Reader) -> T,
+    ) -> T {
         let outer = reader.branch.clone();
         reader.branch.path.push(self.machine.spent);
         reader.branch.is_conditional = true;

@@ -44,7 +44,8 @@ impl Program {
     pub(super) fn pipeline_step(&mut self, step: &Step, reader: &mut Reader) {
         match step.name.as_str() {
             "config" if self.machine.comes_from(&step.receiver, "dbt") => {
-                let settings = step.arguments.0.iter().filter_map(|(key, it)| Some((key.clone()?, (step.at, setting(it)))));
+                let settings =
+                    step.arguments.0.iter().filter_map(|(key, it)| Some((key.clone()?, (step.at, setting(it)))));
                 self.config.extend(settings);
             }
             "create_streaming_table" | "create_streaming_live_table" | "create_target_table" => {
@@ -52,11 +53,14 @@ impl Program {
                 let sets = step.arguments.0.iter().filter_map(|(key, set)| Some((force_of(key.as_ref()?)?, set)));
                 let guards = sets.flat_map(|(force, set)| self.expectations(set, force, step.at)).collect();
                 let rows = Flow::default().with_shape(Some(Shape { rest: vec![Rest::default()], ..Shape::default() }));
-                let write = Write::new(self.machine.table(name, false), Mode::Derive, rows, Code::new(&step.name, step.at));
+                let write =
+                    Write::new(self.machine.table(name, false), Mode::Derive, rows, Code::new(&step.name, step.at));
                 reader.add_write(Write { guards, clues: self.spark_clues(), ..write });
             }
             // The first name is also a common one for functions that have nothing to do with pipelines.
-            name if FEEDS.contains(&name) && (self.is_of_pipeline(&step.receiver) || step.arguments.named("keys").is_some()) => {
+            name if FEEDS.contains(&name)
+                && (self.is_of_pipeline(&step.receiver) || step.arguments.named("keys").is_some()) =>
+            {
                 if let Some(feed) = self.feed(step, reader) {
                     reader.add_merge(feed.into_merge(self.spark_clues()));
                 }
@@ -85,7 +89,10 @@ impl Program {
             keys: listed(arguments.get(2, "keys")),
             sequence: listed(arguments.get(3, "sequence_by").filter(|_| !reads_snapshots)).pop(),
             reads_snapshots,
-            deletions: ["apply_as_deletes", "apply_as_truncates"].iter().flat_map(|it| listed(arguments.named(it))).collect(),
+            deletions: ["apply_as_deletes", "apply_as_truncates"]
+                .iter()
+                .flat_map(|it| listed(arguments.named(it)))
+                .collect(),
             columns: listed(arguments.named("column_list")),
             except: listed(arguments.named("except_column_list")),
             keeps_history: kind.and_then(Value::as_str) == Some("2"),
@@ -130,8 +137,12 @@ impl Program {
                 (Some(force), [(_, name), (_, test)]) => guards.push(self.expectation(name, test, force, step.at)),
                 _ if !self.is_of_pipeline(&decorator) => {}
                 _ => match step.name.as_str() {
-                    "table" | "materialized_view" => declared = Some((arguments.get(0, "name").cloned(), Mode::Derive, false)),
-                    "view" | "temporary_view" => declared = Some((arguments.get(0, "name").cloned(), Mode::Derive, true)),
+                    "table" | "materialized_view" => {
+                        declared = Some((arguments.get(0, "name").cloned(), Mode::Derive, false))
+                    }
+                    "view" | "temporary_view" => {
+                        declared = Some((arguments.get(0, "name").cloned(), Mode::Derive, true))
+                    }
                     "append_flow" => declared = Some((arguments.get(0, "target").cloned(), Mode::Append, false)),
                     _ => {}
                 },
@@ -139,7 +150,12 @@ impl Program {
         }
         if let Some((name, mode, is_ephemeral)) = declared {
             let table = name.map_or_else(|| Table::named(&function.name), |name| self.machine.table(&name, false));
-            reader.add_write(Write { clues: self.spark_clues(), is_ephemeral, guards, ..Write::new(table, mode, rows, code) });
+            reader.add_write(Write {
+                clues: self.spark_clues(),
+                is_ephemeral,
+                guards,
+                ..Write::new(table, mode, rows, code)
+            });
         }
     }
 }

@@ -80,7 +80,8 @@ impl<'m> Writer<'m> {
     }
 
     fn has_unknown_options(&self) -> bool {
-        let takes_unknown = |step: &Step| matches!(step.arguments.positional(0), Some(Value::Object(_) | Value::Unknown(_)));
+        let takes_unknown =
+            |step: &Step| matches!(step.arguments.positional(0), Some(Value::Object(_) | Value::Unknown(_)));
         self.steps.iter().any(|step| step.arguments.is_open() || (step.name == "options" && takes_unknown(step)))
     }
 }
@@ -129,8 +130,12 @@ impl Program {
             if predicate.is_some() || writer.has_unknown_options() {
                 extent.limit_by("replaceWhere", predicate.and_then(|it| self.predicate(it)).as_ref());
             }
-            let is_dynamic = writer.word("partitionOverwriteMode").map_or(reader.session.overwrites_dynamically, |it| it == "dynamic");
-            extent.limits.extend((is_dynamic || step.name == "overwritePartitions").then(|| DYNAMIC_PARTITIONS.to_owned()));
+            let is_dynamic = writer
+                .word("partitionOverwriteMode")
+                .map_or(reader.session.overwrites_dynamically, |it| it == "dynamic");
+            extent
+                .limits
+                .extend((is_dynamic || step.name == "overwritePartitions").then(|| DYNAMIC_PARTITIONS.to_owned()));
         }
         let flow = self.rows_within(&writer.first.receiver, predicate);
         let is_on = |key| writer.option(key).is_some_and(Value::is_true);
@@ -138,8 +143,14 @@ impl Program {
         let at = writer.steps.iter().find(|step| step.name == "mode").map_or(step.at, |step| step.at);
         let stream = (writer.first.name == "writeStream" && !writer.has_unknown_options())
             .then(|| (flow.reads.clone(), writer.option("checkpointLocation").cloned()));
-        let write = Write { extent, evolves_schema, is_positional: step.name == "insertInto", ..Write::new(Table::default(), mode, flow, Code::new(&step.name, at)) };
-        let write = target.filter(|_| !is_elsewhere).map(|target| self.write_to(&target, is_to_path(&step.name), write));
+        let write = Write {
+            extent,
+            evolves_schema,
+            is_positional: step.name == "insertInto",
+            ..Write::new(Table::default(), mode, flow, Code::new(&step.name, at))
+        };
+        let write =
+            target.filter(|_| !is_elsewhere).map(|target| self.write_to(&target, is_to_path(&step.name), write));
         let write = write.map(|write| Write { table: reader.session.qualify(write.table.clone()), ..write });
         if let Some((sources, checkpoint)) = stream {
             let checkpoint = checkpoint.map(|it| self.machine.text_of(&it, step.at));
@@ -179,7 +190,12 @@ impl Program {
 
     fn opened_table(&self, step: &Step) -> Option<Table> {
         let opened = self.machine.history(&step.receiver).find(|step| !matches!(step.name.as_str(), "alias" | "as"))?;
-        opened.flow.reads.first().filter(|_| matches!(opened.name.as_str(), "forName" | "forPath" | "DeltaTable")).cloned()
+        opened
+            .flow
+            .reads
+            .first()
+            .filter(|_| matches!(opened.name.as_str(), "forName" | "forPath" | "DeltaTable"))
+            .cloned()
     }
 
     fn table_edit(&mut self, step: &Step) -> Option<Write> {
@@ -219,7 +235,8 @@ impl Program {
         if let Some(predicate) = predicate.filter(|_| mode == Mode::Overwrite) {
             extent.limit_by("predicate", self.predicate(predicate).as_ref());
         }
-        let write = Write::new(Table::default(), mode, self.rows_within(rows, predicate), Code::new(&step.name, step.at));
+        let write =
+            Write::new(Table::default(), mode, self.rows_within(rows, predicate), Code::new(&step.name, step.at));
         Some(self.write_to(target, true, Write { extent, evolves_schema: option("schema_mode").is_some(), ..write }))
     }
 }

@@ -32,7 +32,8 @@ impl Renderer<'_> {
     }
 
     fn relation(&mut self, function: &str, arguments: &Arguments) -> Option<Value> {
-        let names = arguments.iter().filter(|(key, ..)| key.is_none()).map(|(_, _, it)| it.is_plain().then(|| it.spelled()));
+        let names =
+            arguments.iter().filter(|(key, ..)| key.is_none()).map(|(_, _, it)| it.is_plain().then(|| it.spelled()));
         let table = named_relation(function, names.collect::<Option<_>>()?)?;
         self.rendered.refs.push(table.clone());
         Some(Value::Relation(table))
@@ -46,7 +47,9 @@ impl Renderer<'_> {
             (Value::Map(_), _, None) if arguments.is_none() => owner.get(name).cloned(),
             (Value::Map(_), "" | "get", Some(key)) => owner.get(&key.spelled()).cloned(),
             (Value::Map(pairs), "items", None) => {
-                let pair = |(key, it): &(String, Value)| Value::List([Value::text(Text::generated(key, at)), it.clone()].into());
+                let pair = |(key, it): &(String, Value)| {
+                    Value::List([Value::text(Text::generated(key, at)), it.clone()].into())
+                };
                 Some(Value::List(pairs.iter().map(pair).collect()))
             }
             (Value::List(items), "", Some(Value::Number(index))) if count == 1 => {
@@ -54,11 +57,16 @@ impl Renderer<'_> {
             }
             (Value::List(_), "join", Some(separator)) => self.join(owner, separator, at),
             (Value::Text(_), "join", Some(list)) => self.join(list, owner, at),
-            (Value::Text(_) | Value::List(_), "trim" | "strip" | "string" | "list" | "safe" | "indent", _) => Some(owner.clone()),
+            (Value::Text(_) | Value::List(_), "trim" | "strip" | "string" | "list" | "safe" | "indent", _) => {
+                Some(owner.clone())
+            }
             (Value::Relation(_), "render" | "include", _) => Some(owner.clone()),
             (Value::Unknown(owner), "dispatch", Some(wanted)) if &**owner == "adapter" => {
                 let names = ADAPTERS.iter().map(|prefix| format!("{prefix}{}", wanted.spelled()));
-                names.into_iter().find(|name| self.macros.is_some_and(|all| all.has(name))).map(|it| Value::unknown(&it))
+                names
+                    .into_iter()
+                    .find(|name| self.macros.is_some_and(|all| all.has(name)))
+                    .map(|it| Value::unknown(&it))
             }
             (Value::Unknown(owner), ..) if &**owner == "exceptions" => Some(Value::text(Text::default())),
             (Value::Unknown(owner), ..) if self.macros.is_some_and(|all| *all.project == **owner) => {
@@ -86,9 +94,7 @@ impl Renderer<'_> {
     /// What a macro of the project gives. All of its text points at the call.
     fn expand(&mut self, name: &str, arguments: &Arguments, at: usize) -> Option<Value> {
         let file = self.macros?.file_with(name)?;
-        let is_named = |node: &&Node| {
-            matches!(node, Node::Block(word, code, _) if word == "macro" && Cursor::new(&file.text, code).take() == name)
-        };
+        let is_named = |node: &&Node| matches!(node, Node::Block(word, code, _) if word == "macro" && Cursor::new(&file.text, code).take() == name);
         let Node::Block(_, signature, body) = file.template.nodes.iter().find(is_named)? else { return None };
         if self.calls >= MAX_MACRO_DEPTH || !self.can_afford(signature.len()) {
             let definition = digest(file.text.as_str(), []);

@@ -38,8 +38,12 @@ impl<'t> Cursor<'t> {
         let length = match code.as_bytes() {
             [quote @ (b'\'' | b'"'), rest @ ..] => {
                 let mut is_escaped = false;
-                let is_end = |byte: &u8| !std::mem::replace(&mut is_escaped, *byte == b'\\' && !is_escaped) && byte == quote;
-                rest.iter().position(is_end).map_or(code.len(), |end| end + 2)
+                let is_end = |byte: &u8| {
+let was_escaped = is_escaped;
+is_escaped = *byte == b'\\' && !was_escaped;
+byte == quote && !was_escaped
+};
+rest.iter().position(is_end).map_or(code.len(), |end| end + 2)
             }
             [b'0'..=b'9', ..] => code.find(|it: char| !is_word(it) && it != '.').unwrap_or(code.len()),
             [b'=' | b'!' | b'<' | b'>', b'=', ..] => 2,
@@ -98,7 +102,12 @@ impl Renderer<'_> {
             value = match condition.truth() {
                 Some(true) => value,
                 Some(false) => otherwise,
-                None => Value::unknown(&format!("{} if {} else {}", value.spelled(), condition.spelled(), otherwise.spelled())),
+                None => Value::unknown(&format!(
+                    "{} if {} else {}",
+                    value.spelled(),
+                    condition.spelled(),
+                    otherwise.spelled()
+                )),
             };
         }
         self.depth -= 1;
@@ -206,7 +215,9 @@ fn operate(operator: &str, left: Value, right: Value, at: usize) -> Value {
         ("or" | "and", ..) if left.truth() == Some(operator == "or") => left,
         ("or" | "and", ..) if left.truth().is_some() => right,
         ("==" | "!=", ..) if are_plain => Value::Truth((left.spelled() == right.spelled()) == (operator == "==")),
-        ("in" | "not", _, Value::List(items)) if left.is_plain() && right.truth().is_some() && items.iter().all(Value::is_plain) => {
+        ("in" | "not", _, Value::List(items))
+            if left.is_plain() && right.truth().is_some() && items.iter().all(Value::is_plain) =>
+        {
             Value::Truth(items.iter().any(|item| item.spelled() == left.spelled()) == (operator == "in"))
         }
         ("+", Value::List(first), Value::List(second)) => Value::List([&first[..], second].concat().into()),

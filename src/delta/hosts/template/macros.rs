@@ -30,7 +30,8 @@ pub fn macro_names(text: &str) -> impl Iterator<Item = &str> {
 
 impl Macros {
     pub fn new(project: String, files: Vec<Rc<str>>) -> Self {
-        let names = files.iter().enumerate().flat_map(|(index, text)| macro_names(text).map(move |it| (it.to_owned(), index)));
+        let names =
+            files.iter().enumerate().flat_map(|(index, text)| macro_names(text).map(move |it| (it.to_owned(), index)));
         let places = names.collect();
         Self { project, places, files: files.into_iter().map(|text| (text, OnceCell::new())).collect() }
     }

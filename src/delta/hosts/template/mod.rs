@@ -165,7 +165,8 @@ impl Renderer<'_> {
     fn choose(&mut self, text: &Text, branches: &[(Option<Range<usize>>, Vec<Node>)]) {
         let level = self.level;
         for (condition, body) in branches {
-            let condition = condition.as_ref().map_or(Value::Truth(true), |it| self.expression(&mut Cursor::new(text, it)));
+            let condition =
+                condition.as_ref().map_or(Value::Truth(true), |it| self.expression(&mut Cursor::new(text, it)));
             let is_taken = condition.truth().unwrap_or_else(|| {
                 // The branches of a macro show in the columns that it gives.
                 if self.calls == 0 {
@@ -183,7 +184,8 @@ impl Renderer<'_> {
     }
 
     fn repeat(&mut self, text: &Text, mut code: Cursor<'_>, body: &[Node]) {
-        let names: Vec<&str> = std::iter::from_fn(|| Some(code.take()).filter(|it| !matches!(*it, "in" | ""))).collect();
+        let names: Vec<&str> =
+            std::iter::from_fn(|| Some(code.take()).filter(|it| !matches!(*it, "in" | ""))).collect();
         let names: Vec<&str> = names.into_iter().filter(|name| !matches!(*name, "," | "(" | ")")).collect();
         let range = self.operation(&mut code, 0);
         let items = match &range {
@@ -196,7 +198,8 @@ impl Renderer<'_> {
         let (outer, count) = (self.variables.remove("loop"), items.len().max(1));
         for index in 0..count {
             for (position, name) in names.iter().enumerate() {
-                let item = items.get(index).and_then(|it| if names.len() == 1 { Some(it) } else { it.items().get(position) });
+                let item =
+                    items.get(index).and_then(|it| if names.len() == 1 { Some(it) } else { it.items().get(position) });
                 self.variables.insert((*name).to_owned(), item.cloned().unwrap_or_else(|| Value::unknown(name)));
             }
             // Once the budget is spent, the turn under way is the last.
@@ -234,7 +237,8 @@ impl Renderer<'_> {
         match word {
             "include" => self.rendered.text.push_hole("include", at),
             "set" => {
-                let target: Vec<&str> = std::iter::from_fn(|| Some(code.take()).filter(|it| !matches!(*it, "=" | ""))).collect();
+                let target: Vec<&str> =
+                    std::iter::from_fn(|| Some(code.take()).filter(|it| !matches!(*it, "=" | ""))).collect();
                 let value = self.expression(&mut code);
                 match target[..] {
                     [name] => drop(self.variables.insert(name.to_owned(), value)),

@@ -99,7 +99,8 @@ fn code_length(code: &str, closer: &str) -> Option<usize> {
 
 impl Template {
     fn tag(&mut self, open: &mut Vec<Open>, code: Range<usize>, word: String, has_equals: bool) {
-        let opens = matches!(word.as_str(), "if" | "for") || (BLOCKS.contains(&word.as_str()) && !(word == "set" && has_equals));
+        let opens = matches!(word.as_str(), "if" | "for")
+            || (BLOCKS.contains(&word.as_str()) && !(word == "set" && has_equals));
         let is_ended = |it: &mut Open| word.strip_prefix("end") == Some(&it.word);
         if opens && open.len() >= MAX_DEPTH {
             self.is_too_deep = true;

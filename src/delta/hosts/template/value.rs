@@ -26,7 +26,8 @@ impl Value {
 
     /// A long spelling is cut, and its digest keeps it apart from others.
     pub fn unknown(spelling: &str) -> Self {
-        match spelling.get(..spelling.floor_char_boundary(MAX_HOLE_NAME)).filter(|_| spelling.len() > 2 * MAX_HOLE_NAME) {
+        match spelling.get(..spelling.floor_char_boundary(MAX_HOLE_NAME)).filter(|_| spelling.len() > 2 * MAX_HOLE_NAME)
+        {
             Some(start) => Self::Unknown(format!("{:x}:({start}", digest(spelling, [])).into()),
             None => Self::Unknown(spelling.into()),
         }
