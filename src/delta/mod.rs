@@ -16,7 +16,8 @@ pub mod sql;
 pub mod text;
 pub mod write;
 
-pub use hosts::{is_host,  may_matter, merge_in_other_file};
+pub use hosts::outline::Outline;
+pub use hosts::{is_host, may_matter, merge_in_other_file};
 pub use project::detect_dialect;
 
 /// How deeply SQL may nest, so that even an unoptimised build fits a 2 MiB stack. Host code gets twice as much.

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
 use super::file::File;
-use super::repository::Repository;
+use super::repository::{Interest, Repository};
 use crate::change::Side;
 use crate::delta::flow::Table;
 use crate::delta::lineage::Names;
@@ -47,7 +47,7 @@ pub struct Catalog<'a> {
     by_leaf: HashMap<String, Vec<Rc<Entry>>>,
     /// The paths that need no more reading.
     read: HashSet<String>,
-    asked: HashSet<String>,
+    asked: HashSet<(Interest, String)>,
     obstacle: Option<String>,
 }
 
@@ -84,18 +84,20 @@ impl<'a> Catalog<'a> {
         }
     }
 
-    /// Reads the files that may touch these tables. Until then, only the changed files are known to.
-    pub fn look_up<'t>(&mut self, tables: impl IntoIterator<Item = &'t Table>) {
+    /// Reads the files that may read or write these tables. Until then, only the changed files are known to.
+    pub fn look_up<'t>(&mut self, interest: Interest, tables: impl IntoIterator<Item = &'t Table>) {
         let known = tables.into_iter().filter(|table| table.is_known());
         let mut words: BTreeSet<String> = known.filter_map(|table| search_word(&self.names.leaf(table))).collect();
-        words.retain(|word| self.asked.insert(word.clone()));
+        words.retain(|word| self.asked.insert((interest, word.clone())));
         if words.is_empty() {
             return;
         }
+        tracing::trace!(?words, "searching for tables");
         let repository = self.repository;
-        for source in repository.mentioning(&words, |source| !self.read.contains(&source.path)) {
+        for source in repository.mentioning(&words, interest, |source| !self.read.contains(&source.path)) {
             self.read.insert(source.path.clone());
             if may_matter(&source.path, &source.text) {
+                tracing::trace!(path = source.path, "reading for lineage");
                 let file = File::read(&source.path, &source.text, self.project);
                 self.obstacle = self.obstacle.take().or(file.obstacle());
                 let origin = Origin::Unchanged(source.path.as_str().into());

@@ -34,7 +34,7 @@ use crate::model::{Examination, Progress, Rule, Suspicion};
 use catalog::Catalog;
 use file::File;
 use names::Schema;
-use repository::Repository;
+use repository::{Interest, Repository};
 use subjects::{Subject, changed_files};
 
 fn rule_of(fault: Fault) -> Rule {
@@ -148,7 +148,7 @@ fn settle_dialects(old: &File<'_>, new: &mut File<'_>, catalog: &mut Catalog<'_>
         old.document.merges.iter().filter(|it| it.clues.has_spark_syntax).map(|it| &it.target).collect();
     // A name with no schema could be any database's.
     let is_created_by_spark = |table: &Table| {
-        catalog.look_up([table].into_iter().filter(|table| table.parts.len() > 1));
+        catalog.look_up(Interest::Writers, [table].into_iter().filter(|table| table.parts.len() > 1));
         let creates = |write: &Write| {
             !matches!(write.definition, Definition::Nothing) && write.clues.has_spark_syntax && write.table == *table
         };
@@ -166,7 +166,7 @@ fn learn_names<'a>(index: usize, old: &mut File<'a>, new: &mut File<'a>, catalog
     if meanings(old) == meanings(new) {
         return;
     }
-    catalog.look_up(&new.merged_tables());
+    catalog.look_up(Interest::Writers, &new.merged_tables());
     for (side, file) in [(Side::Old, old), (Side::New, new)] {
         let schema = |table: Table| {
             let writers = catalog.writers(&table, side);

@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use super::catalog::{Catalog, Entry, Origin};
 use super::file::File;
+use super::repository::Interest;
 use super::tables::ChangedTable;
 use crate::change::Side;
 use crate::checks::Context;
@@ -58,7 +59,7 @@ pub fn check(
     // All go a step at a time, so that the repository is searched once for each distance.
     while spreads.iter().any(|spread| !spread.frontier.is_empty()) {
         let passages: Vec<Vec<Passage>> = spreads.iter_mut().map(|spread| spread.leave(catalog)).collect();
-        catalog.look_up(passages.iter().flatten().map(|passage| &passage.reader.write.table));
+        catalog.look_up(Interest::Readers, passages.iter().flatten().map(|passage| &passage.reader.write.table));
         for (spread, passages) in spreads.iter_mut().zip(passages) {
             passages.into_iter().for_each(|passage| spread.arrive(passage, catalog));
         }

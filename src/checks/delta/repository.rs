@@ -13,11 +13,31 @@ use crate::change::{Change, Role, Side};
 use crate::config::delta::DeltaPolicy;
 use crate::delta::dbt::macro_names;
 use crate::delta::document::Document;
-use crate::delta::is_host;
+use crate::delta::{Outline, is_host};
 
 pub struct Source {
     pub path: String,
     pub text: Rc<str>,
+    outline: OnceCell<Option<Outline>>,
+}
+
+/// Which of the files that name a table are wanted.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Interest {
+    /// Those that write what they read from it.
+    Readers,
+    Writers,
+}
+
+impl Source {
+    /// The part of the file that would name the table.
+    fn part_for(&self, interest: Interest) -> &str {
+        match (self.outline.get_or_init(|| Outline::of(&self.path, &self.text)), interest) {
+            (None, _) => &self.text,
+            (Some(outline), Interest::Readers) => &outline.sources,
+            (Some(outline), Interest::Writers) => &outline.targets,
+        }
+    }
 }
 
 #[derive(Default)]
@@ -66,22 +86,33 @@ impl<'a> Repository<'a> {
         for entry in tree.files("").into_iter().filter(|entry| is_job(&entry.path)) {
             let content = tree.content_of(&entry);
             sources.obstacle = sources.obstacle.or(content.obstacle().map(|why| format!("{} {why}", entry.path)));
-            sources.all.extend(content.text().map(|text| Source { path: entry.path, text: text.into() }));
+            sources.all.extend(content.text().map(|text| Source {
+                path: entry.path,
+                text: text.into(),
+                outline: OnceCell::new(),
+            }));
         }
         sources
     }
 
     /// The files that are named for one of the words or hold one, also through a dbt macro or a constant. Those that
     /// `is_wanted` refuses are not searched, unless they hold macros.
-    pub fn mentioning(&self, words: &BTreeSet<String>, is_wanted: impl Fn(&Source) -> bool) -> Vec<&Source> {
+    pub fn mentioning(
+        &self,
+        words: &BTreeSet<String>,
+        interest: Interest,
+        is_wanted: impl Fn(&Source) -> bool,
+    ) -> Vec<&Source> {
         let (mut found, mut asked) = (Vec::new(), HashSet::new());
         let mut left: Vec<&Source> = self.sources().iter().filter(|it| is_wanted(it) || holds_macros(it)).collect();
         let mut words = words.clone();
         while !words.is_empty() {
             let pattern = any_of(&words);
             let holds = |text: &str| pattern.as_ref().is_none_or(|pattern| pattern.is_match(text.as_bytes()));
-            let is_match =
-                |source: &mut &Source| words.contains(&stem(&source.path).to_lowercase()) || holds(&source.text);
+            let is_match = |source: &mut &Source| {
+                let is_its_model = interest == Interest::Writers && words.contains(&stem(&source.path).to_lowercase());
+                is_its_model || (holds(&source.text) && holds(source.part_for(interest)))
+            };
             let matching: Vec<&Source> = left.extract_if(.., is_match).collect();
             let macros = matching.iter().filter(|it| holds_macros(it)).flat_map(|it| macro_names(&it.text));
             let constants = self.constants().iter().filter(|(_, constant)| holds(&constant.expression));

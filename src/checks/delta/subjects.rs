@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::rc::Rc;
 
-use super::repository::{Repository, Source, dispatched_name};
+use super::repository::{Interest, Repository, Source, dispatched_name};
 use crate::change::path::{extension, file_name, stem};
 use crate::change::{ChangedFile, Role, Side};
 use crate::checks::Context;
@@ -36,7 +36,7 @@ pub fn gather<'c>(
             "sql" => callers(file, repository),
             _ => reconfigured(file, repository, base, head),
         };
-        for Source { path, text } in
+        for Source { path, text, .. } in
             models.into_iter().filter(|it| head.model(&it.path).is_some() && seen.insert(&it.path))
         {
             let text: &'c Rc<str> = text;
@@ -86,7 +86,11 @@ impl<'c> Subject<'c> {
 fn callers<'r>(file: &ChangedFile, repository: &'r Repository<'_>) -> Vec<&'r Source> {
     let names = macro_names(file.old_text()).chain(macro_names(file.new_text()));
     let names: BTreeSet<String> = names.map(|name| dispatched_name(name).to_owned()).collect();
-    if names.is_empty() { Vec::new() } else { repository.mentioning(&names, |source| extension(&source.path) == "sql") }
+    if names.is_empty() {
+        Vec::new()
+    } else {
+        repository.mentioning(&names, Interest::Readers, |source| extension(&source.path) == "sql")
+    }
 }
 
 /// The models whose settings or contract this YAML file changes.

@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use super::catalog::{Catalog, Entry, Origin};
 use super::file::File;
+use super::repository::Interest;
 use crate::change::Side;
 use crate::delta::flow::Table;
 use crate::delta::write::Write;
@@ -14,7 +15,7 @@ pub struct ChangedTable {
     /// Its writes in the changed files, on each side.
     pub old: Vec<Rc<Entry>>,
     pub new: Vec<Rc<Entry>>,
-    /// Its writes in all other files.
+    /// Its writes in other files. They are complete if the change clears the table or touches its guards.
     pub others: Vec<Rc<Entry>>,
     pub is_in_lake: bool,
 }
@@ -25,9 +26,11 @@ pub fn changed(catalog: &mut Catalog<'_>, old: &[File<'_>], new: &[File<'_>]) ->
         before.iter().chain(&after).filter(|(key, _)| before.contains_key(*key) != after.contains_key(*key));
     let differing: Vec<(usize, &Write)> = differing.map(|(key, write)| (key.0, *write)).collect();
     // An ordinary database's migration must not cost a search of the repository.
-    catalog.look_up(
-        differing.iter().filter(|(_, it)| it.may_be_in_lake() || has_schema(&it.table)).map(|(_, it)| &it.table),
-    );
+    let searched =
+        || differing.iter().map(|(_, write)| write).filter(|it| it.may_be_in_lake() || has_schema(&it.table));
+    catalog.look_up(Interest::Readers, searched().map(|write| &write.table));
+    let needs_other_writers = |write: &&&Write| write.wipes() || !write.guards.is_empty() || !write.may_be_in_lake();
+    catalog.look_up(Interest::Writers, searched().filter(needs_other_writers).map(|write| &write.table));
     // A variable names one table only within its file.
     let identity =
         |(file, write): &(usize, &Write)| (catalog.resolve(&write.table), (!write.table.is_known()).then_some(*file));

@@ -3,6 +3,7 @@
 mod code;
 mod jupyter;
 mod notebook;
+pub mod outline;
 pub mod template;
 
 use std::sync::LazyLock;
@@ -114,6 +115,21 @@ pub fn merge_in_other_file(text: &str) -> Option<(usize, Clues)> {
     Some((found.start(), Clues::default().with_markers(found.as_str(), &sql::lexer::tokens(found.as_str()))))
 }
 
+/// Absent for a file that is not a notebook.
+fn cells_of(path: &str, text: &str) -> Option<Vec<Cell>> {
+    let file = Text::of_file(text);
+    if is_notebook(path, text) { jupyter::cells(&file) } else { notebook::cells(&file, language_of(path)?) }
+}
+
+/// Whether an SQL cell only shows rows, and so changes neither a table nor the session.
+fn is_inert(cell: &str) -> bool {
+    static VERB: LazyLock<Option<Regex>> = LazyLock::new(|| {
+        let verbs = "insert|merge|create|replace|update|delete|truncate|drop|alter|use|set|copy|vacuum|into|execute";
+        Regex::new(&format!(r"(?i-u)\b(?:{verbs})\b")).ok()
+    });
+    VERB.as_ref().is_some_and(|verb| !verb.is_match(cell))
+}
+
 /// A file, split and parsed once for all its renderings.
 pub struct Host {
     cells: Vec<(Cell, Option<code::Parsed>)>,
@@ -124,9 +140,12 @@ pub struct Host {
 
 impl Host {
     pub fn open(path: &str, text: &str, reader: &mut Reader) -> Option<Self> {
-        let (file, is_json) = (Text::of_file(text), is_notebook(path, text));
+        let is_json = is_notebook(path, text);
         let language = language_of(path).or(is_json.then_some(Language::Other)).filter(|_| !text.trim().is_empty())?;
-        let cells = if is_json { jupyter::cells(&file) } else { notebook::cells(&file, language) };
+        let mut cells = cells_of(path, text);
+        cells
+            .iter_mut()
+            .for_each(|cells| cells.retain(|it| it.language != Language::Sql || !is_inert(it.text.as_str())));
         if is_json && cells.is_none() {
             reader.unread(0, Clues::default(), "the notebook is not valid JSON in Jupyter's format 4");
             return None;
@@ -155,7 +174,11 @@ impl Host {
             }
             _ => (cell, None),
         };
-        let cells = cells.unwrap_or_else(|| vec![Cell { language, text: file }]).into_iter().map(parse).collect();
+        let cells = cells
+            .unwrap_or_else(|| vec![Cell { language, text: Text::of_file(text) }])
+            .into_iter()
+            .map(parse)
+            .collect();
         Some(Self { cells, clues: (for_sql, clues), drivers: code::Drivers::imported_by(&lower) })
     }
 

@@ -1,6 +1,9 @@
 //! What an expression is known to be without running it.
 
+use std::cell::RefCell;
 use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
 
 use super::syntax::Function;
 use crate::delta::flow::{Flow, Table, digest};
@@ -122,6 +125,8 @@ pub struct Step {
 pub struct Machine {
     pub steps: Vec<Step>,
     pub spent: usize,
+    /// What each string means as SQL. The same few are asked about again and again.
+    fragments: RefCell<FxHashMap<String, Flow>>,
 }
 
 impl Machine {
@@ -194,13 +199,18 @@ impl Machine {
         let of = |label: &str| Flow { meaning: digest(label, []), ..Flow::default() };
         match value {
             Value::Object(_) => self.step(value).map(|step| step.flow.clone()).unwrap_or_default(),
-            Value::Text(text) if text.len() < 4096 => Flow { reads: [].into(), ..sql::fragment(text.as_str()) },
+            Value::Text(text) if text.len() < 4096 => self.fragment(text.as_str()),
             Value::Text(text) => of(&without_variable_names(text.as_str())),
             Value::Atom(atom) => of(&atom.to_lowercase()),
             Value::Unknown(name) if name.len() > 2 && !name.contains(char::is_lowercase) => of(name),
             Value::Unknown(_) | Value::Function(_) => Flow::default(),
             Value::List(_) | Value::Map(_) => self.combined("", value.children()),
         }
+    }
+
+    fn fragment(&self, text: &str) -> Flow {
+        let read = || Flow { reads: [].into(), ..sql::fragment(text) };
+        self.fragments.borrow_mut().entry(text.to_owned()).or_insert_with(read).clone()
     }
 
     pub fn combined<'v>(&self, label: &str, values: impl IntoIterator<Item = &'v Value>) -> Flow {

@@ -39,11 +39,11 @@ impl<'t> Cursor<'t> {
             [quote @ (b'\'' | b'"'), rest @ ..] => {
                 let mut is_escaped = false;
                 let is_end = |byte: &u8| {
-let was_escaped = is_escaped;
-is_escaped = *byte == b'\\' && !was_escaped;
-byte == quote && !was_escaped
-};
-rest.iter().position(is_end).map_or(code.len(), |end| end + 2)
+                    let was_escaped = is_escaped;
+                    is_escaped = *byte == b'\\' && !was_escaped;
+                    byte == quote && !was_escaped
+                };
+                rest.iter().position(is_end).map_or(code.len(), |end| end + 2)
             }
             [b'0'..=b'9', ..] => code.find(|it: char| !is_word(it) && it != '.').unwrap_or(code.len()),
             [b'=' | b'!' | b'<' | b'>', b'=', ..] => 2,
