@@ -98,6 +98,8 @@ pub struct Shape {
     pub columns: Vec<(Rc<str>, Derivation)>,
     pub rest: Vec<Rest>,
     pub rows: Derivation,
+    /// What `rows` would mean without its left joins, if it has any. They keep every row, and may repeat some.
+    pub unjoined: Option<u64>,
     /// The meanings of columns that no two rows agree on in full, if some are known.
     pub key: Option<Vec<u64>>,
     /// A name may be missing or wrong, so that the absence of one proves nothing.
@@ -168,7 +170,23 @@ impl Shape {
         }
     }
 
+    pub fn unjoined_rows(&self) -> u64 {
+        self.unjoined.unwrap_or(self.rows.meaning)
+    }
+
+    /// No columns yet, and the same rows.
+    pub fn with_same_rows(&self) -> Self {
+        Self { rows: self.rows.clone(), unjoined: self.unjoined, ..Self::default() }
+    }
+
+    pub fn left_join(&mut self, label: &str, joined: Derivation) {
+        let unjoined = self.unjoined_rows();
+        self.restrict(label, joined);
+        self.unjoined = Some(unjoined);
+    }
+
     pub fn restrict(&mut self, label: &str, by: Derivation) {
+        self.unjoined = self.unjoined.map(|rows| digest(label, [rows, by.meaning]));
         self.rows = Derivation::of(label, [self.rows.clone(), by]);
     }
 
@@ -188,7 +206,7 @@ impl Shape {
             let own = self.columns.get(index).filter(|_| is_aligned).map(|(_, derivation)| derivation.clone());
             (name.as_str().into(), own.unwrap_or_else(|| Derivation::of(&index.to_string(), [whole.clone()])))
         };
-        Self { columns: names.iter().enumerate().map(column).collect(), rows: self.rows.clone(), ..Self::default() }
+        Self { columns: names.iter().enumerate().map(column).collect(), ..self.with_same_rows() }
     }
 
     /// Rows that may come from any of these, with their columns matched by name.
@@ -209,6 +227,8 @@ impl Shape {
             columns,
             rest,
             rows: Derivation::among(shapes.iter().map(|shape| shape.rows.clone())).unwrap_or_default(),
+            unjoined: Derivation::among(shapes.iter().map(|it| Derivation::constant(it.unjoined_rows())))
+                .map(|it| it.meaning),
             key: None,
             is_approximate: shapes.iter().any(|shape| shape.is_approximate),
         }

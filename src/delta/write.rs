@@ -252,7 +252,8 @@ fn written_by(merge: &Merge) -> Shape {
     let triggers = merge.clauses.iter().filter(|clause| clause.verb != Verb::Update).map(trigger);
     let matching = merge.on.iter().chain(&merge.sequence).map(derive);
     let label = if merge.keeps_history { "history" } else { "merge" };
-    let rows =
-        Derivation::of(label, [source.rows.clone()].into_iter().chain(matching).chain(Derivation::among(triggers)));
-    Shape { rows, key: None, ..Shape::among(&clauses.iter().collect::<Vec<_>>()) }
+    let mut shape = Shape::among(&clauses.iter().collect::<Vec<_>>());
+    (shape.rows, shape.unjoined, shape.key) = (source.rows.clone(), source.unjoined, None);
+    shape.restrict(label, Derivation::of("", matching.chain(Derivation::among(triggers))));
+    shape
 }

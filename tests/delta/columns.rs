@@ -95,7 +95,10 @@ fn a_reader_is_found_in_every_host_and_through_a_constant() {
     let cell = r#"{"cell_type": "code", "source": ["CREATE TABLE g.NAME AS SELECT net FROM\ns.orders"]}"#;
     let jupyter = format!(r#"{{"cells": [{cell}], "metadata": {{"language_info": {{"name": "sql"}}}}}}"#);
     let synapse = format!(r#"{{"properties": {}}}"#, jupyter.replacen('{', r#"{"nbformat": 4, "#, 1));
+    let letters: Vec<String> = "spark.table('s.orders').write.saveAsTable('g.c')".chars().map(String::from).collect();
+    let cut = serde_json::json!({"cells": [{"cell_type": "code", "source": letters}]}).to_string();
     let readers = [
+        ("c.ipynb", &*cut),
         ("a.ipynb", &*jupyter.replace("NAME", "a")),
         ("names.py", "SOURCE = 's.orders'"),
         ("p.py", "from names import SOURCE\nspark.table(SOURCE).select('net').write.saveAsTable('g.p')"),
@@ -103,5 +106,23 @@ fn a_reader_is_found_in_every_host_and_through_a_constant() {
     ];
     let mut found = doubled(&readers);
     found.sort();
-    assert_eq!(found, ["a", "p", "w"].map(|name| format!("s.orders.net → g.{name}.net")));
+    assert_eq!(found, ["a", "c", "p", "w"].map(|name| format!("s.orders.net → g.{name}.net")));
+}
+
+#[test]
+fn a_left_join_that_only_adds_a_column_warns() {
+    let readers: String = (0..4).map(|n| format!("CREATE TABLE g.t{n} AS SELECT * FROM s.orders;")).collect();
+    let judge = |path, old: &str, new: &str| {
+        let outcome = check(&[("a.sql", &readers)], path, old, new);
+        (outcome.rules("block").len(), outcome.rules("warn").len())
+    };
+    let old = "CREATE OR REPLACE TABLE s.orders AS SELECT o.id FROM b.orders o WHERE o.id > 0";
+    let new = old.replace("o.id FROM b.orders o", "o.id, c.name FROM b.orders o LEFT JOIN b.shops c ON c.id = o.shop");
+    assert_eq!(judge("o.sql", old, &new), (0, 1));
+    assert_eq!(judge("o.sql", old, &new.replace("LEFT ", "")), (1, 0));
+    assert_eq!(judge("o.sql", old, &format!("{new} AND c.id IS NULL")), (1, 0));
+    assert_eq!(judge("o.sql", &new, &new.replace("o.shop", "o.till")), (1, 0));
+    let old = "spark.table('b.orders').alias('o').select('o.id').write.mode('overwrite').saveAsTable('s.orders')";
+    assert_eq!(judge("o.py", old, &old.replace("'o.id'", "'o.id', col('o.net')")), (0, 0));
+    assert_eq!(judge("o.py", old, &old.replace(".write", ".join(spark.table('b.shops'), 'id', 'left').write")), (0, 1));
 }

@@ -72,14 +72,31 @@ fn a_unit_test_may_be_renamed_or_grow() {
 #[test]
 fn a_singular_test_may_not_look_at_fewer_rows() {
     let test = "select * from {{ ref('sales') }} where id < 0";
+    let orphans = test.replace("where id < 0", "s where not exists (select 1 from a.tills t where t.id = s.id)");
     assert_edits(
         PROJECT,
         "tests/ids.sql",
         &[
             (test, &format!("{test} and false"), WEAKENED),
             (test, &format!("{{{{ config(severity='warn') }}}} {test}"), WEAKENED),
+            (&orphans, &orphans.replace("s.id)", "s.id and t.open)"), "warn guard-weakened"),
             (test, &test.replace('0', "-9"), "warn guard-weakened"),
             (test, &format!("-- No id is negative.\n{}", test.replace("where", "\nWHERE")), ""),
+        ],
+    );
+}
+
+#[test]
+fn the_project_file_may_not_forgive_every_test() {
+    let with = |settings: &str| format!("name: shop\n{settings}");
+    assert_edits(
+        &PROJECT[1..],
+        "dbt_project.yml",
+        &[
+            ("name: shop", &with("data_tests: {shop: {+error_if: '>100'}}"), WEAKENED),
+            ("name: shop", &with("unit_tests: {+enabled: false}"), WEAKENED),
+            ("name: shop", &with("test-paths: [checks]"), "warn guard-weakened"),
+            ("name: shop", &with("data_tests: {+store_failures: true}"), ""),
         ],
     );
 }

@@ -169,7 +169,14 @@ fn unwritten(old: &Merge, new: &Merge, verb: Verb) -> Option<(usize, Suspicion)>
     let is_lost =
         |name: &String| writes(old, &before, name) && !writes(new, &after, name) && !is_key(name) && !is_renamed(name);
     let lost: Vec<String> = (&named(old, &before) | &named(new, &after)).into_iter().filter(is_lost).collect();
-    (!lost.is_empty() && !after.iter().any(|clause| clause.has_open_list())).then(|| {
+    // A column under an alias that is not declared has a finding of its own.
+    let is_unresolved = |column: &Expr| {
+        new.path(column).is_some_and(|path| path.len() > 1 && path.first() == old.target_alias.as_ref())
+    };
+    (!lost.is_empty()
+        && !after.iter().flat_map(|clause| &clause.columns).any(is_unresolved)
+        && !after.iter().any(|clause| clause.has_open_list()))
+    .then(|| {
         let message =
             format!("`{}` {} no longer {done}", lost.join("`, `"), if lost.len() == 1 { "is" } else { "are" });
         (

@@ -165,7 +165,9 @@ fn project_settings(file: &ChangedFile) -> Vec<Suspicion> {
     ];
     let mut found = Vec::new();
     while let Some((place, old, new)) = pending.pop() {
-        if let Some(key) = forgiveness(&old, &new) {
+        // `setting-weakened` knows these two.
+        let is_unreported = |key: &&str| place.starts_with("unit_tests") || !matches!(*key, "severity" | "enabled");
+        if let Some(key) = forgiveness(&old, &new).filter(is_unreported) {
             found.push(
                 weakened(file, key, format!("`{key}` under `{place}` loosens every test below it"), true)
                     .bound_to(&place),

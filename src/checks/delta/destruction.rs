@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use super::catalog::{Catalog, Entry};
+use super::catalog::{Catalog, Entry, Origin};
 use super::file::File;
 use super::tables::ChangedTable;
 use crate::delta::write::{Mode, Write};
@@ -35,7 +35,7 @@ pub fn find(changed: &ChangedTable, catalog: &Catalog<'_>, files: &[File<'_>]) -
     let certainty = if changed.is_in_lake { loss.certainty } else { Certainty::Doubtful };
     let mut suspicion = loss.rule.suspicion("", loss.message).symbol(changed.table.to_string()).certainty(certainty);
     suspicion = suspicion.before(loss.old.write.code.to_string()).after(loss.new.write.code.to_string());
-    if let super::catalog::Origin::Unchanged(path) = &loss.old.origin {
+    if let Origin::Unchanged(path) = &loss.old.origin {
         suspicion = suspicion.evidence(format!("{path} adds to the rows that are there."));
     }
     // An approval is for these rows, and not for whatever the statement writes later.
@@ -145,8 +145,11 @@ fn wiped<'t>(changed: &'t ChangedTable, catalog: &Catalog<'_>) -> Option<Loss<'t
         _ => "replaces",
     };
     let message = match converted {
+        Some(_) if write.is_full_refresh => {
+            format!("{} was incremental, and is now rebuilt from its query alone", changed.table)
+        }
         Some(old) => format!("{} became a write that {verb} {}", kind(&old.write), changed.table),
-        None => format!("the change {verb} {}, whose rows {} keeps from run to run", changed.table, kind(&old.write)),
+        None => format!("the change {verb} {}, whose rows the base keeps from run to run", changed.table),
     };
     let certainty = if is_certain && !rewrites_itself { Certainty::Shown } else { Certainty::Doubtful };
     Some(Loss { rule: Rule::RowsDestroyed, new, old, message, certainty })

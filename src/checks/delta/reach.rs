@@ -27,6 +27,8 @@ pub struct Reach {
 /// One altered table, and what has been found to depend on what is altered in it.
 struct Spread<'t> {
     start: &'t ChangedTable,
+    /// It may be that no row changes.
+    only_joins: bool,
     effects: BTreeMap<Table, Effect>,
     /// The affected tables, nearest first.
     downstream: Vec<Table>,
@@ -90,11 +92,13 @@ impl<'t> Spread<'t> {
             readers.iter().any(|it| it.write.flow.shape().uses_column(name, |it| catalog.are_one(it, &table)))
         };
         let writes = |entries: &'t [Rc<Entry>]| entries.iter().map(|entry| &entry.write).collect::<Vec<_>>();
-        let effect = alteration::between(&writes(&start.old), &writes(&start.new), is_read).arriving_at(&table);
+        let alteration = alteration::between(&writes(&start.old), &writes(&start.new), is_read);
+        let effect = alteration.effect.arriving_at(&table);
         effect.trail()?;
         let frontier = [(table.clone(), table.clone())].into();
         Some(Self {
             start,
+            only_joins: !alteration.is_certain,
             effects: [(table, effect)].into(),
             downstream: Vec::new(),
             edges: BTreeSet::new(),
@@ -150,7 +154,7 @@ impl<'t> Spread<'t> {
     /// A writer that is gone from its file may have moved to code that cannot be followed.
     fn is_certain(&self) -> bool {
         let still_writes = |removed: &Entry| self.start.new.iter().any(|entry| entry.file() == removed.file());
-        self.added().is_some() || self.removed().is_some_and(still_writes)
+        !self.only_joins && (self.added().is_some() || self.removed().is_some_and(still_writes))
     }
 
     fn describe(&self, old: &[File<'_>], new: &[File<'_>]) -> AlteredTable {
@@ -193,6 +197,9 @@ fn suspicion(spreads: &[Spread<'_>], altered: &[AlteredTable], limit: usize) -> 
         paths.filter(|(table, _)| seen.insert(*table)).take(MAX_SHOWN_PATHS).map(|(_, path)| path.clone()).collect();
     lines.extend(
         (number > lines.len()).then(|| format!("The JSON report has the paths to the other {}.", number - lines.len())),
+    );
+    lines.extend(
+        spread.only_joins.then(|| "The rows change only if a left join finds several matches for one.".to_owned()),
     );
     let written = digest("", spreads.iter().flat_map(|spread| meanings(&spread.start.new))).to_string();
     let suspicion = Rule::LineageWide.suspicion(&widest.path, message).symbol(&widest.table).evidence(lines.join("\n"));

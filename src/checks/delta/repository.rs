@@ -19,6 +19,7 @@ pub struct Source {
     pub path: String,
     pub text: Rc<str>,
     outline: OnceCell<Option<Outline>>,
+    has_cut_words: bool,
 }
 
 /// Which of the files that name a table are wanted.
@@ -87,6 +88,7 @@ impl<'a> Repository<'a> {
             let content = tree.content_of(&entry);
             sources.obstacle = sources.obstacle.or(content.obstacle().map(|why| format!("{} {why}", entry.path)));
             sources.all.extend(content.text().map(|text| Source {
+                has_cut_words: Outline::is_needed(&entry.path, text),
                 path: entry.path,
                 text: text.into(),
                 outline: OnceCell::new(),
@@ -111,7 +113,7 @@ impl<'a> Repository<'a> {
             let holds = |text: &str| pattern.as_ref().is_none_or(|pattern| pattern.is_match(text.as_bytes()));
             let is_match = |source: &mut &Source| {
                 let is_its_model = interest == Interest::Writers && words.contains(&stem(&source.path).to_lowercase());
-                is_its_model || (holds(&source.text) && holds(source.part_for(interest)))
+                is_its_model || ((source.has_cut_words || holds(&source.text)) && holds(source.part_for(interest)))
             };
             let matching: Vec<&Source> = left.extract_if(.., is_match).collect();
             let macros = matching.iter().filter(|it| holds_macros(it)).flat_map(|it| macro_names(&it.text));

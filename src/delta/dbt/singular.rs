@@ -36,7 +36,16 @@ impl SingularTest {
         let (own, rest) = (self.words.split_at(shared).1, other.words.split_at(shared).1);
         let Some(added) = own.strip_suffix(rest) else { return false };
         let starts_filter = added.first().is_some_and(|word| matches!(word.as_str(), "and" | "where" | "having"));
-        starts_filter || added.last().is_some_and(|word| word == "and") || added == ["limit", "0"]
+        let is_filter = starts_filter || added.last().is_some_and(|word| word == "and") || added == ["limit", "0"];
+        is_filter && self.finds_less_if_filtered_at(shared)
+    }
+
+    /// A filter within `NOT EXISTS`, or on one side of a comparison of two queries, may make a test find more.
+    fn finds_less_if_filtered_at(&self, index: usize) -> bool {
+        let count = |bracket: &str| self.words.iter().take(index).filter(|word| *word == bracket).count();
+        let clause = self.words.iter().take(index + 1).rfind(|word| matches!(word.as_str(), "where" | "on" | "having"));
+        let subtracts = self.words.iter().any(|word| matches!(word.as_str(), "except" | "minus"));
+        count("(") == count(")") && clause.is_none_or(|word| word != "on") && !subtracts
     }
 }
 

@@ -166,7 +166,9 @@ impl Host {
             ]);
         let for_sql =
             Clues { is_sent_to_spark, is_near_spark: is_near_spark && (is_sent_to_spark || cells.is_none()), ..clues };
-        let has_tables = !is_json || has_signs_of_tables(text);
+        let has_tables = !is_json
+            || has_signs_of_tables(text)
+            || cells.iter().flatten().any(|it| has_signs_of_tables(it.text.as_str()));
         let parse = |cell: Cell| match cell.language {
             Language::Code(language) if has_tables => {
                 let parsed = code::parse(language, &cell.text, clues, reader);

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Language, cells_of, is_inert};
+use super::{Language, cells_of, is_inert, is_notebook};
 
 /// A file that writes from a table has that table's name in `sources`, and one that writes to it, in `targets`.
 pub struct Outline {
@@ -13,6 +13,12 @@ pub struct Outline {
 }
 
 impl Outline {
+    /// Whether a word of the code may not stand whole in the file. Some tools save a cell one character to a string.
+    pub fn is_needed(path: &str, text: &str) -> bool {
+        static CUT_WORD: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r#"(?-u)[\[,]\s*"\w",\s*"\w""#).ok());
+        is_notebook(path, text) && CUT_WORD.as_ref().is_none_or(|pattern| pattern.is_match(text))
+    }
+
     /// Absent for a file that is no notebook, where the name may stand anywhere.
     pub fn of(path: &str, text: &str) -> Option<Self> {
         static TARGET: LazyLock<Option<Regex>> = LazyLock::new(|| {

@@ -10,18 +10,35 @@ use crate::delta::write::{Mode, Write};
 /// The writes of one side of a change that decide what the table holds.
 struct Writes<'w>(Vec<(&'w Write, Rc<Shape>)>);
 
+pub struct Alteration {
+    pub effect: Effect,
+    /// False if the only difference is a left join, which changes no row unless it finds several matches.
+    pub is_certain: bool,
+}
+
 /// `is_read` says whether the base reads a column of that name, which shows that the table had it.
-pub fn between(was: &[&Write], is: &[&Write], is_read: impl Fn(&str) -> bool) -> Effect {
+pub fn between(was: &[&Write], is: &[&Write], is_read: impl Fn(&str) -> bool) -> Alteration {
     // A migration that has run stays in force when its file is deleted.
     let is_kept = |old: &&Write| old.mode != Mode::Alter || is.iter().any(|new| new.meaning() == old.meaning());
     let was: Vec<&Write> = was.iter().copied().filter(is_kept).collect();
     let (old, new) = (Writes::of(&was, is), Writes::of(is, &was));
     let is_opaque = old.0.iter().chain(&new.0).any(|(write, _)| write.flow.shape.is_none() && !write.removes_rows());
-    let mut effect = Effect::default();
-    if old.rows() != new.rows() {
-        effect.rows = Some(Trail::default().assumed(is_opaque));
-        return effect;
+    let columns = in_columns(&old, &new, is, is_read);
+    let differ = |meaning: fn(&Shape) -> u64| old.rows(meaning) != new.rows(meaning);
+    if !differ(|shape| shape.rows.meaning) {
+        return Alteration { effect: columns, is_certain: true };
     }
+    let effect = Effect { rows: Some(Trail::default().assumed(is_opaque)), ..Effect::default() };
+    Alteration {
+        effect,
+        is_certain: differ(Shape::unjoined_rows)
+            || !columns.columns.is_empty()
+            || !old.unlisted().is_subset(&new.unlisted()),
+    }
+}
+
+fn in_columns(old: &Writes<'_>, new: &Writes<'_>, is: &[&Write], is_read: impl Fn(&str) -> bool) -> Effect {
+    let mut effect = Effect::default();
     let is_added = |name: &str| {
         let may_have_passed = old.0.iter().any(|(_, shape)| shape.unlisted(name).next().is_some());
         let is_replaced = new.excepts(name) || (may_have_passed && is_read(name));
@@ -35,7 +52,7 @@ pub fn between(was: &[&Write], is: &[&Write], is_read: impl Fn(&str) -> bool) ->
             effect.columns.insert(name.clone(), Trail::default());
         }
     }
-    effect.columns.extend(moved(&old, &new).into_iter().map(|name| (name, Trail::default())));
+    effect.columns.extend(moved(old, new).into_iter().map(|name| (name, Trail::default())));
     effect.unnamed = (old.unlisted() != new.unlisted()).then(|| Trail::default().assumed(true));
     effect
 }
@@ -66,9 +83,9 @@ impl<'w> Writes<'w> {
         Self(own.iter().copied().filter(matters).map(|write| (write, write.flow.shape())).collect())
     }
 
-    fn rows(&self) -> BTreeSet<(String, u64, bool)> {
+    fn rows(&self, meaning: fn(&Shape) -> u64) -> BTreeSet<(String, u64, bool)> {
         let deciding = self.0.iter().filter(|(_, shape)| shape.rows.meaning != 0);
-        deciding.map(|(write, shape)| (write.manner(), shape.rows.meaning, write.extent.is_partition_folder)).collect()
+        deciding.map(|(write, shape)| (write.manner(), meaning(shape), write.extent.is_partition_folder)).collect()
     }
 
     /// Every column that a write lists or leaves out.

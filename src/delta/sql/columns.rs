@@ -5,7 +5,7 @@ use super::lexer::{Kind, Token, closing, find, reads, token_at};
 use super::query::nested_flow;
 use super::scope::Scope;
 use super::select::{Keyword, Select, Tokens, after, aliased, between, split, terms};
-use crate::delta::flow::Session;
+use crate::delta::flow::{Session, digest};
 use crate::delta::shape::{Derivation, MAX_COLUMNS, Part, Rest, Shape};
 
 /// Absent for a query that cannot be followed. `tokens` come after any WITH list.
@@ -61,6 +61,7 @@ fn combined(left: &Shape, operator: Tokens<'_>, right: &Shape) -> Shape {
     all.is_approximate = left.is_approximate || !is_aligned;
     let label: String = operator.iter().filter(|token| !token.is("distinct")).map(Token::name).collect();
     all.rows = Derivation::of(&label, [left.rows.clone(), right.rows.clone()]);
+    all.unjoined = Some(digest(&label, [left.unjoined_rows(), right.unjoined_rows()]));
     if label != "unionall" {
         all.restrict("distinct", all.whole(&Part::EveryColumn));
     }

@@ -59,7 +59,7 @@ impl<'s> Scope<'s> {
     pub fn read_from(&mut self, from: Tokens<'_>) -> Option<()> {
         for relation in relations(from) {
             let (input, modifiers) = self.input(&relation)?;
-            let (rows, key) = (input.shape.rows.clone(), input.shape.key.clone());
+            let (rows, key, unjoined) = (input.shape.rows.clone(), input.shape.key.clone(), input.shape.unjoined);
             self.inputs.push(input);
             let joint = relation.joint.iter().filter(|token| !token.is_any(&["inner", "outer"]));
             let joint: String = joint.map(Token::name).collect();
@@ -71,9 +71,15 @@ impl<'s> Scope<'s> {
             };
             if relation.joint.is_empty() {
                 (self.outputs.rows, self.outputs.key) = (joined, key);
-            } else if joint == "leftjoin" && key.is_some_and(|key| self.matches_once(relation.condition, &key)) {
-                // A look-up keeps every row once, and decides only its own columns.
+                self.outputs.unjoined = unjoined.filter(|_| modifiers.is_empty());
+            } else if joint == "leftjoin" {
+                // A look-up by key keeps every row once, and decides only its own columns.
+                let is_look_up = key.is_some_and(|key| self.matches_once(relation.condition, &key));
                 Rc::make_mut(&mut self.inputs.last_mut()?.shape).make_depend_on(&joined);
+                if !is_look_up {
+                    self.outputs.left_join(&joint, joined);
+                    self.outputs.key = None;
+                }
             } else {
                 self.outputs.restrict(&joint, joined);
                 self.outputs.key = None;

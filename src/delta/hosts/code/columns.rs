@@ -105,13 +105,21 @@ impl Program {
         }
     }
 
+    /// The `b` of `"a.b"` or `col("a.b")`, which names the result whether `a` is an alias or a struct.
+    fn last_name(&self, value: &Value) -> Option<String> {
+        let call = self.machine.step(value).filter(|step| matches!(step.name.as_str(), "col" | "column"));
+        let path = call.map_or(Some(value), |step| step.arguments.positional(0))?.as_str()?;
+        let (_, last) = path.rsplit_once('.').filter(|_| path.chars().all(|it| is_of_name(it) || it == '.'))?;
+        Some(last.trim_matches('`').to_lowercase())
+    }
+
     /// Adds the items of a `select` or an `agg` to a shape.
     fn choose_columns(&self, items: &[Value], input: &Shape, output: &mut Shape) {
         for item in items {
             let alias = self.machine.step(item).filter(|step| matches!(step.name.as_str(), "alias" | "as" | "name"));
             let (name, value) = match alias {
                 Some(step) => (step.arguments.positional(0).and_then(plain_name), &step.receiver),
-                None => (self.named_column(item), item),
+                None => (self.named_column(item).or_else(|| self.last_name(item)), item),
             };
             if item.as_str() == Some("*") {
                 output.columns.extend(input.columns.iter().cloned());
@@ -145,7 +153,7 @@ impl Program {
         let given: Vec<Value> = arguments.0.iter().flat_map(|(_, value)| value.items()).cloned().collect();
         // Branches and loops are not followed closely enough to prove that a column is absent.
         let mut output = Shape { is_approximate: true, key: None, ..Shape::clone(&input) };
-        let empty = || Shape { rows: input.rows.clone(), is_approximate: true, ..Shape::default() };
+        let empty = || Shape { is_approximate: true, ..input.with_same_rows() };
         match (method, given.as_slice()) {
             ("alias" | "as" | "orderBy" | "sort" | "sortWithinPartitions" | "withWatermark", _) => {}
             ("select", items) => {
@@ -187,12 +195,22 @@ impl Program {
                 }
             }
             ("join" | "crossJoin", [other, conditions @ ..]) => {
-                let other = self.machine.flow(other).shape();
-                output = Shape { is_approximate: true, ..Shape::among(&[&input, &other]) };
-                output.rows = Derivation::of(
-                    method,
-                    [input.rows.clone(), other.rows.clone(), self.derive_all(conditions, &output)],
+                let mut other = Shape::clone(&self.machine.flow(other).shape());
+
+                let joined = Derivation::of(
+                    "",
+                    [other.rows.clone(), self.derive_all(conditions, &Shape::among(&[&input, &other]))],
                 );
+                let is_left = |how: &Value| matches!(how.as_str(), Some("left" | "left_outer" | "leftouter"));
+                let is_left = arguments.get(2, "how").is_some_and(is_left);
+                if is_left {
+                    // A key that is given by name comes from the left side.
+                    conditions.iter().filter_map(plain_name).for_each(|key| other.remove(&key));
+                    other.make_depend_on(&joined);
+                }
+                let Shape { columns, rest, .. } = Shape::among(&[&input, &other]);
+                output = Shape { columns, rest, ..empty() };
+                if is_left { output.left_join(method, joined) } else { output.restrict(method, joined) }
             }
             ("unionByName", [other, ..]) => {
                 output = Shape { is_approximate: true, ..Shape::among(&[&input, &self.machine.flow(other).shape()]) };
@@ -205,6 +223,10 @@ impl Program {
 
 fn plain_name(value: &Value) -> Option<String> {
     let Value::Text(text) = value else { return None };
-    let is_plain = text.as_str().chars().all(|it| it.is_alphanumeric() || "_`".contains(it));
+    let is_plain = text.as_str().chars().all(is_of_name);
     is_plain.then(|| text.as_str().trim_matches('`').to_lowercase())
+}
+
+fn is_of_name(character: char) -> bool {
+    character.is_alphanumeric() || "_`".contains(character)
 }

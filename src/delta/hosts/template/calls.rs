@@ -60,6 +60,16 @@ impl Renderer<'_> {
             (Value::Text(_) | Value::List(_), "trim" | "strip" | "string" | "list" | "safe" | "indent", _) => {
                 Some(owner.clone())
             }
+            (Value::Text(text), "split", Some(separator @ Value::Text(_)))
+                if count == 1 && separator.truth() == Some(true) =>
+            {
+                let separator = separator.spelled();
+                let pieces = text.as_str().split(&separator).map(|piece| Value::text(Text::generated(piece, at)));
+                owner.is_plain().then(|| Value::List(pieces.collect()))
+            }
+            (Value::List(items), "map", Some(filter)) if count == 1 && filter.spelled() == "trim" => {
+                Some(Value::List(items.iter().map(|item| trimmed(item, at)).collect()))
+            }
             (Value::Relation(_), "render" | "include", _) => Some(owner.clone()),
             (Value::Unknown(owner), "dispatch", Some(wanted)) if &**owner == "adapter" => {
                 let names = ADAPTERS.iter().map(|prefix| format!("{prefix}{}", wanted.spelled()));
@@ -138,6 +148,10 @@ pub fn named_relation(function: &str, mut names: Vec<String>) -> Option<Table> {
     let own = names.len().checked_sub(1)?;
     names.drain(..if function == "ref" { own } else { 0 });
     Some(Table { parts: names.iter().map(|name| name.to_lowercase()).collect(), naming })
+}
+
+fn trimmed(value: &Value, at: usize) -> Value {
+    if let Value::Text(text) = value { Value::text(Text::generated(text.as_str().trim(), at)) } else { value.clone() }
 }
 
 fn unknown_call(name: &str, arguments: &Arguments) -> Value {
