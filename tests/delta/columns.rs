@@ -119,6 +119,7 @@ fn a_left_join_that_only_adds_a_column_warns() {
     let old = "CREATE OR REPLACE TABLE s.orders AS SELECT o.id FROM b.orders o WHERE o.id > 0";
     let new = old.replace("o.id FROM b.orders o", "o.id, c.name FROM b.orders o LEFT JOIN b.shops c ON c.id = o.shop");
     assert_eq!(judge("o.sql", old, &new), (0, 1));
+    assert_eq!(judge("o.sql", &old.replace("o.id > 0", "net > 0"), &new.replace("o.id > 0", "net > 0")), (0, 1));
     assert_eq!(judge("o.sql", old, &new.replace("LEFT ", "")), (1, 0));
     assert_eq!(judge("o.sql", old, &format!("{new} AND c.id IS NULL")), (1, 0));
     assert_eq!(judge("o.sql", &new, &new.replace("o.shop", "o.till")), (1, 0));

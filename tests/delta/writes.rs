@@ -135,7 +135,7 @@ fn a_change_feed_is_compared_as_a_merge_in_either_language() {
         &[
             (sql, &sql.replace(", site", ""), "warn merge-key-lost"),
             (sql, &sql.replace("BY n", "BY -n"), "warn merge-guard-flipped"),
-            (sql, &sql.replace("BY n", "BY n COLUMNS * EXCEPT (x)"), "warn merge-write-lost, warn merge-write-lost"),
+            (sql, &sql.replace("BY n", "BY n COLUMNS * EXCEPT (x)"), "warn merge-write-lost"),
             (sql, &sql.replace("APPLY CHANGES", "CREATE FLOW f AS AUTO CDC"), ""),
         ],
     );

@@ -111,8 +111,8 @@ impl<'a> Parser<'a> {
                 write.guards = self.guards(list);
                 added = columns_in(list).into_iter().flat_map(names).collect();
             }
-            "drop" if reads(subject, 0, &["constraint"]) => {
-                let name = token_at(subject, 1 + 2 * usize::from(reads(subject, 1, &["if", "exists"]))).name();
+            "drop" if reads(action, 1, &["constraint"]) => {
+                let name = token_at(action, 2 + 2 * usize::from(reads(action, 2, &["if", "exists"]))).name();
                 write.guards.push(Guard { name, condition: Expr::hole("", code.clone()), force: Force::Lifted, code });
             }
             "drop" if token_at(action, 1).is_any(&["column", "columns"]) => dropped = names(list),

@@ -254,8 +254,12 @@ impl<'s> Scope<'s> {
     /// A name with no alias. It could be a column of any input that is not listed in full.
     fn column(&self, name: &str) -> Option<Derivation> {
         Derivation::among(self.inputs.iter().filter_map(|input| input.shape.listed(name).cloned())).or_else(|| {
-            let unlisted = self.inputs.iter().flat_map(|input| input.shape.unlisted(name));
-            Derivation::among(unlisted.chain(self.outputs.listed(name).cloned()))
+            let mut candidates = self.inputs.iter().filter_map(|input| Derivation::among(input.shape.unlisted(name)));
+            // A table that is joined later cannot take the name over, or it would be ambiguous.
+            let unlisted = candidates
+                .next()
+                .map(|first| Derivation { meaning: first.meaning, ..Derivation::of("", candidates.chain([first])) });
+            Derivation::among(unlisted.into_iter().chain(self.outputs.listed(name).cloned()))
         })
     }
 
