@@ -43,8 +43,15 @@ fn null_safety(old: &Merge, new: &Merge) -> Option<(usize, Suspicion)> {
     })
 }
 
-/// Each comparison of the source with the target: its clause's verb and its two operands, and which side must be greater.
-fn guards(merge: &Merge) -> Vec<((Option<Verb>, u64, u64), bool, &Expr)> {
+/// A test that one side's value is greater than the other's.
+struct Ordering<'m> {
+    /// The verb of its clause, if it is not in ON, and the source's and the target's operand.
+    subject: (Option<Verb>, u64, u64),
+    is_source_greater: bool,
+    test: &'m Expr,
+}
+
+fn orderings(merge: &Merge) -> Vec<Ordering<'_>> {
     let in_clauses = merge.clauses.iter().filter_map(|clause| Some((Some(clause.verb), clause.condition.as_ref()?)));
     let conditions = merge.on.iter().map(|on| (None, on)).chain(in_clauses);
     let tests = conditions.flat_map(|(verb, condition)| condition.all().map(move |test| (verb, test)));
@@ -55,9 +62,12 @@ fn guards(merge: &Merge) -> Vec<((Option<Verb>, u64, u64), bool, &Expr)> {
         };
         let is_source_left = merge.names(left, Party::Source);
         let (source, target) = if is_source_left { (left, right) } else { (right, left) };
-        let operands = (verb, merge.canonical(source), merge.canonical(target));
-        (merge.names(source, Party::Source) && merge.names(target, Party::Target))
-            .then(|| (operands, sign.starts_with('>') == is_source_left, test))
+        let subject = (verb, merge.canonical(source), merge.canonical(target));
+        (merge.names(source, Party::Source) && merge.names(target, Party::Target)).then(|| Ordering {
+            subject,
+            is_source_greater: sign.starts_with('>') == is_source_left,
+            test,
+        })
     });
     found.collect()
 }
@@ -73,12 +83,13 @@ fn flipped(old: &Merge, new: &Merge) -> Option<(usize, Suspicion)> {
                 .after(after.code.to_string()),
         )
     };
-    let (before, after) = (guards(old), guards(new));
-    for (operands, direction, test) in &after {
-        let is_unchanged = before.iter().any(|it| (it.0, it.1) == (*operands, *direction));
-        let is_still_there = after.iter().any(|it| (it.0, it.1) == (*operands, !direction));
-        if let Some((.., earlier)) = before.iter().find(|it| it.0 == *operands && !is_unchanged && !is_still_there) {
-            return Some(report(earlier, test));
+    let (before, after) = (orderings(old), orderings(new));
+    let is_absent = |all: &[Ordering<'_>], one: &Ordering<'_>| {
+        !all.iter().any(|it| (it.subject, it.is_source_greater) == (one.subject, one.is_source_greater))
+    };
+    for gained in after.iter().filter(|it| is_absent(&before, it)) {
+        if let Some(lost) = before.iter().find(|it| it.subject == gained.subject && is_absent(&after, it)) {
+            return Some(report(lost.test, gained.test));
         }
     }
     if let (Some(before), Some(after)) = (&old.sequence, &new.sequence) {
