@@ -51,7 +51,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
             let below = path.strip_prefix(given).ok().filter(|it| !it.as_os_str().is_empty());
             let within = below.map_or_else(|| absolute.clone(), |below| absolute.join(below));
             let mut name = slashed(within.strip_prefix(root).unwrap_or(&within));
-            if !is_host(&name) && !is_host(&slashed(&within)) && !name.ends_with(".json") {
+            if !is_host(&name) && !name.to_lowercase().ends_with(".json") {
                 // A file that is named outright is SQL, whatever its extension.
                 name += ".sql";
             }

@@ -26,6 +26,7 @@ fn a_model_s_settings_are_compared_wherever_they_are_written() {
             (&kept, &inline("materialized='table'"), "block rows-destroyed"),
             (&merging, &merging.replace("'id'", "'id', pre_hook='truncate table {{ this }}'"), "block rows-destroyed"),
             (&merging, &merging.replace("'id'", "'sale'"), "block column-unknown, warn merge-key-lost"),
+            (&merging, &merging.replace("'id'", "'id', merge_update_columns=['id']"), "warn merge-write-lost"),
             (&inline("materialized='view'"), &inline("materialized='table'"), ""),
         ],
     );
@@ -79,11 +80,18 @@ fn a_singular_test_may_not_look_at_fewer_rows() {
         &[
             (test, &format!("{test} and false"), WEAKENED),
             (test, &format!("{{{{ config(severity='warn') }}}} {test}"), WEAKENED),
+            (test, &test.replace("id < 0", "1 = 0"), WEAKENED),
             (&orphans, &orphans.replace("s.id)", "s.id and t.open)"), "warn guard-weakened"),
             (test, &test.replace('0', "-9"), "warn guard-weakened"),
             (test, &format!("-- No id is negative.\n{}", test.replace("where", "\nWHERE")), ""),
         ],
     );
+}
+
+#[test]
+fn a_generic_test_may_not_be_emptied() {
+    let test = "{% test paid(model) %} select * from {{ model }} where net < 0 {% endtest %}";
+    assert_edits(PROJECT, "macros/paid.sql", &[(test, &test.replace("< 0", "< 0 and false"), WEAKENED)]);
 }
 
 #[test]

@@ -202,3 +202,13 @@ fn a_changed_file_with_a_merge_that_is_not_read_is_warned_of() {
     assert_edits(&[], "job.yml", &[(&job, &format!("{job}retries: 1"), "warn merge-not-checked")]);
     assert_edits(&[], "README.md", &[("", MERGE, "")]);
 }
+
+#[test]
+fn an_alias_that_is_not_declared_blocks_wherever_it_stands() {
+    let merge = "MERGE INTO a.t t USING a.s s ON t.id = s.id WHEN MATCHED AND s.n > t.n THEN UPDATE SET t.x = s.x \
+        WHEN NOT MATCHED THEN INSERT (id, x) VALUES (s.id, s.x)";
+    for (declared, other) in [("s.n", "u.n"), ("t.x", "u.x"), ("s.x)", "u.x)"), ("t.id", "u.id")] {
+        let found = findings(LAKE, &[("job.sql", &merge.replace(declared, other))]);
+        assert_eq!(found.first().map(String::as_str), Some("block merge-unknown-alias"), "{other}");
+    }
+}

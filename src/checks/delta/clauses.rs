@@ -179,7 +179,13 @@ fn unwritten(old: &Merge, new: &Merge, verb: Verb) -> Option<(usize, Suspicion)>
     let is_key = |name: &str| verb == Verb::Update && new.keys().contains(&name);
     let is_lost =
         |name: &String| writes(old, &before, name) && !writes(new, &after, name) && !is_key(name) && !is_renamed(name);
-    let lost: Vec<String> = (&named(old, &before) | &named(new, &after)).into_iter().filter(is_lost).collect();
+    let mut candidates = &named(old, &before) | &named(new, &after);
+    if before.iter().any(|clause| clause.is_star) && !after.iter().any(|clause| clause.is_star) {
+        // What `*` stood for shows in the source, or in a list of columns to insert.
+        let selected = new.source.shape().names().unwrap_or_default();
+        candidates.extend(selected.iter().map(ToString::to_string).chain(named(new, &clauses(new, Verb::Insert))));
+    }
+    let lost: Vec<String> = candidates.into_iter().filter(is_lost).collect();
     // A column under an alias that is not declared has a finding of its own.
     let is_unresolved = |column: &Expr| {
         new.path(column).is_some_and(|path| path.len() > 1 && path.first() == old.target_alias.as_ref())

@@ -1,4 +1,4 @@
-//! dbt's unit tests, singular tests and project-wide test settings that check less than they did.
+//! dbt's unit, singular and generic tests, and project-wide test settings that check less than they did.
 
 use serde_json::Value as Json;
 
@@ -6,7 +6,7 @@ use super::subjects::changed_files;
 use crate::change::path::{extension, file_name, stem};
 use crate::change::{ChangedFile, Side};
 use crate::checks::Context;
-use crate::delta::dbt::singular::{SingularTest, forgiveness};
+use crate::delta::dbt::singular::{SingularTest, defines_test, forgiveness};
 use crate::delta::dbt::{Dbt, PROJECT_FILE, document};
 use crate::delta::flow::Naming;
 use crate::model::{Certainty, Rule, Suspicion};
@@ -20,6 +20,9 @@ pub fn find(context: &Context<'_>, base: &Dbt<'_>, head: &Dbt<'_>) -> Vec<Suspic
         let Some(root) = base.root(path).filter(|_| head.root(&file.path).is_some()) else { continue };
         match extension(path) {
             "sql" if root.is_singular_test(path) => found.extend(change.singular_test(file)),
+            "sql" if defines_test(file.old_text()) && defines_test(file.new_text()) => {
+                found.extend(change.singular_test(file))
+            }
             "sql" => {}
             _ if file_name(path) == PROJECT_FILE => found.extend(project_settings(file)),
             _ => found.extend(unit_tests(file.old_text()).iter().filter_map(|test| change.unit_test(file, test))),
@@ -70,11 +73,12 @@ impl Change<'_> {
         };
         let models = || old.reads.iter().filter(|table| table.naming == Naming::DbtModel);
         let is_subject_changed = models().any(|table| self.model_change(table.last()).is_some());
-        let (how, is_certain) = if is_test(&file) {
+        let (how, is_certain) = if is_test(&file) || defines_test(file.new_text()) {
             let new = SingularTest::read(file.new_text());
             match forgiveness(&old.settings, &new.settings) {
                 Some(key) => (format!("is loosened by `{key}`"), true),
                 None if new.meaning == old.meaning => return None,
+                None if new.finds_nothing() && !old.finds_nothing() => ("can no longer find a row".to_owned(), true),
                 None if new.is_narrowing_of(&old) => ("looks at fewer rows than it did".to_owned(), true),
                 None if is_subject_changed || old.is_narrowing_of(&new) => return None,
                 None => ("has another query, though the models that it reads have not changed".to_owned(), false),

@@ -132,7 +132,7 @@ impl<'m> Names<'m> {
         let is_certain = lacks_struct
             || self.around.earlier_aliases.contains(qualifier)
             || self.stands_for_a_side(qualifier)
-            || (!is_assigned && (is_hidden_name || self.is_of_source(field)));
+            || if is_assigned { self.is_of_target(field) } else { is_hidden_name || self.is_of_source(field) };
         if is_assigned && !is_certain {
             return None;
         }
@@ -159,14 +159,20 @@ impl<'m> Names<'m> {
             || self.read().chain(self.assigned()).any(names_it)
     }
 
-    /// Whether ON holds `qualifier.x` equal to the `x` of one side, and never names the other side.
+    /// Whether a condition compares `qualifier.x` with the `x` of another alias.
     fn stands_for_a_side(&self, qualifier: &str) -> bool {
-        let Some(on) = &self.merge.on else { return false };
-        let is_keyed = on.all().filter(|test| matches!(test.form, Form::Compare("=" | "<=>"))).any(|test| {
+        let conditions =
+            self.merge.on.iter().chain(self.merge.clauses.iter().filter_map(|clause| clause.condition.as_ref()));
+        conditions.flat_map(Expr::all).filter(|test| matches!(test.form, Form::Compare(_))).any(|test| {
             let paths: Vec<&[String]> = test.parts.iter().filter_map(Expr::column).collect();
             matches!(paths[..], [[a, x], [b, y]] if x == y && a != b && (a == qualifier || b == qualifier))
-        });
-        is_keyed && !(self.merge.names(on, Party::Target) && self.merge.names(on, Party::Source))
+        })
+    }
+
+    /// Whether the target itself is seen to have the column.
+    fn is_of_target(&self, name: &str) -> bool {
+        let read = self.read().filter(|column| self.merge.party(column) == Some(Party::Target));
+        read.chain(self.assigned()).any(|column| self.merge.path(column).is_some_and(|path| path == [name]))
     }
 
     /// Whether the source itself is seen to have the column.

@@ -8,6 +8,7 @@ use crate::delta::dialect::Clues;
 use crate::delta::document::Reader;
 use crate::delta::flow::Table;
 use crate::delta::hosts::template::{Scope, render};
+use crate::delta::merge::Form;
 use crate::delta::sql::{self, lexer};
 use crate::delta::text::Text;
 
@@ -26,8 +27,20 @@ impl SingularTest {
             reads: rendered.refs.iter().cloned().collect(),
             meaning: sql::fragment(rendered.text.as_str()).meaning,
             settings: Json::Object(settings.collect()),
-            words: lexer::tokens(rendered.text.as_str()).iter().map(lexer::Token::name).collect(),
+            words: lexer::tokens(rendered.text.as_str())
+                .iter()
+                .filter(|it| !it.is(";"))
+                .map(lexer::Token::name)
+                .collect(),
         }
+    }
+
+    /// Whether its last filter can hold for no row.
+    pub fn finds_nothing(&self) -> bool {
+        let filter =
+            self.words.iter().rposition(|word| word == "where").filter(|_| !self.words.iter().any(|it| it == "union"));
+        let filter = filter.map(|start| sql::expression(&Text::of_file(&self.words.split_at(start + 1).1.join(" "))));
+        filter.is_some_and(|filter| filter.split(&Form::And).iter().any(|test| test.constant() == Some(false)))
     }
 
     /// Whether it is the other's query with a filter or a limit put in at one place.
@@ -47,6 +60,11 @@ impl SingularTest {
         let subtracts = self.words.iter().any(|word| matches!(word.as_str(), "except" | "minus"));
         count("(") == count(")") && clause.is_none_or(|word| word != "on") && !subtracts
     }
+}
+
+/// Whether the file defines a generic test, which property files then apply to models.
+pub fn defines_test(text: &str) -> bool {
+    text.split("{%").skip(1).any(|tag| tag.trim_start_matches(['-', '+']).split_whitespace().next() == Some("test"))
 }
 
 /// The setting by which the new configuration of a test lets more pass than the old.

@@ -77,7 +77,8 @@ fn language_of(path: &str) -> Option<Language> {
 
 /// By its path alone. Synapse saves its notebooks as `notebook/<name>.json`.
 pub fn is_host(path: &str) -> bool {
-    language_of(path).is_some() || (extension(path) == "json" && folder(path).to_lowercase().contains("notebook"))
+    language_of(path).is_some()
+        || (extension(path).eq_ignore_ascii_case("json") && folder(path).to_lowercase().contains("notebook"))
 }
 
 /// Whether the file is meant to be a notebook in JSON, even a broken one.

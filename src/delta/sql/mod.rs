@@ -250,7 +250,7 @@ impl Script<'_> {
             // No other engine has the statement.
             reader.add_merge(feed.into_merge(Clues { is_sent_to_spark: true, ..self.clues }));
         }
-        if let Some((table, hours)) = Parser::new(self.source, tokens).vacuum() {
+        if let Some((table, hours)) = Parser::new(self.source, tokens).retention() {
             reader.vacuum(table, hours, &code, Clues { has_spark_syntax: true, ..self.clues });
         }
         let (write, rows) = query::with_ctes(tokens, &mut reader.session, 0, |tokens, session| {

@@ -6,6 +6,7 @@ use super::parser::Parser;
 use super::query::{flow, table_at};
 use super::select::{Tokens, after, between, find_outermost, first_names};
 use crate::delta::flow::{Flow, Session, Table, digest, is_partition};
+use crate::delta::text::mentions;
 use crate::delta::write::{DYNAMIC_PARTITIONS, Extent, Mode, Write};
 
 const QUERY_STARTS: &[&str] = &["select", "with", "values", "from", "table"];
@@ -36,8 +37,24 @@ impl<'a> Parser<'a> {
         }
     }
 
-    /// The table and the hours of `VACUUM table RETAIN hours HOURS`.
-    pub fn vacuum(&mut self) -> Option<(Table, f64)> {
+    /// For how many hours a table's old files are kept, by `VACUUM .. RETAIN` or by the property that is its default.
+    pub fn retention(&mut self) -> Option<(Table, f64)> {
+        if self.peek().is_any(&["alter", "create"]) { self.retention_property() } else { self.vacuum() }
+    }
+
+    fn retention_property(&mut self) -> Option<(Table, f64)> {
+        let key = (find(self.tokens, &["tblproperties"])?..self.tokens.len())
+            .find(|&at| mentions(self.token(at).text, "deletedfileretentionduration"))?;
+        let value = self.token(key + 1 + usize::from(self.token(key + 1).is("="))).contents().to_lowercase();
+        let (number, unit) = value.trim_start_matches("interval").trim().split_once(' ')?;
+        let units = [("second", 1.0 / 3600.0), ("minute", 1.0 / 60.0), ("hour", 1.0), ("day", 24.0), ("week", 168.0)];
+        let (_, hours) = units.into_iter().find(|(name, _)| unit.trim().trim_end_matches('s') == *name)?;
+        self.next = find(self.tokens, &["table"])? + 1;
+        self.eat_all(&["if", "not", "exists"]);
+        Some((self.table_name()?, hours * number.parse::<f64>().ok()?))
+    }
+
+    fn vacuum(&mut self) -> Option<(Table, f64)> {
         let table = self
             .eat("vacuum")
             .then(|| self.table_name().or_else(|| Some(Table::at_path(self.take().contents()))))??;
