@@ -124,3 +124,19 @@ fn a_macro_alters_the_models_that_reach_it_through_another() {
     assert_eq!(altered["path"], "macros/rate.sql");
     assert_eq!(altered["paths"], serde_json::json!(["sales.net → takings.total"]));
 }
+
+#[test]
+fn columns_that_a_loop_names_are_followed_or_assumed() {
+    let paths = |names: &str| {
+        let model = format!(
+            "{{% set all = [] %}}{{% for it in {names} %}}{{% set _ = all.append(it | replace('-', '') | trim) %}}{{% endfor %}}\
+             with r as (select id, net * 2 as net from a.b) \
+             select {{% for it in all %}} r.`{{{{ it }}}}` as `{{{{ it }}}}`, {{% endfor %}} id from r"
+        );
+        let base = [PROJECT[0], ("models/sales.sql", &model), ("models/top.sql", "select net from {{ ref('sales') }}")];
+        let repo = Repo::pull_request(&base, &[("models/sales.sql", &model.replace('2', "3"))]);
+        repo.check(&["--no-run", "--only", "delta"]).json()["lineage"]["altered"][0]["paths"][0].clone()
+    };
+    assert_eq!(paths("'id-x, -net'.split(',')"), "sales.net → top.net");
+    assert_eq!(paths("var('names')"), "sales.* → top.net, counted because the columns could not be followed");
+}

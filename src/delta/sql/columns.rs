@@ -86,7 +86,7 @@ impl Scope<'_> {
             self.outputs.key = None;
         }
         self.outputs.is_approximate |= item.iter().any(|token| token.kind == Kind::Hole);
-        match alias.or_else(|| own_name(expression)).filter(|name| name.kind != Kind::Hole) {
+        match alias.or_else(|| own_name(expression)).filter(|name| !name.is_unknown_name()) {
             Some(name) => self.outputs.columns.push((name.name().into(), derivation.clone())),
             None if item.is_empty() => self.outputs.is_approximate = true,
             None => {

@@ -39,6 +39,11 @@ impl Token<'_> {
         matches!(self.kind, Kind::Word | Kind::Quoted | Kind::Hole)
     }
 
+    /// Whether it is a name that is only known at run time, also in backticks.
+    pub fn is_unknown_name(&self) -> bool {
+        self.kind == Kind::Hole || (self.kind == Kind::Quoted && self.text.contains(HOLE_START))
+    }
+
     pub fn end(&self) -> usize {
         self.start + self.text.len()
     }

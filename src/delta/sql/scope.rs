@@ -241,9 +241,15 @@ impl<'s> Scope<'s> {
             };
             return match name.kind {
                 Kind::Symbol => Some((input.shape.whole(&Part::EveryColumn), at + 3)),
-                Kind::Hole => None,
+                _ if name.is_unknown_name() => {
+                    Some((Derivation::of(&spelled(&name), [input.shape.whole(&Part::Unknown)]), at + 3))
+                }
                 _ => Some((input.shape.column(&name.name())?, at + 3)),
             };
+        }
+        if token.is_unknown_name() {
+            let any = self.inputs.iter().map(|input| input.shape.whole(&Part::Unknown));
+            return Some((Derivation::of(&spelled(&token), any), index + 1));
         }
         if token.is_any(KEYWORDS) {
             return None;

@@ -57,6 +57,17 @@ impl Renderer<'_> {
             }
             (Value::List(_), "join", Some(separator)) => self.join(owner, separator, at),
             (Value::Text(_), "join", Some(list)) => self.join(list, owner, at),
+            (Value::Text(text), "trim" | "strip", None) if text.as_str().trim().len() < text.len() => {
+                Some(trimmed(owner))
+            }
+            (Value::Text(text), "replace", Some(old))
+                if count == 2 && owner.is_plain() && old.is_plain() && old.truth() == Some(true) =>
+            {
+                let new = arguments.iter().flatten().last().map(|(_, _, new)| new.printed(at)).unwrap_or_default();
+                let is_affordable = self.can_afford(text.len().saturating_mul(new.len().max(1)));
+                is_affordable
+                    .then(|| Value::text(Text::generated(&text.as_str().replace(&old.spelled(), new.as_str()), at)))
+            }
             (Value::Text(_) | Value::List(_), "trim" | "strip" | "string" | "list" | "safe" | "indent", _) => {
                 Some(owner.clone())
             }
@@ -68,7 +79,7 @@ impl Renderer<'_> {
                 owner.is_plain().then(|| Value::List(pieces.collect()))
             }
             (Value::List(items), "map", Some(filter)) if count == 1 && filter.spelled() == "trim" => {
-                Some(Value::List(items.iter().map(|item| trimmed(item, at)).collect()))
+                Some(Value::List(items.iter().map(trimmed).collect()))
             }
             (Value::Relation(_), "render" | "include", _) => Some(owner.clone()),
             (Value::Unknown(owner), "dispatch", Some(wanted)) if &**owner == "adapter" => {
@@ -150,8 +161,10 @@ pub fn named_relation(function: &str, mut names: Vec<String>) -> Option<Table> {
     Some(Table { parts: names.iter().map(|name| name.to_lowercase()).collect(), naming })
 }
 
-fn trimmed(value: &Value, at: usize) -> Value {
-    if let Value::Text(text) = value { Value::text(Text::generated(text.as_str().trim(), at)) } else { value.clone() }
+fn trimmed(value: &Value) -> Value {
+    let Value::Text(text) = value else { return value.clone() };
+    let start = text.len() - text.as_str().trim_start().len();
+    Value::text(text.part(start..start + text.as_str().trim().len()))
 }
 
 fn unknown_call(name: &str, arguments: &Arguments) -> Value {

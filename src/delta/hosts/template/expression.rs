@@ -220,6 +220,9 @@ fn operate(operator: &str, left: Value, right: Value, at: usize) -> Value {
         {
             Value::Truth(items.iter().any(|item| item.spelled() == left.spelled()) == (operator == "in"))
         }
+        ("in" | "not", Value::Text(part), Value::Text(whole)) if are_plain => {
+            Value::Truth(whole.as_str().contains(part.as_str()) == (operator == "in"))
+        }
         ("+", Value::List(first), Value::List(second)) => Value::List([&first[..], second].concat().into()),
         ("~" | "+", ..) if operator == "~" || is_text(&left) || is_text(&right) => {
             let mut joined = left.printed(at);

@@ -239,6 +239,10 @@ impl Renderer<'_> {
             "set" => {
                 let target: Vec<&str> =
                     std::iter::from_fn(|| Some(code.take()).filter(|it| !matches!(*it, "=" | ""))).collect();
+                // This is the usual way to call a method for its effect where `do` is not on offer.
+                if target == ["_"] {
+                    return self.perform(code);
+                }
                 let value = self.expression(&mut code);
                 match target[..] {
                     [name] => drop(self.variables.insert(name.to_owned(), value)),
