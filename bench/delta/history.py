@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs the gate on a repository's latest commits that change SQL, Spark code or dbt's settings, and lists each block."""
+"""Runs the gate on the latest commits that change SQL, Spark code or dbt settings, and lists each block."""
 
 from __future__ import annotations
 
