@@ -1,6 +1,9 @@
 //! What an expression is known to be without running it.
 
+use std::cell::RefCell;
 use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
 
 use super::syntax::Function;
 use crate::delta::flow::{Flow, Table, digest};
@@ -47,6 +50,11 @@ impl Value {
             Self::List(_) | Self::Map(_) => self.children().is_empty(),
             _ => self.is_null() || self.as_str() == Some(""),
         }
+    }
+
+    /// An argument that takes one value or a list of them.
+    pub fn items(&self) -> &[Self] {
+        if let Self::List(items) = self { items } else { std::slice::from_ref(self) }
     }
 
     pub fn is_true(&self) -> bool {
@@ -117,6 +125,8 @@ pub struct Step {
 pub struct Machine {
     pub steps: Vec<Step>,
     pub spent: usize,
+    /// What each string means as SQL. The same few are asked about again and again.
+    fragments: RefCell<FxHashMap<String, Flow>>,
 }
 
 impl Machine {
@@ -189,13 +199,18 @@ impl Machine {
         let of = |label: &str| Flow { meaning: digest(label, []), ..Flow::default() };
         match value {
             Value::Object(_) => self.step(value).map(|step| step.flow.clone()).unwrap_or_default(),
-            Value::Text(text) if text.len() < 4096 => Flow { reads: [].into(), ..sql::fragment(text.as_str()) },
+            Value::Text(text) if text.len() < 4096 => self.fragment(text.as_str()),
             Value::Text(text) => of(&without_variable_names(text.as_str())),
             Value::Atom(atom) => of(&atom.to_lowercase()),
             Value::Unknown(name) if name.len() > 2 && !name.contains(char::is_lowercase) => of(name),
             Value::Unknown(_) | Value::Function(_) => Flow::default(),
             Value::List(_) | Value::Map(_) => self.combined("", value.children()),
         }
+    }
+
+    fn fragment(&self, text: &str) -> Flow {
+        let read = || Flow { reads: [].into(), ..sql::fragment(text) };
+        self.fragments.borrow_mut().entry(text.to_owned()).or_insert_with(read).clone()
     }
 
     pub fn combined<'v>(&self, label: &str, values: impl IntoIterator<Item = &'v Value>) -> Flow {
@@ -208,15 +223,18 @@ impl Machine {
     }
 
     pub fn push(&mut self, step: Step) -> Value {
-        let text: usize = step.arguments.0.iter().filter_map(|(_, value)| value.as_str()).map(str::len).sum();
-        self.spend(32 + 32 * step.flow.reads.len() + text + step.column.as_ref().map_or(0, Text::len));
+        let given = step.arguments.0.iter().filter(|_| !step.name.is_empty());
+        let text: usize = given.filter_map(|(_, value)| value.as_str()).map(str::len).sum();
+        let width = step.flow.shape.as_ref().map_or(0, |shape| shape.columns.len());
+        self.spend(32 + 32 * step.flow.reads.len() + text + width + step.column.as_ref().map_or(0, Text::len));
         self.steps.push(step);
         Value::Object(self.steps.len() - 1)
     }
 
     /// A value that is only known by what went into it.
-    pub fn derived(&mut self, flow: Flow, column: Option<Text>) -> Value {
-        let (receiver, name, arguments) = (Value::unknown(), String::new(), Arguments::default());
+    pub fn derived(&mut self, flow: Flow, column: Option<Text>, operands: &[Value]) -> Value {
+        let arguments = Arguments(operands.iter().map(|operand| (None, operand.clone())).collect());
+        let (receiver, name) = (Value::unknown(), String::new());
         self.push(Step { receiver, name, arguments, is_call: true, at: 0, flow, column, builder: None })
     }
 }
