@@ -35,12 +35,14 @@ pub struct Sources<'a> {
     pub(super) base_classes: Cache<(Side, String), Rc<[Class]>>,
     /// Whether a variable is assigned again, by the hashes of its scope and of its name.
     pub(super) reassigned: Cache<(u64, u64), bool>,
+    /// Each macro call as an ordinary call, by the hash of its source and its place.
+    pub(super) macros: Cache<u64, Result<Node, super::GapKind>>,
 }
 
 impl<'a> Sources<'a> {
     pub fn new(change: &'a Change, own_assertions: &'a BTreeMap<String, String>) -> Self {
         let (vocabularies, parsed, entries, folders, declared, packages, targets, fixtures) = Default::default();
-        let (base_classes, reassigned) = Default::default();
+        let (base_classes, reassigned, macros) = Default::default();
         Self {
             change,
             own_assertions,
@@ -54,6 +56,7 @@ impl<'a> Sources<'a> {
             fixtures,
             base_classes,
             reassigned,
+            macros,
         }
     }
 

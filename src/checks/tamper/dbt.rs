@@ -26,11 +26,9 @@ pub fn check(context: &Context<'_>) -> Vec<Suspicion> {
         .flat_map(|file| dbt::data_tests(file.new_text()))
         .collect();
     let model_change = |model: &str| {
-        context
-            .change
-            .files
-            .iter()
-            .find(|it| it.path_on(Side::Old).is_some_and(|path| stem(path) == model && extension(path) == "sql"))
+        context.change.files.iter().find(|it| {
+            it.path_on(Side::Old).is_some_and(|path| stem(path) == model && matches!(extension(path), "sql" | "py"))
+        })
     };
     for (file, old) in
         files().flat_map(|file| dbt::data_tests(file.old_text()).into_iter().map(move |test| (file, test)))

@@ -1,7 +1,7 @@
 //! Functions as values, and entering a test's helpers.
 
 use super::names::{class_body, definitions_in};
-use super::{Callable, Evaluator, Extent, Kind, Node};
+use super::{Callable, Evaluator, Extent, Kind, Node, hash_of};
 use crate::facts::caps;
 
 use crate::facts::op::Placeholder;
@@ -170,8 +170,11 @@ impl Evaluator<'_> {
         if conventions.is_printing_macro(&node.text) {
             return node.clone();
         }
-        match conventions.expand_macro(source) {
-            Ok(call) => self.value(&respanned(&call, &node.span)),
+        let expand = || conventions.expand_macro(source).map(|call| respanned(&call, &node.span));
+        let expanded =
+            self.sources.macros.borrow_mut().entry(hash_of((source, &node.span))).or_insert_with(expand).clone();
+        match expanded {
+            Ok(call) => self.value(&call),
             Err(why) => {
                 self.stop_at(why);
                 node.clone()
