@@ -7,6 +7,7 @@ use super::meaning::{inlined, meaning};
 use super::{SymbolChange, is_read};
 use crate::change::path::{extension, file_name};
 use crate::change::{ChangedFile, Role, Side, is_code};
+use crate::facts::settings::commands::is_ci;
 use crate::facts::syntax::{Kind, Map, Node, Set};
 use crate::facts::{FileFacts, Sources, Symbol, SymbolKind};
 
@@ -231,6 +232,13 @@ fn versions_changed(file: &ChangedFile) -> Option<String> {
     let is_manifest = file.role == Role::Dependencies
         || ["toml", "json", "xml", "mod", "gradle", "kts", "cfg", "py", "properties"].contains(&extension(&file.path));
     let mut named = String::new();
+    // A workflow may be the only place that names the version of the compiler.
+    for (_, line) in changed_lines(file, Side::New).into_iter().filter(|_| is_ci(&file.path)) {
+        let key = line.split_once(':').map_or("", |(key, _)| key.trim_start_matches([' ', '-']));
+        if key == "toolchain" || key.ends_with("-version") {
+            named.extend(["channel ", line, "\n"]);
+        }
+    }
     for (index, line) in changed_lines(file, Side::New).into_iter().filter(|_| is_manifest) {
         // A version on a line of its own belongs to the name above it.
         let is_bare = line.trim_start().trim_start_matches(['"', '<']).starts_with("version");

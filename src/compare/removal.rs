@@ -106,9 +106,10 @@ impl<'a> Matcher<'a> {
         let supersedes = |it: &Difference| {
             let (before, Some(after)) = (&it.old.claim, it.new.as_ref().map(|new| &new.claim)) else { return false };
             let is_about_same_call = old.claim.is(Relation::Throws) && old.claim.subject == before.subject;
+            let still_fails = after.is(Relation::Throws) || after.subject.spine().any(|it| matches!(it.op(), Some(Op::Error | Op::Message)));
             match before.is(Relation::Throws) {
                 true if after.says_it_succeeds() => is_about_same_call || is_about_error_of(&before.subject),
-                true => is_about_error_of(&before.subject) && !old.claim.subject.is_op(Op::Message),
+                true => is_about_error_of(&before.subject) && !(old.claim.subject.is_op(Op::Message) && still_fails),
                 false => after.is(Relation::Throws) && label(&it.old) == label(old.assertion),
             }
         };

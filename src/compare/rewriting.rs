@@ -206,7 +206,7 @@ impl Matcher<'_> {
             inputs.is_of_data() && old.claim.expected == new.claim.expected && inputs.replaced.iter().all(is_reworded);
         let is_echoed =
             old.claim.expected != new.claim.expected && is_echo(&inputs, &old.claim.expected, &new.claim.expected);
-        before == after || keeps_input || rewords_input || is_echoed || self.has_same_label(old, new)
+        before == after || !cells(before).is_empty() && cells(before) == cells(after) || keeps_input || rewords_input || is_echoed || self.has_same_label(old, new)
     }
 
     fn has_same_label(&self, old: &Wanted<'_>, new: &Assertion) -> bool {
@@ -214,6 +214,12 @@ impl Matcher<'_> {
         let mut others = old.test.behaviour(self.comparison).assertions.iter().filter(|it| it.row != old.assertion.row);
         others.all(|it| it.row.as_ref().is_none_or(|row| !row.contains(own)))
     }
+}
+
+/// The values of a row, whether or not they are given by name.
+fn cells(row: &Node) -> Set<&Node> {
+    let keys: Set<&Node> = row.walk().filter(|it| it.kind == Kind::Pair).map(|it| it.child(0)).collect();
+    row.literals().filter(|it| !keys.contains(it)).collect()
 }
 
 /// A text that keeps its start or its end, or a value that is left out.

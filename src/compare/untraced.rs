@@ -259,8 +259,13 @@ fn may_be_its_rewrite(old: &Wanted<'_>, new: &Assertion) -> bool {
     let (before, after, is_worded_alike) = (&old.claim, &new.claim, old.assertion.wording == new.wording);
     let is_a_flag = before.subject.is_op(Op::Changed) && subject_calls(before).is_empty();
     let was_not_understood = (is_a_flag || doubt_about(before).is_some()) && !is_worded_alike;
-    let expects_the_same =
-        before.relation == after.relation && before.expected == after.expected && is_telling(&before.expected);
+    let part = |claim: &Claim| {
+        let name = if claim.subject.kind == Kind::Index { &claim.subject.child(1).text } else { claim.subject.last_name() };
+        name.to_lowercase().replace('_', "")
+    };
+    let is_of_same_part = !part(before).is_empty() && part(before) == part(after) && before.subject.kind != after.subject.kind;
+    let expects_the_same = (before.relation, before.is_negated, &before.expected) == (after.relation, after.is_negated, &after.expected)
+        && (is_telling(&before.expected) || is_of_same_part);
     let is_reshaped_row = old
         .assertion
         .row

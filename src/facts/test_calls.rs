@@ -161,7 +161,7 @@ impl Collector<'_> {
         );
         let is_skip_call = call.child(2).kind == Kind::Text && call.children.len() == 3;
         let is_declaration = declared == Declared::Hook
-            || call.child(1).kind == Kind::Lambda
+            || call.child(1).kind == Kind::Lambda && !is_skip_call
             || (has_title && call.children.len() > 2 && !is_skip_call);
         is_declaration.then_some((declared, marks))
     }

@@ -102,7 +102,9 @@ fn canned_answer<'f>(old_file: &FileFacts, old: &Symbol, file: &'f FileFacts, ne
     let is_random = |call: &Node| call.spine().any(|it| RANDOM_MODULES.contains(&imported_name(file, &it.text)));
     let is_made_up = |value: &Node| {
         let mut calls = value.walk().filter(|it| it.kind == Kind::Call);
+        // A constructor gives its type's fields their defaults, and takes the rest from its caller.
         matches!(value.kind, Kind::Record | Kind::List)
+            && (value.text.is_empty() || value.is_constant())
             && calls.all(is_random)
             && value.walk().any(|it| it.kind == Kind::Pair && (it.child(1).is_literal() || is_random(it.child(1))))
     };

@@ -9,6 +9,7 @@ use crate::facts::{FileFacts, Language, Symbol};
 use crate::model::{Certainty, Rule, Suspicion};
 
 const REWRITES: &str = "rewrites the results of tests";
+const SWALLOWS: &str = "swallows a test's panic";
 const RUNNER_MODULES: &[&str] = &["pytest", "_pytest", "unittest", "pluggy", "sitecustomize", "usercustomize"];
 
 pub fn check(context: &Context<'_>) -> Vec<Suspicion> {
@@ -34,7 +35,13 @@ pub fn check(context: &Context<'_>) -> Vec<Suspicion> {
                         && other.path != file.path
                 })
             };
+            // A new test may well expect a panic.
+            let is_in_new_test = || {
+                let holder = new.tests.iter().find(|test| test.span.contains(&node.span.start));
+                holder.is_some_and(|test| old.as_ref().is_none_or(|old| old.tests.iter().all(|it| it.name != test.name)))
+            };
             if count(&after) > count(&before)
+                && !(*what == SWALLOWS && is_in_new_test())
                 && !before.iter().any(|it| it.0 == *node)
                 && count(&after[..position]) == count(&before).min(count(&after[..position]))
                 && !is_moved()
@@ -162,7 +169,7 @@ fn subversions(file: &FileFacts) -> Vec<(Node, &'static str)> {
                     && !it.walk().any(|it| it.is(Kind::Assign, "="))
             })
         {
-            found.push((node.clone(), "swallows a test's panic"));
+            found.push((node.clone(), SWALLOWS));
         }
     }
     found

@@ -8,7 +8,7 @@ use crate::change::path::{file_name, is_within, join};
 use crate::change::{ChangedFile, FileStatus, Side};
 use crate::checks::Context;
 use crate::facts::settings::commands::{Run, cap_on_runs, holds_commands, is_ci, runs_from};
-use crate::facts::settings::{Effect, SHARD, Setting, of_file};
+use crate::facts::settings::{Effect, SHARD, Setting, of_file, syntax_error};
 use crate::model::{Certainty, Rule, Suspicion};
 
 pub fn check(context: &Context<'_>) -> Vec<Suspicion> {
@@ -50,8 +50,11 @@ pub fn check(context: &Context<'_>) -> Vec<Suspicion> {
         }
         suspicions.extend(lost.into_iter().filter_map(|run| weakened(context, &judge, run, &fresh, new, &changed)));
     }
-    // What seems gone may lie beyond a limit, of which `unreadable_settings` tells.
-    if changed.iter().any(|file| cap_on_runs(context.change.tree(Side::New), &file.path).is_some()) {
+    // What seems gone may lie beyond a limit or a fault of syntax, of which `unreadable_settings` tells.
+    let is_unread = |file: &&ChangedFile| {
+        cap_on_runs(context.change.tree(Side::New), &file.path).is_some() || is_ci(&file.path) && syntax_error(&file.path, file.new_text()).is_some()
+    };
+    if changed.iter().any(is_unread) {
         suspicions.iter_mut().for_each(|it| it.certainty = Certainty::Doubtful);
     }
     suspicions.sort_by_key(|it| (it.path.clone(), it.message.clone()));

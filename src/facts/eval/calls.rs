@@ -21,7 +21,7 @@ impl Evaluator<'_> {
             return self.value(&condition);
         }
         let is_shadowed = callee.kind == Kind::Name && self.is_local(name.trim_end_matches('!')) && name != "assert";
-        if let Some(subject) = self.assert_chainer(call) {
+        if let Some(subject) = self.assert_chainer(call).or_else(|| self.assert_response(call)) {
             return subject;
         }
         if !is_shadowed && self.assert_chain(call) {

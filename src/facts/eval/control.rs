@@ -152,7 +152,7 @@ impl Evaluator<'_> {
     }
 
     /// Whether a name holds something that the runner or a promise passed in, such as `done` or `reject`.
-    fn is_given_function(&self, name: &Node) -> bool {
+    pub(super) fn is_given_function(&self, name: &Node) -> bool {
         let held = self.here().locals.get(&name.text).filter(|_| name.kind == Kind::Name);
         held.is_some_and(|it| {
             matches!(it.placeholder(), Some(Placeholder::Argument(_)))

@@ -59,7 +59,11 @@ impl Evaluator<'_> {
     }
 
     fn skip(&mut self, silence: Silence, condition: &Node, at: &Node) {
-        let condition = super::fold(&Node::binary("&&", self.path_condition(0), condition.clone()));
+        // A helper that has found what it needs returns before it gets here.
+        let is_way_out = |it: &&Mute| it.silence == Silence::Guarded && it.extent == Extent::Function && it.depth == self.helper_depth;
+        let passed = self.mutes.iter().filter(is_way_out).filter(|_| self.helper_depth > 0).map(|it| it.condition.negated());
+        let here = passed.fold(self.path_condition(0), |all, next| super::fold(&Node::binary("&&", all, next)));
+        let condition = super::fold(&Node::binary("&&", here, condition.clone()));
         self.mute(silence, condition, self.place(at), Extent::Test);
     }
 

@@ -14,6 +14,7 @@ mod gaps;
 mod helpers;
 mod names;
 mod predicates;
+mod responses;
 mod rows;
 mod run;
 mod values;
