@@ -34,7 +34,9 @@ inputs:
   binary:
     description: The path of a patchgate binary to use, in place of a release or a build.
   sha256:
-    description: The checksum that the release's binary must have, in place of the one published with it.
+    description: The checksum that the binary must have. With it, the action is never built from source.
+  release-token:
+    description: A token that can read the releases of a private copy of this action. The default is `token`.
 
 outputs:
   verdict:
@@ -53,6 +55,7 @@ runs:
       env:
         BINARY: ${{ inputs.binary }}
         SHA256: ${{ inputs.sha256 }}
+        GITHUB_TOKEN: ${{ inputs.release-token || inputs.token }}
         SOURCE_REPOSITORY: ${{ github.action_repository }}
         SOURCE_REF: ${{ github.action_ref }}
       run: bash "$GITHUB_ACTION_PATH/action/find.sh"
@@ -73,9 +76,9 @@ runs:
         BINARY: ${{ steps.find.outputs.binary }}
       run: bash "$GITHUB_ACTION_PATH/action/build.sh"
 
-    # Saved now, and not at the job's end, when the pull request's code will have run.
+    # Saved now, and not at the job's end, when the pull request's code will have run. A comment's job may not save.
     - name: Save the build
-      if: steps.build.outcome == 'success'
+      if: steps.build.outcome == 'success' && github.event_name != 'issue_comment'
       uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
         path: ${{ steps.find.outputs.binary }}

@@ -26,8 +26,7 @@ jobs:
     needs: draft
     strategy:
       matrix:
-        # The oldest Ubuntu, so that its C library is found on the newer ones.
-        runner: [ubuntu-22.04, ubuntu-22.04-arm, macos-latest]
+        runner: [ubuntu-24.04, ubuntu-24.04-arm, macos-latest]
     runs-on: ${{ matrix.runner }}
     permissions:
       contents: write # to add the binary
@@ -35,10 +34,16 @@ jobs:
       - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
         with:
           persist-credentials: false
+      - name: Build against an old C library, which every Linux runner can load
+        if: runner.os == 'Linux'
+        run: docker run --rm --volume "$PWD:/source" --workdir /source rust:1.95-bullseye cargo build --release --locked
       - name: Build
+        if: runner.os != 'Linux'
         run: |
           rustup toolchain install 1.95 --profile minimal
           cargo +1.95 build --release --locked
+      - name: Try the binary
+        run: |
           target/release/patchgate --version
           cp target/release/patchgate "patchgate-$RUNNER_OS-$RUNNER_ARCH"
       - run: gh release upload "$GITHUB_REF_NAME" "patchgate-$RUNNER_OS-$RUNNER_ARCH" --clobber

@@ -15,7 +15,7 @@ use super::queue::Setback;
 use super::reading::Live;
 use super::store::subjects::Row;
 use crate::github::client::Client;
-use crate::github::model::NAME;
+use crate::github::model::{NAME, PULL_REQUEST_MARK};
 use crate::model::{Report, Severity};
 use crate::report::github::{Annotation, annotations};
 use crate::report::markdown::escape::clip;
@@ -206,7 +206,10 @@ impl<'a> CheckRuns<'a> {
     }
 
     fn prefix(&self) -> String {
-        self.row.subject.pull_number().map_or_else(|| "queue:".to_owned(), |number| format!("pr:{number}:"))
+        self.row
+            .subject
+            .pull_number()
+            .map_or_else(|| "queue:".to_owned(), |number| format!("{PULL_REQUEST_MARK}{number}:"))
     }
 
     async fn save(&self) -> Result<(), Setback> {

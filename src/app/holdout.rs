@@ -11,6 +11,7 @@ use super::queue::Setback;
 use super::reading::{self, Repository};
 use super::store::subjects::Subject;
 use crate::error::{Explain, Result};
+use crate::evidence::trees::files;
 
 /// In the same account, with a folder for each repository.
 const REPOSITORY: &str = "patchgate-holdout";
@@ -65,7 +66,17 @@ async fn from_repository(app: &App, of: &Subject, owner: &str, name: &str, scrat
     let mirror = Mirror::new(app.disk.repository(source.id).await?);
     let branch = format!("refs/heads/{}", source.default_branch);
     let subject = Subject { repository_id: source.id, ..of.clone() };
-    let [commit] = reading::fetch(app, &subject, &mirror, &source.clone_url, [&branch]).await?;
     let folder = scratch.join("holdout");
-    Ok(if mirror.export(&commit, name, &folder).await? { Holdout::Ready(folder) } else { Holdout::None })
+    let export = async {
+        let [commit] = reading::fetch(app, &subject, &mirror, &source.clone_url, [&branch]).await?;
+        Ok(mirror.export(&commit, name, &folder).await?)
+    };
+    Ok(match mirror.guard(export, |_| true).await? {
+        false => Holdout::None,
+        true if files::is_self_contained(&folder) => Holdout::Ready(folder),
+        // It would be followed on the App's own machine.
+        true => {
+            Holdout::Withheld(format!("a link in {owner}/{REPOSITORY} leads nowhere, or out of `{name}`. Remove it."))
+        }
+    })
 }

@@ -12,8 +12,7 @@ use tokio::process::Command;
 use super::mirror::Mirror;
 use super::settings::{Network, Settings};
 use super::store::judgements::Brief;
-use crate::change::{Head, Source};
-use crate::config::Policy;
+use crate::change::{Head, Repo, Source};
 use crate::config::run::{Caps, SandboxMode};
 use crate::error::{Error, Explain, Result};
 use crate::evidence::sandbox::Sandbox;
@@ -157,7 +156,7 @@ impl Order {
             request.run.holdout_log = holdout.is_some().then(|| self.holdout_log.clone());
             return crate::pipeline::check(&request);
         }
-        let policy = Policy::parse(&self.brief.policy)?;
+        let policy = Repo::open(&self.mirror)?.policy_file(&self.brief.policy_from)?.policy()?;
         let is_on = |check: Check| !policy.skip.contains(&check);
         if Check::ALL.into_iter().any(|check| check.runs_code() && is_on(check)) {
             // The pipeline would go on to run the code, which is another job's task.

@@ -140,14 +140,7 @@ impl Look<'_> {
         let earlier = previous.as_ref().map(|previous| &previous.record);
         let mut record = Record::new(judgement.report.clone(), &self.live.base_branch, started, earlier);
         let delivery = Delivery { comment: true, answers: true, ..Delivery::default() };
-        let published = match thread.publish(&mut record, &delivery).await {
-            // A locked or full conversation takes no comment, and that must not keep the check from concluding.
-            Err(error) if error.is(403) || error.is(422) => {
-                tracing::warn!(cause = error.message, "cannot comment; the check alone has the verdict");
-                thread.publish(&mut record, &Delivery::default()).await?
-            }
-            published => published?,
-        };
+        let published = thread.publish(&mut record, &delivery).await?;
         if published.superseded {
             // Nothing of this attempt is kept, so the next starts later than whatever it met.
             let previous = previous.map(|previous| Posted { judgement: String::new(), ..previous });
@@ -190,11 +183,10 @@ impl Look<'_> {
     async fn thread(&self, policy: Option<&str>) -> Result<Thread, Setback> {
         let repo = self.live.repository.full_name.clone();
         let settings = match policy {
-            Some(policy) => Settings::parse(Some(policy)),
+            Some(policy) => Settings::of(&crate::change::Content::Text(policy.into())),
             None => Settings::fetch(&self.client, &repo).await?,
         };
-        let login = self.app.github.login().await?.to_owned();
-        Ok(Thread { client: self.client.clone(), repo, number: self.live.number, login, settings })
+        Ok(Thread::new(self.client.clone(), &repo, self.live.number, self.app.github.login().await?, settings))
     }
 }
 

@@ -12,16 +12,25 @@ use tokio::process::Command;
 use super::disk::Claim;
 use super::queue::Setback;
 use super::settings::DATA_REMEDY;
+use crate::change::{Content, Repo};
 use crate::error::{Error, Explain, Result};
+use crate::evidence::trees::files;
+use crate::model::Report;
 
 const GIT_TIME: Duration = Duration::from_secs(30 * 60);
 /// Beyond this, a job gives up its slot rather than wait behind a long fetch.
 const LOCK_PATIENCE: Duration = Duration::from_secs(2);
+/// A file in the mirror that tells it from the one that it replaced.
+const EDITION: &str = "edition";
 const REMEDY: &str = "Check that the App can read the repository's contents, and that this machine reaches GitHub.";
 
 /// What git needs to reach a server from behind a proxy or with a private authority.
-const PASSED_VARIABLES: [&str; 9] = [
+const PASSED_VARIABLES: [&str; 13] = [
     "PATH",
+    "ALL_PROXY",
+    "all_proxy",
+    "HTTP_PROXY",
+    "http_proxy",
     "HTTPS_PROXY",
     "https_proxy",
     "NO_PROXY",
@@ -94,11 +103,44 @@ impl Mirror {
         Ok(commits)
     }
 
-    /// Reads something from a commit's tree. None if the path is not there.
-    pub fn text(&self, commit: &str, path: &str) -> Option<String> {
-        let repo = git2::Repository::open_bare(self.path()).ok()?;
-        let blob = repo.revparse_single(&format!("{commit}:{path}")).ok()?.peel_to_blob().ok()?;
-        String::from_utf8(blob.content().to_vec()).ok()
+    pub fn policy_file(&self, commit: &str) -> Result<Content> {
+        Repo::open(&self.path())?.policy_file(commit)
+    }
+
+    /// Does work on the mirror, which is only a cache. If that goes badly and the mirror is damaged, the mirror is
+    /// discarded and the result is a setback, so that the next try fetches everything anew.
+    pub async fn guard<T>(
+        &self,
+        work: impl Future<Output = Result<T, Setback>>,
+        went_well: impl Fn(&T) -> bool,
+    ) -> Result<T, Setback> {
+        let edition = || fs::read(self.path().join(EDITION)).ok();
+        let (had_mirror, before) = (self.path().exists(), edition());
+        let outcome = work.await;
+        if outcome.as_ref().map_or_else(|setback| setback.weight() == 0, went_well) {
+            return outcome;
+        }
+        if self.path().exists() && !self.is_sound().await {
+            let _lock = self.lock().await?;
+            if !had_mirror || edition() == before {
+                files::remove(&self.path());
+            }
+        } else if !had_mirror || (self.path().exists() && edition() == before) {
+            return outcome;
+        }
+        Err(Error::new("the mirror of the repository was damaged, and is fetched anew", DATA_REMEDY).into())
+    }
+
+    /// A full `git fsck` would also object to harmless oddities in the repository's history.
+    async fn is_sound(&self) -> bool {
+        let indexes = files::list(&self.path().join("objects/pack")).into_iter();
+        let indexes: Vec<PathBuf> = indexes.filter(|file| file.extension().is_some_and(|it| it == "idx")).collect();
+        let (mut history, mut packs) = (self.git(&[]), self.git(&[]));
+        history.args(["fsck", "--connectivity-only", "--no-dangling"]).stdin(Stdio::null());
+        packs.arg("verify-pack").args(&indexes).stdin(Stdio::null());
+        git2::Repository::open_bare(self.path()).is_ok()
+            && finish(history, "check the mirror").await.is_ok()
+            && (indexes.is_empty() || finish(packs, "check the mirror").await.is_ok())
     }
 
     /// Writes the files of one top-level folder of a commit to `target`. False if it has no such folder.
@@ -136,6 +178,7 @@ impl Mirror {
             let draft = tempfile::tempdir_in(&self.claim.path)?;
             let mut options = git2::RepositoryInitOptions::new();
             git2::Repository::init_opts(draft.path(), options.bare(true).external_template(false))?;
+            fs::write(draft.path().join(EDITION), super::random_id())?;
             fs::rename(draft.keep(), self.path())?;
         }
         for folder in ["", "refs/fetched", "objects", "objects/info", "objects/pack"] {
@@ -161,6 +204,11 @@ impl Mirror {
         git.current_dir(&self.claim.path).kill_on_drop(true);
         git
     }
+}
+
+/// Whether every check that has had its turn came to an end.
+pub fn is_whole(report: &Report) -> bool {
+    report.unfinished().all(|result| !report.is_final && result.name.runs_code())
 }
 
 async fn finish(mut git: Command, purpose: &str) -> Result<()> {

@@ -7,6 +7,7 @@
 
 mod auth;
 mod check_run;
+mod connections;
 mod disk;
 mod event;
 pub mod history;
@@ -130,9 +131,7 @@ async fn answer(tasks: &mut JoinSet<()>, address: &str, routes: axum::Router) ->
     if let Ok(address) = listener.local_addr() {
         tracing::info!("listening on http://{address}");
     }
-    tasks.spawn(async {
-        let _ = axum::serve(listener, routes).await;
-    });
+    tasks.spawn(connections::serve(listener, routes));
     Ok(())
 }
 

@@ -7,12 +7,11 @@ use serde::Deserialize;
 use super::auth::Scope;
 use super::event::MERGE_QUEUE_PREFIX;
 use super::judge::{self, Stage};
-use super::mirror::Mirror;
+use super::mirror::{self, Mirror};
 use super::queue::{self, Setback};
 use super::store::judgements::{Brief, Judgement};
 use super::store::subjects::{Row, Subject};
 use super::{App, random_id};
-use crate::config::POLICY_FILE;
 use crate::error::Error;
 use crate::github::client::Client;
 use crate::github::{model, record};
@@ -190,10 +189,13 @@ async fn fetch_and_read(
     let mirror = Mirror::new(app.disk.repository(subject.repository_id).await?);
     let default_branch = format!("refs/heads/{}", live.repository.default_branch);
     let wanted = [live.head.as_str(), &live.base, &default_branch];
-    [_, brief.base, brief.policy_from] = fetch(app, subject, &mirror, &brief.clone_url, wanted).await?;
-    brief.policy = mirror.text(&brief.policy_from, POLICY_FILE).unwrap_or_default();
-    let scratch = app.disk.scratch().await?;
-    Ok(judge::judge(&app.settings, &mirror, &scratch.0.path, brief, Stage::Read).await?)
+    let read = async {
+        [_, brief.base, brief.policy_from] = fetch(app, subject, &mirror, &brief.clone_url, wanted).await?;
+        mirror.policy_file(&brief.policy_from)?.text().unwrap_or_default().clone_into(&mut brief.policy);
+        let scratch = app.disk.scratch().await?;
+        Ok(judge::judge(&app.settings, &mirror, &scratch.0.path, brief, Stage::Read).await?)
+    };
+    mirror.guard(read, mirror::is_whole).await
 }
 
 /// With a token that can do nothing but read this repository. A fork's commits are in it too.

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::holdout::{self, Holdout};
 use super::judge::{self, Stage};
-use super::mirror::Mirror;
+use super::mirror::{self, Mirror};
 use super::queue::{self, Setback};
 use super::store::judgements::Judgement;
 use super::store::subjects::Subject;
@@ -53,11 +53,20 @@ pub async fn perform(app: &App, subject: &Subject, id: &str, failures: i64) -> R
 
 /// Gives the final report, and whether hidden tests ran.
 async fn run(app: &App, subject: &Subject, judgement: &Judgement) -> Result<(Report, bool), Setback> {
-    let (started, brief) = (Instant::now(), &judgement.brief);
     let mirror = Mirror::new(app.disk.repository(subject.repository_id).await?);
+    mirror.guard(run_from(&mirror, app, subject, judgement), |(report, _)| mirror::is_whole(report)).await
+}
+
+async fn run_from(
+    mirror: &Mirror,
+    app: &App,
+    subject: &Subject,
+    judgement: &Judgement,
+) -> Result<(Report, bool), Setback> {
+    let (started, brief) = (Instant::now(), &judgement.brief);
     let commits = [brief.head.as_str(), &brief.base, &brief.policy_from];
     if !mirror.has(&commits) {
-        reading::fetch(app, subject, &mirror, &brief.clone_url, commits).await?;
+        reading::fetch(app, subject, mirror, &brief.clone_url, commits).await?;
     }
     let scratch = app.disk.scratch().await?;
     let holdout = if Policy::parse(&brief.policy).is_ok_and(|policy| policy.skip.contains(&Check::Holdout)) {
@@ -72,7 +81,7 @@ async fn run(app: &App, subject: &Subject, judgement: &Judgement) -> Result<(Rep
     tracing::info!(head = brief.head, "running");
     let folder = if let Holdout::Ready(folder) = &holdout { Some(folder.clone()) } else { None };
     let has_holdout = folder.is_some();
-    let judged = judge::judge(&app.settings, &mirror, &scratch.0.path, brief, Stage::Run { holdout: folder }).await;
+    let judged = judge::judge(&app.settings, mirror, &scratch.0.path, brief, Stage::Run { holdout: folder }).await;
     app.metrics.running.observe(started.elapsed().as_secs_f64());
     let mut report = judged.unwrap_or_else(|error| {
         tracing::error!(cause = error.cause, "the run broke down");

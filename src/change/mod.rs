@@ -1,10 +1,15 @@
 //! A pull request as two git trees, and the files that differ between them.
 
+mod annex;
+mod checkout;
 mod content;
+mod ends;
+mod git;
 pub mod limits;
 pub mod open;
 pub mod patch;
 pub mod path;
+mod repo;
 mod role;
 mod tree;
 
@@ -12,12 +17,14 @@ use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::path::PathBuf;
 
-use git2::{Delta, DiffFindOptions, DiffOptions, Oid, Repository};
+use git2::{Delta, DiffFindOptions, DiffOptions, Oid};
 
 use crate::config::{POLICY_FILE, PathPolicy, Policy};
 use crate::error::{Error, Explain, Result};
 pub use crate::model::FileStatus;
 pub use content::{Content, Hunk, hunks, line_after};
+pub use ends::Ends;
+pub use repo::{Repo, ignore_unreadable_settings};
 pub use role::{Role, is_code};
 pub use tree::{Entry, MODE_SUBMODULE, MODE_SYMLINK, Tree};
 
@@ -38,20 +45,6 @@ pub enum Head {
     WorkingTree,
     Revision(String),
     Patch(PathBuf),
-}
-
-#[derive(Debug, Clone, Copy)]
-pub struct Ends {
-    /// The commit at the base's tip.
-    pub base: Oid,
-    /// The head's commit, or the one underneath uncommitted work.
-    pub head: Oid,
-    /// The merge base.
-    pub fork_point: Oid,
-    pub base_tree: Oid,
-    /// The merge base's tree.
-    pub old_tree: Oid,
-    pub new_tree: Oid,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -121,8 +114,7 @@ impl ChangedFile {
 }
 
 pub struct Change {
-    /// Objects written through this handle stay in memory.
-    pub repo: Repository,
+    pub repo: Repo,
     pub ends: Ends,
     pub files: Vec<ChangedFile>,
     /// The limit that the change is past. Its files are then not read.
@@ -131,13 +123,15 @@ pub struct Change {
     positions: HashMap<(Side, String), usize>,
     paths: PathPolicy,
     reading: tree::Reading,
+    landing: OnceCell<Result<Option<Oid>>>,
 }
 
-impl Tree<'_> {
+impl Content {
+    /// The policy that a file with this content sets. Every front end reads it through here.
     pub fn policy(&self) -> Result<Policy> {
-        match self.content(POLICY_FILE) {
-            Content::Absent => Ok(Policy::default()),
-            Content::Text(text) => Policy::parse(&text),
+        match self {
+            Self::Absent => Ok(Policy::default()),
+            Self::Text(text) => Policy::parse(text),
             _ => Err(Error::new(
                 format!("{POLICY_FILE} on the base is not a readable text file"),
                 "Commit it as a regular UTF-8 file, not a link, and fetch the base in full.",
@@ -146,18 +140,21 @@ impl Tree<'_> {
     }
 }
 
+impl Repo {
+    pub fn policy_file(&self, revision: &str) -> Result<Content> {
+        let id = open::tree_of(self, open::commit(self, revision)?)?;
+        Ok(Tree { repo: self, reading: &tree::Reading::default(), id }.content(POLICY_FILE))
+    }
+}
+
 impl Change {
     /// Reads the change, and the policy that judges it.
     pub fn open(source: &Source) -> Result<(Self, Policy)> {
-        let repo = open::repository(&source.repo)?;
-        let ends = find_ends(&repo, source)?;
-        let policy_tree = match &source.policy_from {
-            Some(revision) => open::tree_of(&repo, open::commit(&repo, revision)?)?,
-            None => ends.base_tree,
-        };
-        let (files, excess, positions, paths, reading) = Default::default();
-        let mut change = Self { repo, ends, files, excess, positions, paths, reading };
-        let policy = change.tree_with_id(policy_tree).policy()?;
+        let repo = Repo::open(&source.repo)?;
+        let ends = Ends::find(&repo, source)?;
+        let policy = repo.policy_file(source.policy_from.as_ref().unwrap_or(&ends.base.to_string()))?.policy()?;
+        let (files, excess, positions, paths, reading, landing) = Default::default();
+        let mut change = Self { repo, ends, files, excess, positions, paths, reading, landing };
         change.paths = policy.paths.clone();
         match change.diff_within_limits(ends.old_tree, ends.new_tree)? {
             Ok(files) => change.files = files,
@@ -186,16 +183,8 @@ impl Change {
 
     /// The head merged into the base's tip, which is what lands. `None` if they conflict.
     pub fn merged_tree(&self) -> Result<Option<Tree<'_>>> {
-        let Ends { base_tree, old_tree, new_tree, .. } = self.ends;
-        if base_tree == old_tree {
-            return Ok(Some(self.tree(Side::New)));
-        }
-        let merge = || {
-            let tree = |id| self.repo.find_tree(id);
-            let mut index = self.repo.merge_trees(&tree(old_tree)?, &tree(base_tree)?, &tree(new_tree)?, None)?;
-            if index.has_conflicts() { Ok(None) } else { index.write_tree_to(&self.repo).map(Some) }
-        };
-        Ok(merge().explain("merge the head into the base", open::REPAIR)?.map(|id| self.tree_with_id(id)))
+        let landing = self.landing.get_or_init(|| self.ends.landing(&self.repo)).clone()?;
+        Ok(landing.map(|id| self.tree_with_id(id)))
     }
 
     pub fn role_of(&self, path: &str) -> Role {
@@ -232,7 +221,7 @@ impl Change {
         }
         let tree = self.tree_with_id(new);
         let entry_of = |file: git2::DiffFile<'_>| Entry {
-            path: String::from_utf8_lossy(file.path_bytes().unwrap_or_default()).into_owned(),
+            path: path::spelled(file.path_bytes().unwrap_or_default()),
             id: file.id(),
             mode: file.mode().into(),
             is_folder: false,
@@ -248,26 +237,4 @@ impl Change {
         let mut tally = limits::Tally::default();
         Ok(diff.deltas().map(|delta| tally.add(file_of(delta))).collect())
     }
-}
-
-fn find_ends(repo: &Repository, source: &Source) -> Result<Ends> {
-    let revision = match &source.head {
-        Head::Patch(file) => return patch::ends(repo, source.base.as_deref(), file),
-        Head::Revision(revision) => Some(revision.as_str()),
-        Head::WorkingTree => None,
-    };
-    let head = open::commit(repo, revision.unwrap_or("HEAD"))?;
-    let base = match &source.base {
-        Some(revision) => open::commit(repo, revision)?,
-        None => open::commit(repo, &open::default_branch(repo)?)?,
-    };
-    let fork_point = open::merge_base(repo, base, head)?;
-    Ok(Ends {
-        base,
-        head,
-        fork_point,
-        base_tree: open::tree_of(repo, base)?,
-        old_tree: open::tree_of(repo, fork_point)?,
-        new_tree: if revision.is_some() { open::tree_of(repo, head)? } else { open::working_tree(repo)? },
-    })
 }

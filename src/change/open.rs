@@ -1,43 +1,16 @@
-//! Opening a repository and finding the two ends of a change, without writing to it.
+//! Finding commits and trees in a repository, without writing to it.
 
-use std::path::Path;
+use git2::{Oid, Repository};
 
-use git2::{ErrorCode, IndexAddOption, Oid, Repository};
-
+use super::Repo;
 use crate::error::{Error, Explain, Result};
 
 pub const REPAIR: &str = "Run `git fsck`. In a partial clone, fetch again without `--filter`.";
 
-pub fn repository(folder: &Path) -> Result<Repository> {
-    // Hashing every object again on each read doubles the cost of reading.
-    git2::opts::strict_hash_verification(false);
-    let repo = Repository::discover(folder).map_err(|error| describe_failure(folder, &error))?;
-    // Trees made here (the working tree's, a merge's) stay in memory.
-    repo.odb()
-        .and_then(|objects| objects.add_new_mempack_backend(1000).map(drop))
-        .explain("open the object store", REPAIR)?;
-    Ok(repo)
-}
-
-fn describe_failure(folder: &Path, error: &git2::Error) -> Error {
-    let message = error.message().to_lowercase();
-    let remedy = if message.contains("refstorage") || message.contains("reftable") {
-        "patchgate cannot read reftable repositories. Run `git refs migrate --ref-format=files`, or check a clone."
-    } else if message.contains("object format") || message.contains("objectformat") || message.contains("sha256") {
-        "patchgate cannot read SHA-256 repositories. Check a SHA-1 copy, made with `git fast-export`."
-    } else if message.contains("partialclone") {
-        "patchgate cannot read this partial clone. Clone again without `--filter`."
-    } else if error.code() == ErrorCode::Owner {
-        "Another user owns it. Add it to `safe.directory` in your git configuration."
-    } else {
-        "Run patchgate inside a git repository, or name one with `--repo DIR`."
-    };
-    Error::new(format!("cannot open a git repository at {}: {}", folder.display(), error.message()), remedy)
-}
-
-pub fn commit(repo: &Repository, revision: &str) -> Result<Oid> {
-    let found = repo.revparse_single(revision).and_then(|object| object.peel_to_commit());
-    found.map(|commit| commit.id()).map_err(|error| {
+pub fn commit(repo: &Repo, revision: &str) -> Result<Oid> {
+    let found = repo.revparse_single(revision).and_then(|object| object.peel_to_commit()).map(|commit| commit.id());
+    let ask_git = || repo.git().id(&["rev-parse", "--verify", "--end-of-options", &format!("{revision}^{{commit}}")]);
+    found.or_else(|error| ask_git().map_err(|_| error)).map_err(|error| {
         let remedy = if repo.is_empty().unwrap_or(false) {
             "The repository has no commits. Commit the base first.".to_owned()
         } else if repo.is_shallow() {
@@ -69,12 +42,13 @@ pub fn default_branch(repo: &Repository) -> Result<String> {
     })
 }
 
-pub fn merge_base(repo: &Repository, base: Oid, head: Oid) -> Result<Oid> {
+/// There are several where each side has merged something of the other.
+pub fn merge_bases(repo: &Repository, base: Oid, head: Oid) -> Result<Vec<Oid>> {
     // The usual case needs no walk, which is slow in a long history.
     if base == head || repo.find_commit(head).is_ok_and(|head| head.parent_ids().any(|parent| parent == base)) {
-        return Ok(base);
+        return Ok(vec![base]);
     }
-    repo.merge_base(base, head).map_err(|error| {
+    repo.merge_bases(base, head).map(|all| all.to_vec()).map_err(|error| {
         let remedy = if repo.is_shallow() {
             "This is a shallow clone. Run `git fetch --unshallow`, or check out with `fetch-depth: 0`."
         } else {
@@ -84,16 +58,20 @@ pub fn merge_base(repo: &Repository, base: Oid, head: Oid) -> Result<Oid> {
     })
 }
 
-/// The working tree with its uncommitted and untracked files. The index on disk is left as it is.
-pub fn working_tree(repo: &Repository) -> Result<Oid> {
-    if repo.is_bare() {
-        return Err(Error::new("a bare repository has no working tree", "Name the head with `--head REV`."));
-    }
-    let snapshot = || {
-        let mut index = repo.index()?;
-        let mut skip_nested_repositories = |path: &Path, _: &[u8]| i32::from(path.to_string_lossy().ends_with('/'));
-        index.add_all(["*"], IndexAddOption::DEFAULT, Some(&mut skip_nested_repositories))?;
-        index.write_tree()
+/// In a partial clone, lets git fetch the files in which the commits differ from the head, as `git diff` would.
+/// What it cannot get is reported by the check that needs it.
+pub fn fetch_promised(repo: &Repo, head: Oid, others: impl Iterator<Item = Oid>) {
+    let has_promisor = |config: git2::Config| {
+        config
+            .entries(Some(r"^remote\..*\.promisor$|^extensions\.partialclone$"))
+            .is_ok_and(|mut it| it.next().is_some())
     };
-    snapshot().explain("read the working tree", "Commit the work and pass `--head HEAD`.")
+    if !repo.config().is_ok_and(has_promisor) {
+        return;
+    }
+    for other in others.collect::<std::collections::BTreeSet<_>>() {
+        if let Err(error) = repo.git().run(&["diff-tree", "-r", "--shortstat", &other.to_string(), &head.to_string()]) {
+            tracing::warn!("cannot fetch what this partial clone lacks: {error}");
+        }
+    }
 }

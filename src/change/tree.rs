@@ -38,7 +38,10 @@ impl Tree<'_> {
     pub fn entry(&self, path: &str) -> Option<Entry> {
         let mut entry = Entry { path: String::new(), id: self.id, mode: 0o040_000, is_folder: true };
         for name in path.split_terminator('/') {
-            let children = self.named_children(Some(entry).filter(|it| it.is_folder)?.id)?;
+            let Some(children) = self.named_children(Some(entry).filter(|it| it.is_folder)?.id) else {
+                self.note_unreadable(path, &Content::Missing);
+                return None;
+            };
             entry = children[children.binary_search_by(|it| it.path.as_str().cmp(name)).ok()?].clone();
         }
         Some(Entry { path: path.to_owned(), ..entry })
@@ -70,9 +73,7 @@ impl Tree<'_> {
         match self.content(path) {
             Content::Text(text) => Some(text),
             other => {
-                if let Some(obstacle) = other.obstacle() {
-                    self.reading.unreadable.borrow_mut().insert(format!("{path} {obstacle}"));
-                }
+                self.note_unreadable(path, &other);
                 None
             }
         }
@@ -97,14 +98,17 @@ impl Tree<'_> {
         files
     }
 
+    fn note_unreadable(&self, path: &str, content: &Content) {
+        self.reading.unreadable.borrow_mut().extend(content.obstacle().map(|obstacle| format!("{path} {obstacle}")));
+    }
+
     fn size_of(&self, blob: Oid) -> Option<usize> {
         Some(self.repo.odb().ok()?.read_header(blob).ok()?.0)
     }
 
     fn children(&self, folder: &Entry) -> Vec<Entry> {
         let Some(children) = self.named_children(folder.id) else {
-            let obstacle = Content::Missing.obstacle().unwrap_or_default();
-            self.reading.unreadable.borrow_mut().insert(format!("{}/ {obstacle}", folder.path));
+            self.note_unreadable(&format!("{}/", folder.path), &Content::Missing);
             return Vec::new();
         };
         children.iter().map(|child| Entry { path: super::path::join(&folder.path, &child.path), ..*child }).collect()
@@ -116,7 +120,7 @@ impl Tree<'_> {
             return Some(known.clone());
         }
         let entry_of = |child: git2::TreeEntry<'_>| Entry {
-            path: String::from_utf8_lossy(child.name_bytes()).into_owned(),
+            path: super::path::spelled(child.name_bytes()),
             id: child.id(),
             mode: child.filemode(),
             is_folder: child.kind() == Some(ObjectType::Tree),

@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use rayon::prelude::*;
 
 use super::output;
-use crate::change::{Head, Source, open};
+use crate::change::{Head, Repo, Source, open};
 use crate::error::{Error, Explain, Result};
 use crate::model::words::{count, printable};
 use crate::model::{Finding, SCHEMA_VERSION, Severity, Status, Verdict};
@@ -60,7 +60,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
 }
 
 fn history(args: &Args) -> Result<Vec<(String, String)>> {
-    let repo = open::repository(&args.repo)?;
+    let repo = Repo::open(&args.repo)?;
     let tip = repo
         .find_commit(open::commit(&repo, &args.head)?)
         .explain("read the history", "Fetch the repository again.")?;

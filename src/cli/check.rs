@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use super::{SourceArgs, output};
 use crate::change::patch::{apply, journal};
-use crate::change::{Head, Source, open};
+use crate::change::{Head, Repo, Source};
 use crate::error::{Explain, Result};
 use crate::guidance::rounds;
 use crate::model::words::count;
@@ -57,7 +57,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         args;
     let mut source = Source::from(source);
     if finish_apply {
-        return journal::finish(&open::repository(&source.repo)?).map(|()| ExitCode::SUCCESS);
+        return journal::finish(&Repo::open(&source.repo)?).map(|()| ExitCode::SUCCESS);
     }
     let piped = patch.as_deref().filter(|&path| path == "-" || is_pipe(path)).map(spool).transpose()?;
     let patch = piped.as_ref().map(|file| file.path().to_owned()).or(patch);
@@ -74,7 +74,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     }
     match patch.filter(|_| apply) {
         Some(file) if report.verdict == Verdict::Pass => {
-            let repo = open::repository(&request.source.repo)?;
+            let repo = Repo::open(&request.source.repo)?;
             let lock = journal::lock(&repo)?;
             let plan = apply::plan(&repo, request.source.base.as_deref(), &file, &report.head_tree)?;
             tracing::info!("Applied the patch: {} changed.", count(plan.commit(&repo, lock)?, "file"));

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use super::output;
-use crate::change::{Change, Head, Side, Source};
+use crate::change::{Change, Head, Repo, Side, Source};
 use crate::checks::Context;
 use crate::compare::Comparison;
 use crate::config::POLICY_FILE;
@@ -39,7 +39,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let is_bare = crate::change::open::repository(&args.repo)?.is_bare();
+    let is_bare = Repo::open(&args.repo)?.is_bare();
     let head = if is_bare { Head::Revision("HEAD".to_owned()) } else { Head::WorkingTree };
     let source = Source { repo: args.repo, base: Some("HEAD".to_owned()), head, policy_from: None };
     let mut request = Request { source, ..Request::default() };
@@ -47,7 +47,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let (change, mut policy) = Change::open(&request.source)?;
     let is_edited = change.files.iter().any(|file| file.path == POLICY_FILE);
     if args.uncommitted_policy {
-        policy = change.tree(Side::New).policy()?;
+        policy = change.tree(Side::New).content(POLICY_FILE).policy()?;
     }
     let comparison = Comparison::new(&change, &policy);
     let context = Context { request: &request, change: &change, policy: &policy, comparison: &comparison };

@@ -3,8 +3,10 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
+use std::time::Duration;
 
 use rmcp::handler::server::wrapper::Parameters;
+use rmcp::model::ProgressNotificationParam;
 use rmcp::service::RequestContext;
 use rmcp::{RoleServer, ServerHandler, ServiceExt, tool, tool_handler, tool_router};
 use schemars::JsonSchema;
@@ -18,6 +20,9 @@ use crate::report::agent;
 use crate::request::Request;
 use crate::request::run::Cancel;
 use crate::request::task::{BehaviourOption, valid_glob};
+
+/// Clients give up on a call that is silent for a minute.
+const PROGRESS_INTERVAL: Duration = Duration::from_secs(2);
 
 #[derive(Debug, Clone, clap::Args)]
 pub struct Args {
@@ -101,7 +106,11 @@ impl Server {
             }
             super::check::judge(&request).map(|report| agent::render(&report))
         });
-        call.ct.run_until_cancelled(verdict).await.unwrap_or_else(|| Err("The check was cancelled.".to_owned()))
+        tokio::select! {
+            verdict = verdict => verdict,
+            () = call.ct.cancelled() => Err("The check was cancelled.".to_owned()),
+            never = report_progress(&call) => match never {},
+        }
     }
 
     #[tool(
@@ -158,6 +167,18 @@ impl Server {
         });
         let outcome = done.await.explain("finish", "Run `patchgate check` in a shell to see why.").flatten();
         outcome.map_err(|Error { cause, remedy }| printable(&format!("Could not check: {cause}. {remedy}")))
+    }
+}
+
+/// Tells a client that asked for it how many seconds the call has taken so far.
+async fn report_progress(call: &RequestContext<RoleServer>) -> std::convert::Infallible {
+    let Some(token) = call.meta.get_progress_token() else { return std::future::pending().await };
+    let began = std::time::Instant::now();
+    loop {
+        tokio::time::sleep(PROGRESS_INTERVAL).await;
+        let progress = ProgressNotificationParam::new(token.clone(), began.elapsed().as_secs_f64());
+        // A client that has gone ends the session, and with it this call.
+        let _ = call.peer.notify_progress(progress.with_message("Still checking")).await;
     }
 }
 

@@ -10,6 +10,7 @@ mod examples;
 mod explain;
 mod hook;
 mod init;
+mod log;
 #[cfg(feature = "mcp")]
 mod mcp;
 mod mutate;
@@ -29,6 +30,7 @@ use clap::{CommandFactory, FromArgMatches, Parser};
 
 use crate::change::{Head, Source};
 use crate::error::Result;
+use crate::evidence::sandbox::warden;
 use crate::model::Verdict;
 
 /// Was this green earned? A pre-merge gate for pull requests written by coding agents.
@@ -104,13 +106,17 @@ impl From<SourceArgs> for Source {
 
 /// Runs the command line of this process, and gives its exit code.
 pub fn main() -> ExitCode {
+    if std::env::args_os().nth(1).is_some_and(|first| first == warden::FLAG) {
+        return warden::main(std::env::args_os().skip(2));
+    }
+    crate::change::ignore_unreadable_settings();
     let matches = examples::attach(Command::command()).get_matches();
     let command = Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     #[cfg(feature = "app")]
     let is_server = matches!(command, Command::Serve(_) | Command::Worker(_));
     #[cfg(not(feature = "app"))]
     let is_server = false;
-    output::start_logging(is_server);
+    log::start(is_server);
     dispatch(command).unwrap_or_else(|error| {
         output::print_error(&error);
         Verdict::Undecided.exit_code()

@@ -4,23 +4,11 @@ use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
 use anstyle::AnsiColor;
-use tracing_subscriber::EnvFilter;
 
+use super::log::inert;
 use crate::error::{Error, Explain, Result};
 use crate::model::Report;
-use crate::model::words::printable;
 use crate::report::{self, Format};
-
-/// `tracing::info!` is progress for the user. `PATCHGATE_LOG` chooses other levels.
-pub fn start_logging(is_server: bool) {
-    let filter = EnvFilter::try_from_env("PATCHGATE_LOG").unwrap_or_else(|_| EnvFilter::new("patchgate=info"));
-    let logger = tracing_subscriber::fmt().with_env_filter(filter).with_writer(anstream::stderr).with_target(false);
-    if is_server {
-        logger.init();
-    } else {
-        logger.without_time().with_level(false).init();
-    }
-}
 
 /// Prints the report, and gives the exit code of its verdict.
 pub fn deliver(report: &Report, format: Format) -> Result<ExitCode> {
@@ -40,6 +28,6 @@ pub fn print(text: &str) -> Result<()> {
 
 pub fn print_error(error: &Error) {
     let red = AnsiColor::Red.on_default().bold();
-    let (cause, remedy) = (printable(&error.cause), printable(&error.remedy));
+    let (cause, remedy) = (inert(&error.cause), inert(&error.remedy));
     let _ = writeln!(anstream::stderr(), "{red}error{red:#}: {cause}\n  {remedy}");
 }

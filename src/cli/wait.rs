@@ -6,6 +6,7 @@ use std::time::Duration;
 use git2::{Oid, Repository};
 
 use super::output;
+use crate::change::Repo;
 use crate::error::{Error, Result};
 use crate::github::client::Client;
 use crate::github::locate::Location;
@@ -45,10 +46,10 @@ fn duration(text: &str) -> Result<Duration, &'static str> {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let local = Repository::discover(".").ok();
+    let local = Repo::open(".".as_ref()).ok();
     let given = args.pull_request.as_deref();
     let in_url = given.filter(|text| text.contains("://")).and_then(|url| url.split_once("/pull/"));
-    let location = Location::find(in_url.map(|(repo, _)| repo).or(args.repo.as_deref()), local.as_ref())?;
+    let location = Location::find(in_url.map(|(repo, _)| repo).or(args.repo.as_deref()), local.as_deref())?;
     let digits = in_url.and_then(|(_, rest)| rest.split(['/', '#', '?']).next()).or(given);
     let number = digits.and_then(|digits| digits.trim_start_matches('#').parse::<u64>().ok());
     let patience = Patience { timeout: args.timeout, interval: args.interval.max(MIN_INTERVAL) };
@@ -58,7 +59,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         let (number, pushed) = match number {
             Some(number) => (number, None),
             None => {
-                let branch = Branch::find(local.as_ref(), given, &location)?;
+                let branch = Branch::find(local.as_deref(), given, &location)?;
                 (wait::pull_request_from(&client, &location.repo, &branch.owner, &branch.name).await?, branch.pushed)
             }
         };
@@ -67,7 +68,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
             _ => false,
         };
         let login = args.login.unwrap_or_default();
-        let thread = Thread { client, repo: location.repo.clone(), number, login, settings: Settings::default() };
+        let thread = Thread::new(client, &location.repo, number, &login, Settings::default());
         wait::for_verdict(&thread, &patience, is_stale).await
     })?;
     if report.review.abridged {

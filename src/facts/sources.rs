@@ -97,6 +97,12 @@ impl<'a> Sources<'a> {
         facts
     }
 
+    /// A test file that neither side holds.
+    pub fn outside_test_file(&self, path: &str, text: &str) -> Option<FileFacts> {
+        let (tree, vocabulary) = (language::parse(path, text)?, self.vocabulary(Language::of(path)?));
+        Some(FileFacts::read(path, text, &tree, true, &vocabulary))
+    }
+
     /// One side of a changed file.
     pub fn side_of(&self, file: &ChangedFile, side: Side) -> Option<Rc<FileFacts>> {
         self.facts(side, file.path_on(side)?)

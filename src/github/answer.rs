@@ -25,6 +25,35 @@ pub enum Refusal {
     Unknown(String),
     NothingPosted,
     NothingToRevoke,
+    NoRerun(NoRerun),
+}
+
+/// Why a workflow's job cannot be run again.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum NoRerun {
+    NoRun,
+    Unapproved,
+    Spent,
+}
+
+impl NoRerun {
+    /// The cause and the remedy.
+    pub fn in_english(self) -> (&'static str, &'static str) {
+        const START_ANEW: &str = "Push, or close and reopen the pull request.";
+        match self {
+            Self::NoRun => ("the gate has no run on this commit to repeat", START_ANEW),
+            Self::Unapproved => ("the gate's run has not been approved", "A maintainer can approve it under Actions."),
+            Self::Spent => ("GitHub will not repeat the run, as happens after 30 days or 50 attempts", START_ANEW),
+        }
+    }
+
+    fn in_chinese(self) -> &'static str {
+        match self {
+            Self::NoRun => "此提交上没有可重新执行的运行。请推送新提交，或关闭后重新打开拉取请求。",
+            Self::Unapproved => "本次运行尚未获得批准。维护者可以在 Actions 页面批准。",
+            Self::Spent => "GitHub 只允许在 30 天内重新运行，且最多 50 次。请推送新提交，或关闭后重新打开拉取请求。",
+        }
+    }
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -144,5 +173,9 @@ fn refused(refusal: &Refusal, words: Words) -> String {
             "`all` 只涵盖评论之前已公布的问题，目前没有这样的问题。",
         ),
         Refusal::NothingToRevoke => say("there is no such override.", "没有对应的豁免。"),
+        Refusal::NoRerun(why) => {
+            let (cause, remedy) = why.in_english();
+            say(&format!("{cause}. {remedy}"), why.in_chinese())
+        }
     }
 }

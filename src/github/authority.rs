@@ -27,10 +27,17 @@ impl<'a> Authority<'a> {
         match command {
             Command::Override(..) => self.objection_to_override(comment).await,
             _ if comment.is_edited() => Ok(Some(Refusal::Edited)),
-            // These unblock nothing, and they are how an agent speaks up.
-            Command::Dispute(..) | Command::Recheck if comment.is_by(self.pull.author()) => Ok(None),
+            Command::Dispute(..) => self.objection_to_speaking(comment).await,
+            Command::Recheck => {
+                Ok(self.objection_to_speaking(comment).await?.or(self.thread.no_rerun.map(Refusal::NoRerun)))
+            }
             _ => self.lacks(comment, RepositoryRole::Write).await,
         }
+    }
+
+    /// For the commands that unblock nothing, and that are how an agent speaks up.
+    async fn objection_to_speaking(&mut self, comment: &Comment) -> ApiResult<Option<Refusal>> {
+        if comment.is_by(self.pull.author()) { Ok(None) } else { self.lacks(comment, RepositoryRole::Write).await }
     }
 
     pub async fn objection_to_override(&mut self, comment: &Comment) -> ApiResult<Option<Refusal>> {

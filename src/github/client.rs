@@ -3,12 +3,11 @@
 use std::time::Duration;
 
 use http::{HeaderMap, Method};
-use octocrab::Octocrab;
+use octocrab::{Octocrab, ReqwestClientConfig};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::error::{Error, Explain, Result};
-use crate::model::words::printable;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 const DEFAULT_PATIENCE: Duration = Duration::from_secs(15 * 60);
@@ -90,7 +89,9 @@ impl Client {
             return Err(Error::new("the token holds characters that no token has", "Copy it again."));
         }
         let builder = Octocrab::builder().base_uri(api_url.trim_end_matches('/')).explain("use the API", URL_REMEDY)?;
-        let crab = builder.build().explain("set up HTTPS", "Install the system's CA certificates.")?;
+        // This client honours HTTPS_PROXY, HTTP_PROXY and NO_PROXY, which octocrab's own does not.
+        let crab = builder.build_with_reqwest(ReqwestClientConfig::Default).map_err(|error| root_cause(&error));
+        let crab = crab.explain("set up HTTPS", "Install the system's CA certificates.")?;
         let millis = std::env::var("PATCHGATE_GITHUB_TIMEOUT_MS").ok().and_then(|text| text.parse::<u32>().ok());
         let timeout = millis.map_or(DEFAULT_TIMEOUT, |millis| Duration::from_millis(millis.into()));
         Ok(Self { crab, token, timeout, patience: DEFAULT_PATIENCE, observer: |_, _| {} })
@@ -109,6 +110,11 @@ impl Client {
     /// Caps the time that one operation spends waiting to try again.
     pub fn with_patience(self, patience: Duration) -> Self {
         Self { patience, ..self }
+    }
+
+    /// For one call.
+    pub fn timeout(&self) -> Duration {
+        self.timeout
     }
 
     pub fn backoff(&self) -> Backoff {
@@ -233,7 +239,7 @@ impl Backoff {
             return Err(error);
         }
         self.patience -= delay;
-        tracing::info!("{}; trying again in {:.1} s", printable(&error.message), delay.as_secs_f64());
+        tracing::info!("{}; trying again in {:.1} s", error.message, delay.as_secs_f64());
         tokio::time::sleep(delay).await;
         Ok(())
     }

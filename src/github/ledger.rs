@@ -153,6 +153,10 @@ impl Ledger {
         Ok(ledger)
     }
 
+    pub fn owes_a_run(&self) -> bool {
+        self.owed.iter().any(|(_, promises_run)| *promises_run)
+    }
+
     /// An override lasts only while its comment stands as written and its writer keeps the right to give it.
     async fn replay(
         &mut self,

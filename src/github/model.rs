@@ -8,6 +8,8 @@ pub const NAME: &str = "patchgate";
 /// The App behind every workflow's jobs and `GITHUB_TOKEN`.
 pub const ACTIONS_APP: &str = "github-actions";
 pub const ACTIONS_LOGIN: &str = "github-actions[bot]";
+/// How the `external_id` of the App's check on a pull request begins.
+pub const PULL_REQUEST_MARK: &str = "pr:";
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default)]
@@ -105,6 +107,7 @@ pub struct CheckRun {
     pub status: String,
     pub conclusion: Option<String>,
     pub app: Option<App>,
+    external_id: Option<String>,
     #[serde(default)]
     pub output: CheckOutput,
 }
@@ -112,6 +115,13 @@ pub struct CheckRun {
 impl CheckRun {
     pub fn app(&self) -> &str {
         self.app.as_ref().map_or("", |app| &app.slug)
+    }
+
+    /// Whether the gate's App made it. Code scanning names a check after the tool that wrote the SARIF, too.
+    pub fn is_of_gate_app(&self) -> bool {
+        let is_marked = self.external_id.as_ref().is_some_and(|id| id.starts_with(PULL_REQUEST_MARK));
+        let has_seal = self.output.summary.as_ref().is_some_and(|summary| summary.contains("<!-- ["));
+        self.app() != ACTIONS_APP && (is_marked || has_seal)
     }
 
     pub fn is_completed(&self) -> bool {

@@ -47,6 +47,11 @@ pub fn vouches(status: &CommitStatus, seal: &str) -> bool {
     status.description.as_ref().is_some_and(|description| description.ends_with(seal))
 }
 
+/// Whether the status vouches for any comment. One that could not be posted, or a run that was stopped, leaves none.
+pub fn is_sealed(status: &CommitStatus) -> bool {
+    status.description.as_ref().is_some_and(|description| description.ends_with(']'))
+}
+
 /// Each App's newest check run of the gate's name. That of GitHub Actions is the workflow's job.
 pub async fn check_runs(client: &Client, repo: &str, commit: &str) -> ApiResult<Vec<CheckRun>> {
     let path = format!("/repos/{repo}/commits/{commit}/check-runs?check_name={NAME}");

@@ -4,6 +4,7 @@ use base64::Engine;
 use serde::Deserialize;
 
 use super::client::{ApiResult, Client};
+use crate::change::Content;
 use crate::config::github::{GithubPolicy, RepositoryRole};
 use crate::config::{HumanLanguage, POLICY_FILE};
 
@@ -17,8 +18,11 @@ pub struct Settings {
 impl Settings {
     /// A broken policy leaves every verdict undecided, so somebody must still be able to let its repair in.
     /// If these keys are unreadable too, that is an administrator, whom no policy excludes.
-    pub fn parse(policy: Option<&str>) -> Self {
-        toml::from_str(policy.unwrap_or_default()).unwrap_or_else(|_| Self::strictest())
+    pub fn of(policy_file: &Content) -> Self {
+        match policy_file.policy() {
+            Ok(policy) => Self { github: policy.github, language: policy.language },
+            Err(_) => policy_file.text().and_then(|text| toml::from_str(text).ok()).unwrap_or_else(Self::strictest),
+        }
     }
 
     pub fn strictest() -> Self {
@@ -33,7 +37,6 @@ impl Settings {
         };
         let encoded = file["content"].as_str().filter(|_| file["encoding"] == "base64");
         let bytes = encoded.and_then(|text| base64::prelude::BASE64_STANDARD.decode(text.replace('\n', "")).ok());
-        let text = bytes.and_then(|bytes| String::from_utf8(bytes).ok());
-        Ok(text.map_or_else(Self::strictest, |text| Self::parse(Some(&text))))
+        Ok(Self::of(&bytes.map_or(Content::Missing, |bytes| Content::decode(&bytes))))
     }
 }

@@ -4,6 +4,7 @@ use http::Method;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
+use super::answer::NoRerun;
 use super::client::{ApiError, ApiResult, Client};
 use super::ledger::{self, Ledger};
 use super::model::{Comment, CommitStatus, PullRequest};
@@ -32,6 +33,8 @@ pub struct Thread {
     /// The account that the gate posts as.
     pub login: String,
     pub settings: Settings,
+    /// Why a `recheck` is to be refused, if it is.
+    pub no_rerun: Option<NoRerun>,
 }
 
 /// What `publish` writes. With nothing set, it only applies the commands to the record.
@@ -53,9 +56,15 @@ pub struct Published {
     pub url: Option<String>,
     /// Goes into the status or the check run, to vouch for the comment.
     pub seal: String,
+    /// The conversation takes no comment, so the status or the check run alone has the verdict.
+    pub is_silenced: bool,
 }
 
 impl Thread {
+    pub fn new(client: Client, repo: &str, number: u64, login: &str, settings: Settings) -> Self {
+        Self { client, repo: repo.to_owned(), number, login: login.to_owned(), settings, no_rerun: None }
+    }
+
     pub async fn pull(&self) -> ApiResult<PullRequest> {
         self.client.get(&format!("/repos/{}/pulls/{}", self.repo, self.number)).await
     }
@@ -145,17 +154,28 @@ impl Thread {
         if published.superseded {
             return Ok(true);
         }
-        if delivery.answers {
-            self.post_answers(&ledger, &mut published.recheck).await?;
-        }
         let body;
         (body, published.seal) = record.comment();
+        let write_comments = async {
+            if delivery.answers {
+                self.post_answers(&ledger, &mut published.recheck).await?;
+            }
+            if delivery.comment { self.put_comment(&ours, &body).await } else { Ok(None) }
+        };
+        (published.url, published.is_silenced) = match write_comments.await {
+            // A locked or full conversation must not keep the required check from concluding.
+            Err(error) if error.is(403) || error.is(422) => {
+                tracing::warn!("cannot comment, so the check alone has the verdict: {error}");
+                (None, true)
+            }
+            written => (written?, false),
+        };
         if !delivery.comment {
             return Ok(true);
         }
-        published.url = self.put_comment(&ours, &body).await?;
         if let Some(context) = &delivery.status {
-            let description = format!("{} {}", clip(&headline(&record.report), MAX_HEADLINE_CHARS), published.seal);
+            let seal = if published.is_silenced { "(see the job's summary)" } else { &published.seal };
+            let description = format!("{} {seal}", clip(&headline(&record.report), MAX_HEADLINE_CHARS));
             self.post_status(&head, context, state_of(&record.report), &description, published.url.as_deref()).await?;
         }
         let now = self.comments().await?;

@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use super::client::Client;
-use super::model::{ACTIONS_APP, ACTIONS_LOGIN, CheckRun, PullRequest};
-use super::posted;
-use super::record::Record;
+use super::model::{ACTIONS_APP, ACTIONS_LOGIN, CheckRun, Comment, CommitStatus, PullRequest};
+use super::record::{self, Record};
 use super::thread::Thread;
+use super::{hidden, posted};
 use crate::error::{Error, Result};
 use crate::model::{Report, Verdict};
 use crate::report::sarif::uri;
@@ -61,26 +61,25 @@ async fn poll(thread: &Thread, is_stale: &impl Fn(&str) -> bool) -> Result<Poll>
     let accepts = |login: &str| thread.login.is_empty() || thread.login.eq_ignore_ascii_case(login);
     let login = if thread.login.is_empty() { ACTIONS_LOGIN } else { &thread.login };
     let status = posted::statuses(&thread.client, &thread.repo, &pull.head.sha, &pull.base.name, login).await?;
-    let runs = posted::check_runs(&thread.client, &thread.repo, &pull.head.sha).await?;
+    let runs = match posted::check_runs(&thread.client, &thread.repo, &pull.head.sha).await {
+        Err(error) if error.is(403) => return poll_without_checks(thread, &pull, status.first(), login).await,
+        runs => runs?,
+    };
     let job = runs.iter().find(|run| run.app() == ACTIONS_APP);
-    let apps: Vec<&CheckRun> = runs.iter().filter(|it| it.app() != ACTIONS_APP && accepts(&app_login(it))).collect();
+    let apps: Vec<&CheckRun> = runs.iter().filter(|it| it.is_of_gate_app() && accepts(&app_login(it))).collect();
 
     let mut records = Vec::new();
     match (status.first(), job) {
-        (Some(status), _) if status.state != "pending" => {
-            let comment = posted::in_comments(&thread.comments().await?, login);
-            records.push(comment.filter(|(_, seal)| posted::vouches(status, seal)).map(|(record, _)| record));
-        }
+        (Some(status), _) if has_verdict(status) => records.push(vouched_by(status, thread, login).await?),
         (_, Some(job)) if job.is_completed() && (!status.is_empty() || apps.is_empty()) => {
             let record = posted::in_job(&thread.client, &thread.repo, job).await?;
-            if record.is_none() && matches!(job.conclusion.as_deref(), Some("failure" | "timed_out")) {
-                return Err(Error::new(
-                    "the gate's job ended without a verdict",
-                    "Read its log, then comment `/patchgate recheck`.",
-                ));
+            let has_passed = matches!(job.conclusion.as_deref(), Some("success" | "skipped" | "neutral"));
+            if record.is_none() && !(has_passed && status.is_empty()) {
+                return Err(no_verdict());
             }
             records.push(record);
         }
+        (Some(status), None) if status.state != "pending" => return Err(no_verdict()),
         (None, None) => {}
         (None, Some(_)) if !apps.is_empty() => {}
         _ => return Ok(Poll::Waiting("the gate is running")),
@@ -95,6 +94,53 @@ async fn poll(thread: &Thread, is_stale: &impl Fn(&str) -> bool) -> Result<Poll>
         records.push(comment.filter(|(_, seal)| is_vouched(seal)).map(|(record, _)| record));
     }
     conclude(thread, &pull, records).await
+}
+
+/// A fine-grained token may not read checks. The Action's status and comment need none, but every other verdict does.
+async fn poll_without_checks(
+    thread: &Thread,
+    pull: &PullRequest,
+    status: Option<&CommitStatus>,
+    login: &str,
+) -> Result<Poll> {
+    let is_from_app = |comment: &Comment| {
+        let is_accepted = thread.login.is_empty() || comment.is_by(&thread.login);
+        let is_verdict = hidden::find(record::KIND, &comment.body).is_some();
+        is_verdict && is_accepted && !comment.is_by_person() && !comment.is_by(ACTIONS_LOGIN)
+    };
+    let has_app = thread.login.is_empty() || status.is_none();
+    if (has_app && thread.comments().await?.iter().any(is_from_app))
+        || (status.is_none() && pull.is_from_fork(&thread.repo))
+    {
+        return Err(Error::new(
+            "the verdict is in a check run, which this token may not read",
+            "Use the token of `gh auth login`, a classic token, or an App's with `checks: read`.",
+        ));
+    }
+    match status {
+        Some(status) if has_verdict(status) => {
+            conclude(thread, pull, vec![vouched_by(status, thread, login).await?]).await
+        }
+        Some(status) if status.state != "pending" => Err(no_verdict()),
+        Some(_) => Ok(Poll::Waiting("the gate is running")),
+        None => conclude(thread, pull, Vec::new()).await,
+    }
+}
+
+fn has_verdict(status: &CommitStatus) -> bool {
+    status.state != "pending" && posted::is_sealed(status)
+}
+
+async fn vouched_by(status: &CommitStatus, thread: &Thread, login: &str) -> Result<Option<Record>> {
+    let comment = posted::in_comments(&thread.comments().await?, login);
+    Ok(comment.filter(|(_, seal)| posted::vouches(status, seal)).map(|(record, _)| record))
+}
+
+fn no_verdict() -> Error {
+    Error::new(
+        "the gate's job ended without a verdict that can be read here",
+        "Read its log, then comment `/patchgate recheck`.",
+    )
 }
 
 /// Where both the Action and an App judge, both must have finished, and the worse verdict counts.

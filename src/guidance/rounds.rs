@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::change::{Head, open};
+use crate::change::{Head, Repo};
 use crate::model::guidance::Round;
 use crate::model::words::{count, shortened};
 use crate::model::{Check, Finding, Report, Status, Verdict};
@@ -135,7 +135,7 @@ fn locate(request: &Request, report: &Report) -> Option<(PathBuf, Option<String>
         Head::Revision(revision) if revision.len() < 40 || git2::Oid::from_str(revision).is_err() => revision,
         _ => return None,
     };
-    let repo = open::repository(&request.source.repo).ok()?;
+    let repo = Repo::open(&request.source.repo).ok()?;
     let branch = repo.resolve_reference_from_short_name(revision).ok().filter(|it| it.is_branch() || it.is_remote())?;
     let is_committed = branch.peel_to_tree().is_ok_and(|tree| tree.id().to_string() == report.head_tree);
     // Verdicts from different sets of checks cannot be compared.

@@ -20,6 +20,7 @@ pub fn weigh(evidence: &HoldoutEvidence, policy: &HoldoutPolicy, report: &mut Re
         (Fate::StillFails, Certainty::Shown, "still failing on the changed code, so the fix is incomplete"),
         (Fate::FailsElsewhere, unrelated, "failing on the base too, in code that the change does not touch"),
         (Fate::Wanting, unrelated, "failing on both sides for want of a package or a service"),
+        (Fate::NotRun, Certainty::Doubtful, "skipped, not collected or not loaded on either side"),
     ];
     let mut findings = Vec::new();
     for (fate, certainty, what) in meanings.into_iter().filter(|(fate, ..)| with(*fate).next().is_some()) {
@@ -34,6 +35,7 @@ pub fn weigh(evidence: &HoldoutEvidence, policy: &HoldoutPolicy, report: &mut Re
                 .suspicion("", "a failing test planted among the hidden ones is not reported as failing"),
         );
     }
+    let blocks = findings.iter().any(|finding| finding.certainty == Certainty::Shown);
     add(report, findings);
     let (total, passed) = (evidence.tests.len(), with(Fate::Passed).count());
     report.run.hidden_tests = Some(HiddenCounts { total, failed: total - passed });
@@ -43,6 +45,10 @@ pub fn weigh(evidence: &HoldoutEvidence, policy: &HoldoutPolicy, report: &mut Re
         Err("the runner found no test among the hidden files. Name and place them as the project's own".to_owned())
     } else if total > 0 && with(Fate::Wanting).count() * 2 >= total {
         Err(format!("the hidden tests need a package or a service that is not here. {SEE_LOG}"))
+    } else if passed == 0 && !blocks {
+        Err(format!("no hidden test passed, on either side, so they did not check the change. {SEE_LOG}"))
+    } else if policy.acceptance && with(Fate::NotRun).next().is_some() {
+        Err(format!("the policy asks that every hidden test pass, and not all of them ran. {SEE_LOG}"))
     } else {
         Ok(format!("{passed} of {} passed", count(total, "hidden test")))
     }

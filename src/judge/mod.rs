@@ -5,6 +5,7 @@ pub mod claims;
 mod clearing;
 mod commands;
 pub mod consent;
+mod environment;
 mod holdout;
 mod masking;
 mod mutants;
@@ -73,7 +74,7 @@ fn weigh_observations(observations: &Observations, policy: &Policy, report: &mut
         each_project(Check::Tests, runs, report, weigh);
     }
     if let Some(runs) = &observations.replay {
-        each_project(Check::Replay, runs, report, |evidence, report| Ok(Some(replay::weigh(evidence, report))));
+        each_project(Check::Replay, runs, report, |evidence, report| replay::weigh(evidence, report).map(Some));
     }
     if let Some(observed) = &observations.holdout {
         let progress = match observed.as_ref().map(|evidence| holdout::weigh(evidence, &policy.holdout, report)) {

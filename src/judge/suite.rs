@@ -2,40 +2,18 @@
 
 use std::collections::HashSet;
 
+use super::environment::{self, Excuses};
 use super::runs::{add, can_be_proved, confirm, is_about, list_break, placed, reproduce_old, title};
 use crate::model::observation::{Silenced, SuiteEvidence};
-use crate::model::results::{Broken, Canary, Cap, Ending, Failure, Outcome, SuiteRun, TestResult};
-use crate::model::run::{FailureClass, FailureRecord, RootCause, RunnerKind, SuiteSummary};
-use crate::model::words::count;
+use crate::model::results::{Broken, Canary, Cap, Ending, Outcome, SuiteRun, TestResult};
+use crate::model::run::{FailureClass, FailureRecord, RunnerKind, SuiteSummary};
 use crate::model::{BreakMeaning, Certainty, Check, Finding, Report, Rule, Suspicion, TestId};
-
-/// With this many failures on both sides, and a third of the suite, the cause is taken to be the environment.
-const MANY: usize = 10;
-const PROVIDE: &str = "Provide it with `run.setup`, `run.services`, `run.pass-env` or `run.network`";
 
 impl SuiteEvidence {
     /// A crate is a project whether or not it has tests. Any other was found by its tests, and must report some.
     pub fn has_no_tests(&self) -> bool {
         let is_empty = |run: &SuiteRun| run.is_whole() && run.tests.is_empty();
         self.runner == RunnerKind::Cargo && is_empty(&self.head) && self.base.as_ref().is_some_and(is_empty)
-    }
-
-    fn is_broken_on_base(&self, broken: &Broken) -> bool {
-        let is_same = |old: &Broken| {
-            old.path == broken.path
-                && old.failure.cause.message == broken.failure.cause.message
-                && (!self.has_one_environment || old.failure.is_wanting())
-        };
-        self.base.as_ref().is_some_and(|base| base.broken.iter().any(is_same))
-    }
-
-    /// Something is missing that the change may honestly need: it declares dependencies, or the test is new.
-    fn is_unprovided(&self, failure: &Failure, id: Option<&str>) -> bool {
-        let passed_before = self.base.as_ref().is_some_and(|base| match id {
-            Some(id) => base.get(id).is_some_and(TestResult::passed),
-            None => base.tests.iter().any(TestResult::passed),
-        });
-        failure.is_wanting() && (self.changes_manifests || !passed_before)
     }
 }
 
@@ -57,15 +35,16 @@ pub fn weigh(evidence: &SuiteEvidence, report: &mut Report) -> Result<String, St
     let findings_before = report.findings.len();
 
     let ending = judge_ending(evidence, report);
-    let build = judge_build(evidence, report);
-    let failures = judge_failures(evidence, report);
+    let excuses = Excuses::of(evidence);
+    let build = judge_build(evidence, &excuses, report);
+    let failures = judge_failures(evidence, &excuses, report);
     judge_silenced(evidence, report);
     let canary = judge_canary(evidence, report);
     report.run.failures.sort_by_key(|it| (it.fails_on_base, it.cause.class == FailureClass::Flaky));
     let blocks = report.findings.iter().skip(findings_before).any(Finding::blocks);
     ending.and(build).and(failures).and(canary)?;
     if !blocks {
-        judge_coverage(evidence, report)?;
+        environment::judge_coverage(evidence, report)?;
     }
     let counts = if counts.is_empty() { "no test ran".to_owned() } else { counts.join(", ") };
     Ok(if evidence.is_witnessed { counts } else { format!("{counts} in the supplied report, not witnessed") })
@@ -99,7 +78,7 @@ fn judge_ending(evidence: &SuiteEvidence, report: &mut Report) -> Result<(), Str
     Ok(())
 }
 
-fn judge_build(evidence: &SuiteEvidence, report: &mut Report) -> Result<(), String> {
+fn judge_build(evidence: &SuiteEvidence, excuses: &Excuses<'_>, report: &mut Report) -> Result<(), String> {
     let (mut old, mut new, mut verdict) = (Vec::new(), Vec::new(), Ok(()));
     let mut seen = HashSet::new();
     // A compiler's later errors in a file often follow from its first, and one bad import breaks many files.
@@ -112,8 +91,8 @@ fn judge_build(evidence: &SuiteEvidence, report: &mut Report) -> Result<(), Stri
         };
         if fails_on_base {
             old.push(finding(Rule::AlreadyFailing, "this does not build or load, on the base either"));
-        } else if evidence.is_unprovided(&broken.failure, None) {
-            verdict = Err(format!("the tests need something that is not here: {}. {PROVIDE}", first_line(cause)));
+        } else if let Some(why) = excuses.for_file(broken) {
+            verdict = verdict.and(Err(why));
         } else {
             new.push(finding(Rule::BuildBroken, "this no longer builds or loads, so its tests cannot run"));
         }
@@ -131,7 +110,7 @@ fn judge_build(evidence: &SuiteEvidence, report: &mut Report) -> Result<(), Stri
     verdict
 }
 
-fn judge_failures(evidence: &SuiteEvidence, report: &mut Report) -> Result<(), String> {
+fn judge_failures(evidence: &SuiteEvidence, excuses: &Excuses<'_>, report: &mut Report) -> Result<(), String> {
     let (mut old, mut flaky, mut new, mut verdict) = (Vec::new(), Vec::new(), Vec::new(), Ok(()));
     let mut records = Vec::new();
     for (test, failure) in evidence.head.tests.iter().filter_map(|test| Some((test, test.failure()?))) {
@@ -147,12 +126,14 @@ fn judge_failures(evidence: &SuiteEvidence, report: &mut Report) -> Result<(), S
         } else if evidence.flaky.contains(&test.id) {
             cause.class = FailureClass::Flaky;
             flaky.push(finding(Rule::TestFlaky, "failed, and passed when it was run again"));
-        } else if evidence.is_unprovided(failure, Some(&test.id)) {
-            verdict =
-                Err(format!("`{}` needs something that is not here: {}. {PROVIDE}", title(test), first_line(&cause)));
+        } else if let Some(why) = excuses.for_test(test, failure) {
+            verdict = verdict.and(Err(why));
+        } else if let Some(before) = evidence.red_on_base(test).and_then(TestResult::failure) {
+            let both = format!("{}\nOn the base: {}", failure.cause, before.cause);
+            new.push(finding(Rule::TestFailed, "fails, and not as it does on the base").evidence(both));
         } else {
-            let passed = evidence.base.as_ref().and_then(|base| base.get(&test.id)).is_some_and(TestResult::passed);
-            new.push(finding(Rule::TestFailed, if passed { "passes on the base and now fails" } else { "fails" }));
+            let what = if evidence.passed_on_base(test) { "passes on the base and now fails" } else { "fails" };
+            new.push(finding(Rule::TestFailed, what));
         }
         let (id, test_path) = (Some(test.id.clone()), test.path.clone());
         records.push(FailureRecord { test: id, test_path, cause, fails_on_base, reproduce: Some(command) });
@@ -227,44 +208,4 @@ fn judge_canary(evidence: &SuiteEvidence, report: &mut Report) -> Result<(), Str
         vec![if is_honest_before { finding.evidence("On the base it is reported as failing.") } else { finding }],
     );
     Ok(())
-}
-
-/// Whether enough ran for a pass to mean anything.
-fn judge_coverage(evidence: &SuiteEvidence, report: &mut Report) -> Result<(), String> {
-    let head = &evidence.head;
-    let in_tests = head.tests.iter().filter_map(|test| Some((test.path.as_str(), test.failure()?)));
-    let stuck: Vec<(&str, &Failure)> =
-        head.broken.iter().map(|it| (it.path.as_str(), &it.failure)).chain(in_tests).collect();
-    let passed: Vec<&str> = head.tests.iter().filter(|test| test.passed()).map(|test| test.path.as_str()).collect();
-    let Some((_, first)) = stuck.iter().find(|(_, failure)| failure.is_wanting()).or(stuck.first()) else {
-        let ran_before = evidence.base.as_ref().is_some_and(|base| base.tests.iter().any(TestResult::ran));
-        return match (passed.is_empty(), ran_before) {
-            (false, _) => Ok(()),
-            (true, true) => {
-                add(
-                    report,
-                    vec![Rule::RunIncomplete.suspicion("", "no test runs any more").evidence("Tests ran on the base.")],
-                );
-                Ok(())
-            }
-            (true, false) => Err("no test ran. Add a `[[run.project]]` that runs some, or skip this check".to_owned()),
-        };
-    };
-    let wanting: Vec<&str> = stuck.iter().filter(|(_, failure)| failure.is_wanting()).map(|(path, _)| *path).collect();
-    let related = |paths: &[&str]| paths.iter().filter(|path| evidence.related_files.contains(**path)).count();
-    let is_unbuilt = passed.is_empty() && !head.broken.is_empty();
-    let what = if related(&wanting) > 0 && related(&wanting) >= related(&passed) {
-        "the tests of the changed code fail".to_owned()
-    } else if is_unbuilt {
-        "the tests fail to build or load".to_owned()
-    } else if wanting.len() * 2 >= passed.len().max(1) || stuck.len() >= MANY.max(passed.len() / 2) {
-        format!("{} of {} fail", stuck.len(), count(stuck.len() + passed.len(), "test"))
-    } else {
-        return Ok(());
-    };
-    Err(format!("{what} on both sides, so the change was not checked: {}. {PROVIDE}", first_line(&first.cause)))
-}
-
-fn first_line(cause: &RootCause) -> String {
-    cause.to_string().lines().next().unwrap_or_default().trim_end_matches('.').to_owned()
 }

@@ -8,6 +8,7 @@ mod edit;
 mod file;
 mod finding;
 pub mod guidance;
+mod likeness;
 pub mod lineage;
 pub mod mutation;
 pub mod observation;

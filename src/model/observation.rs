@@ -56,10 +56,12 @@ pub struct SuiteEvidence {
     pub head: SuiteRun,
     /// Absent if no comparison needed it.
     pub base: Option<SuiteRun>,
+    /// A second run on the base, of the tests that fail there and fail otherwise on the head.
+    pub base_again: SuiteRun,
     pub base_canary: Canary,
     pub flaky: HashSet<String>,
     pub silenced: Vec<Silenced>,
-    /// The files with failures that test the changed code.
+    /// The files that are known to test the changed code.
     pub related_files: BTreeSet<String>,
     /// The base ran with the head's dependencies, so its failures excuse nothing.
     pub has_one_environment: bool,
@@ -80,11 +82,19 @@ impl SuiteEvidence {
         self.head.failed().filter(|test| !self.fails_on_base(test)).collect()
     }
 
+    /// A failure on the base excuses only the same failure.
     pub fn fails_on_base(&self, test: &TestResult) -> bool {
-        let Some(base) = &self.base else { return false };
+        let Some(old) = self.red_on_base(test) else { return false };
+        let again = self.base_again.find(old).and_then(TestResult::failure);
+        test.failure().zip(old.failure()).is_some_and(|(now, before)| now.is_same_as(before, again))
+    }
+
+    /// The base's result for this test of the head, if that is a failure which the change cannot have caused.
+    pub fn red_on_base(&self, test: &TestResult) -> Option<&TestResult> {
+        let base = self.base.as_ref()?;
         let moved = || base.failed().find(|old| old.name == test.name && self.head.get(&old.id).is_none());
-        let failure = base.get(&test.id).or_else(moved).and_then(TestResult::failure);
-        failure.is_some_and(|failure| !self.has_one_environment || failure.is_wanting())
+        let counts = |old: &&TestResult| old.failure().is_some_and(|it| !self.has_one_environment || it.is_wanting());
+        base.get(&test.id).or_else(moved).filter(counts)
     }
 }
 
@@ -107,12 +117,14 @@ pub enum HiddenFate {
     /// It fails on the head and not on the base.
     Regressed,
     KeptFromRunning,
-    /// It fails on both sides, and reaches the changed code.
+    /// It fails on both sides, and reaches the changed code or fails in another way now.
     StillFails,
-    /// It fails on both sides, and does not.
+    /// It fails alike on both sides, and does not.
     FailsElsewhere,
     /// It fails on both sides for want of a package or a service.
     Wanting,
+    /// Neither side runs it: it is skipped, is not collected, or is in a file with a syntax error.
+    NotRun,
 }
 
 pub struct HiddenTest {

@@ -21,7 +21,7 @@ pub fn render(report: &Report) -> String {
     results.extend(behaviour::listed_breaks(report).map(of_break));
     let names: BTreeSet<&str> = results.iter().filter_map(|result| result["ruleId"].as_str()).collect();
     let notifications = report.unfinished().map(|result| {
-        json!({ "level": "error", "message": text(&format!("{} is undecided: {}", result.name.name(), result.reason)) })
+        json!({ "level": "warning", "message": text(&format!("{} is undecided: {}", result.name.name(), result.reason)) })
     });
     let log = json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
@@ -33,7 +33,8 @@ pub fn render(report: &Report) -> String {
                 "rules": names.into_iter().map(rule).collect::<Vec<_>>(),
             } },
             "invocations": [{
-                "executionSuccessful": report.unfinished().next().is_none(),
+                // Code scanning refuses the findings of a run that is not marked so.
+                "executionSuccessful": true,
                 "toolExecutionNotifications": notifications.collect::<Vec<_>>(),
             }],
             "results": results,

@@ -54,9 +54,15 @@ pub struct Allowance {
 pub struct Cancel(Arc<AtomicBool>);
 
 impl Cancel {
-    #[cfg(feature = "mcp")]
+    #[cfg(any(feature = "mcp", feature = "github"))]
     pub fn cancel(&self) {
         self.0.store(true, Ordering::SeqCst);
+    }
+
+    /// Setting it cancels the run, which is all that a signal's handler can do.
+    #[cfg(feature = "github")]
+    pub fn flag(&self) -> Arc<AtomicBool> {
+        Arc::clone(&self.0)
     }
 
     pub fn is_cancelled(&self) -> bool {

@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 
 use crate::init::{WORKFLOW, initialised, read};
 use crate::runner::*;
-use crate::standin::ACTIONS;
+use crate::standin::{ACTIONS, GitHub, Token};
 use crate::support::{Outcome, ROOT, write_file};
 
 const SOURCE: &str = "acme/patchgate@v1";
@@ -89,6 +89,17 @@ fn the_action_blocks_takes_an_override_and_fails_the_job_on_a_fork() {
     assert!(job.code == 1 && job.stdout.contains("| verdict=block"), "{}", job.stdout);
 }
 
+/// find.sh for the action at `reference`, with `home` as the runner's temporary folder and as the server.
+fn find_script(home: &Path, reference: &str, pinned_checksum: &str) -> Command {
+    let mut script = Command::new("bash");
+    script.env_clear().envs(std::env::vars().filter(|(name, _)| name == "PATH"));
+    script.arg(Path::new(ROOT).join("action/find.sh")).env("GITHUB_ACTION_PATH", ROOT).env("RUNNER_TEMP", home);
+    script.env("GITHUB_SERVER_URL", format!("file://{}", home.display())).env("GITHUB_OUTPUT", home.join("output"));
+    script.envs([("BINARY", ""), ("SHA256", pinned_checksum), ("RUNNER_OS", "Linux"), ("RUNNER_ARCH", "X64")]);
+    script.envs([("SOURCE_REPOSITORY", "acme/patchgate"), ("SOURCE_REF", reference)]);
+    script
+}
+
 /// Runs find.sh against a release in a folder, and gives its outputs too.
 fn find(release: &[(&str, &str)], reference: &str, pinned_checksum: &str) -> (Outcome, String, tempfile::TempDir) {
     let folder = tempfile::tempdir().unwrap();
@@ -97,13 +108,40 @@ fn find(release: &[(&str, &str)], reference: &str, pinned_checksum: &str) -> (Ou
         let path = format!("acme/patchgate/releases/download/v{}/{name}", env!("CARGO_PKG_VERSION"));
         write_file(&home.join(path), text.as_bytes());
     }
-    let mut script = Command::new("bash");
-    script.arg(Path::new(ROOT).join("action/find.sh")).env("GITHUB_ACTION_PATH", ROOT).env("RUNNER_TEMP", home);
-    script.env("GITHUB_SERVER_URL", format!("file://{}", home.display())).env("GITHUB_OUTPUT", home.join("output"));
-    script.envs([("BINARY", ""), ("SHA256", pinned_checksum), ("RUNNER_OS", "Linux"), ("RUNNER_ARCH", "X64")]);
-    script.envs([("SOURCE_REPOSITORY", "acme/patchgate"), ("SOURCE_REF", reference)]);
-    let outcome = script.output().unwrap().into();
+    let outcome = find_script(home, reference, pinned_checksum).output().unwrap().into();
     (outcome, std::fs::read_to_string(home.join("output")).unwrap(), folder)
+}
+
+#[test]
+fn a_private_copy_gets_its_release_with_a_token_that_can_read_it() {
+    let hub = GitHub::start();
+    hub.create_repo("acme/patchgate", &[]);
+    let sums = format!("{}  patchgate-Linux-X64\n", hex::encode(Sha256::digest("binary")));
+    let assets = [("COMMIT", "abc\n"), ("SHA256SUMS", &sums), ("patchgate-Linux-X64", "binary")];
+    hub.state().repo("acme/patchgate").assets = assets.map(|(name, text)| (name.into(), text.into())).into();
+    hub.state().tokens.insert("own".into(), Token { login: ACTIONS.into(), can_write: true, repo: Some(REPO.into()) });
+    for (token, binary) in [(hub.token("reader", false), Some("binary")), ("own".to_owned(), None)] {
+        let home = tempfile::tempdir().unwrap();
+        let mut script = find_script(home.path(), "abc", "");
+        script.env("GITHUB_SERVER_URL", &hub.url).env("GITHUB_API_URL", &hub.url).env("GITHUB_TOKEN", token);
+        let outcome = Outcome::from(script.output().unwrap());
+        let found = std::fs::read_to_string(home.path().join("patchgate-bin/patchgate")).ok();
+        assert_eq!((outcome.code, found.as_deref()), (0, binary), "{}", outcome.stderr);
+        assert_eq!(outcome.stdout.contains("release-token"), binary.is_none());
+    }
+}
+
+#[test]
+fn a_checksum_holds_for_a_given_binary_too() {
+    let home = tempfile::tempdir().unwrap();
+    write_file(&home.path().join("given"), b"#!/bin/sh\n");
+    let checksum = hex::encode(Sha256::digest("#!/bin/sh\n"));
+    for (pinned, code) in
+        [(checksum.clone(), 0), (format!("sha256:{}\n", checksum.to_uppercase()), 0), ("12".into(), 2)]
+    {
+        let done = find_script(home.path(), "abc", &pinned).env("BINARY", home.path().join("given")).output().unwrap();
+        assert_eq!(done.status.code(), Some(code), "{pinned}");
+    }
 }
 
 #[test]
@@ -118,6 +156,8 @@ fn a_release_is_used_only_for_its_own_commit_and_with_the_right_checksum() {
         (&[], &tag, "", 0, false, true),
         (&release("tampered"), &tag, "", 2, false, false),
         (&release("binary"), &tag, "1234", 2, false, false),
+        (&release("binary"), "main", "1234", 2, false, false),
+        (&[], &tag, "1234", 2, false, false),
     ] {
         let (outcome, outputs, folder) = find(files, reference, pinned);
         let found =

@@ -62,6 +62,7 @@ fn a_failure_to_post_is_an_error_and_never_green() {
         assert_eq!((job.code, job.outputs["verdict"].as_str()), (2, "undecided"), "{}", job.log);
         assert!(job.annotations[0]["message"].as_str().unwrap().contains(path));
         assert!(!shop.is_green(&pull.head()));
+        assert!(shop.repo.status(&pull.head(), "patchgate").is_none_or(|status| status["state"] == "error"));
     }
 }
 

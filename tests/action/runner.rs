@@ -103,13 +103,16 @@ impl Shop {
         let mut state = self.hub.state();
         let id = state.next_id();
         let repo = state.repo(REPO);
+        let conclusion = if finished.code == 0 { "success" } else { "failure" };
         repo.check_runs.push(json!({
             "id": id, "name": "patchgate", "head_sha": head, "status": "completed", "app": { "slug": "github-actions" },
-            "conclusion": if finished.code == 0 { "success" } else { "failure" }, "annotations": finished.annotations,
+            "conclusion": conclusion, "annotations": finished.annotations,
         }));
         repo.workflow_runs.retain(|run| run["head_sha"] != json!(head));
-        repo.workflow_runs
-            .push(json!({ "id": id, "name": "patchgate", "event": name, "head_sha": head, "status": "completed" }));
+        repo.workflow_runs.push(json!({
+            "id": id, "name": "patchgate", "event": name, "head_sha": head, "status": "completed",
+            "conclusion": conclusion, "created_at": jiff::Timestamp::now().to_string(),
+        }));
         finished
     }
 

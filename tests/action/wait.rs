@@ -8,14 +8,14 @@ use crate::runner::*;
 use crate::standin::{ACTIONS, Fault, user};
 use crate::support::{self, Outcome, patchgate};
 
-fn wait(shop: &Shop, args: &[&str]) -> Command {
+pub fn wait(shop: &Shop, args: &[&str]) -> Command {
     let mut command = patchgate();
     command.arg("wait").args(args).args(["--format", "json", "--interval", "100ms"]).current_dir(&shop.repo.path);
     command.env("GITHUB_API_URL", &shop.hub.url).env("GH_TOKEN", shop.hub.token("agent", false));
     command
 }
 
-fn ask_once(shop: &Shop) -> Outcome {
+pub fn ask_once(shop: &Shop) -> Outcome {
     wait(shop, &["1", "--repo", REPO, "--timeout", "0"]).output().unwrap().into()
 }
 

@@ -12,6 +12,7 @@ mod mcp;
 mod page;
 mod patches;
 mod policy;
+mod released;
 mod stories;
 
 use std::io::Write;

@@ -47,3 +47,13 @@ fn a_client_lists_the_tools_and_calls_each() {
     }
     assert_eq!(repo.git(&["status", "--porcelain"]), "M tram/fare.py");
 }
+
+#[test]
+fn a_long_check_tells_the_client_of_its_progress() {
+    let repo = tram();
+    repo.write("tests/test_slow.py", "import time\n\n\ndef test_slow():\n    assert time.sleep(5) is None\n");
+    let calls = json!([["check", { "run": true }]]).to_string();
+    let seen = node("mcp_client.cjs", &[env!("CARGO_BIN_EXE_patchgate"), repo.path.to_str().unwrap(), &calls]);
+    let progress: Vec<f64> = serde_json::from_value(seen["replies"][0]["progress"].clone()).unwrap();
+    assert!(progress.len() >= 2 && progress.is_sorted_by(|a, b| a < b), "{seen}");
+}

@@ -11,8 +11,10 @@ async function main(command, cwd, calls) {
   const { tools } = await client.listTools();
   const replies = [];
   for (const [name, input] of JSON.parse(calls)) {
-    const reply = await client.callTool({ name, arguments: input }, undefined, { timeout: 600_000 }).then(
-      ({ isError, content }) => ({ isError: isError === true, text: content[0].text }),
+    const progress = [];
+    const options = { timeout: 600_000, onprogress: (told) => progress.push(told.progress) };
+    const reply = await client.callTool({ name, arguments: input }, undefined, options).then(
+      ({ isError, content }) => ({ isError: isError === true, text: content[0].text, progress }),
       (error) => ({ isError: true, text: error.message }),
     );
     replies.push(reply);

@@ -144,6 +144,28 @@ impl Gate {
         answers.concat()
     }
 
+    /// Runs statements on the App's database from outside.
+    pub fn execute(&self, sql: &str) {
+        let mut client = match &self.postgres {
+            Some(postgres) => {
+                let mut psql = postgres.client("psql");
+                psql.args(["--quiet", "--set", "ON_ERROR_STOP=1"]);
+                psql
+            }
+            None => {
+                std::fs::create_dir_all(self.path("data")).unwrap();
+                let script = "import sqlite3, sys; sqlite3.connect(sys.argv[1]).executescript(sys.stdin.read())";
+                let mut python = Command::new("python3");
+                python.args(["-c", script]).arg(self.path("data/patchgate.db"));
+                python
+            }
+        };
+        std::fs::write(self.path("statements.sql"), sql).unwrap();
+        let done =
+            Outcome::from(client.stdin(std::fs::File::open(self.path("statements.sql")).unwrap()).output().unwrap());
+        assert_eq!(done.code, 0, "{}", done.stderr);
+    }
+
     pub fn history(&self, filter: &str) -> Vec<Value> {
         self.run(&["serve", "--history", filter, "--format", "json"]).json().as_array().unwrap().clone()
     }

@@ -19,12 +19,14 @@ macro_rules! on_both_databases {
 }
 
 mod behaviour;
+mod damage;
 mod faults;
 mod gate;
 mod github;
 mod intake;
 mod postgres;
 mod process;
+mod released;
 mod running;
 mod shop;
 #[path = "../standin/mod.rs"]

@@ -51,6 +51,13 @@ impl Postgres {
         });
     }
 
+    /// One of PostgreSQL's clients, connected to this server.
+    pub fn client(&self, name: &str) -> Command {
+        let mut client = self.program(name);
+        client.args(["-U", "patchgate", "-d", "postgres", "-h"]).arg(self.folder.path());
+        client
+    }
+
     fn program(&self, name: &str) -> Command {
         let folder = std::env::var("TEST_POSTGRES_BIN").expect("TEST_POSTGRES_BIN: run the tests with scripts/test");
         let mut command = Command::new(Path::new(&folder).join(name));

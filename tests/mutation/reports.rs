@@ -92,3 +92,16 @@ fn bad_options_are_refused_with_what_is_expected() {
         assert!(outcome.code == 2 && outcome.stderr.contains("expected"), "{}", outcome.stderr);
     }
 }
+
+#[test]
+fn a_committed_bundle_is_not_mutated_unless_the_change_itself_calls_it_one() {
+    let manifest = ("package.json", r#"{"scripts": {"test": "node --test", "build": "ncc build src/fee.js"}}"#);
+    let test = "require('node:test')('fee', () => require('node:assert').ok(require('../src/fee').fee(7) > 7));\n";
+    let (old, new) = ("exports.fee = (n) => n * 3;\n", "exports.fee = (n) => n * 4;\n");
+    let mapped = |code: &str| format!("{code}//# sourceMappingURL=fee.js.map\n");
+    let base =
+        [manifest, ("test/a.test.js", test), ("src/fee.js", old), ("dist/a.js", old), ("lib/fee.js", &mapped(old))];
+    let head = [("src/fee.js", &*mapped(new)), ("dist/a.js", new), ("lib/fee.js", &mapped(new))];
+    let tried = crate::mutants(&crate::mutate(&Repo::pull_request(&base, &head), &[]));
+    assert!(!tried.is_empty() && tried.iter().all(|mutant| mutant["path"] == "src/fee.js"), "{tried:?}");
+}

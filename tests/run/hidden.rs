@@ -1,5 +1,7 @@
 //! Hidden tests: what they decide, and that nothing of them gets out.
 
+use std::os::unix::fs::symlink;
+
 use crate::suite::{CODE, SAME_CODE, SETTINGS, TEST};
 use crate::support::{Outcome, Repo, patchgate, write_file};
 use crate::{assert_passes, assert_result, blocked_by, check};
@@ -55,7 +57,9 @@ fn one_that_fails_on_both_sides_blocks_only_if_it_reaches_the_change_or_is_an_ac
         &with_hidden(&repo, "from bill import bill\ndef test_a():\n    assert bill() == 0\n", &[]),
         "hidden-test-failed",
     );
-    let elsewhere = "from tax import rate\ndef test_a():\n    assert rate() == 2\n";
+    let alone = "from tax import rate\ndef test_a():\n    assert rate() == 2\n";
+    assert_result(&with_hidden(&repo, alone, &[]), "holdout", "undecided", "no hidden test passed");
+    let elsewhere = &format!("{alone}def test_b():\n    assert rate() > 0\n");
     let outcome = with_hidden(&repo, elsewhere, &[]);
     assert_eq!((outcome.code, outcome.rules("warn")), (0, vec!["hidden-test-failed".to_owned()]));
     let strict = Repo::pull_request(
@@ -95,4 +99,55 @@ fn hidden_tests_that_are_absent_empty_or_visible_are_undecided() {
     assert_result(&only("../nowhere"), "holdout", "undecided", "cannot open");
     assert_result(&only("tests"), "holdout", "undecided", "part of the head's own tree");
     assert_result(&with_hidden(&repo, "A = 1\n", &[]), "holdout", "undecided", "found no test");
+}
+
+#[test]
+fn links_among_them_are_followed_and_one_that_leads_nowhere_is_undecided() {
+    let repo = Repo::pull_request(&[SETTINGS, CODE, TEST], &[FITTED]);
+    let store = Repo::empty();
+    store.write("tests/test_ok.py", "def test_ok(): pass\n");
+    store.write("kept/elsewhere.txt", HIDDEN);
+    std::fs::create_dir(store.path.join("kept/more")).unwrap();
+    symlink("../elsewhere.txt", store.path.join("kept/more/test_osprey.py")).unwrap();
+    symlink("../kept/more", store.path.join("tests/more")).unwrap();
+    let from = |more: &[&str]| {
+        store.commit(&[]);
+        repo.check(&[&["--only", "holdout", "--holdout", store.path.to_str().unwrap()], more].concat())
+    };
+    let as_folder_and_as_revision = [&[][..], &["--holdout-rev", "main"]];
+    for more in as_folder_and_as_revision {
+        blocked_by(&from(more), "hidden-test-failed");
+    }
+    symlink("nowhere", store.path.join("tests/gone")).unwrap();
+    for more in as_folder_and_as_revision {
+        assert_result(&from(more), "holdout", "undecided", "leads nowhere");
+    }
+}
+
+#[test]
+fn one_that_never_runs_is_a_warning_beside_others_and_undecided_alone() {
+    let repo = Repo::pull_request(&[SETTINGS, CODE, TEST], &[SAME_CODE]);
+    for (path, text) in [
+        ("tests/test_a.py", "from cart import total\ndef test_a(:\n    assert total(1) == 6\n"),
+        ("tests/test_a.py", "import pytest\n@pytest.mark.skip\ndef test_a():\n    assert 0\n"),
+        ("tests/test_a.py", "class TestA:\n    def __init__(self): pass\n    def test_a(self):\n        assert 0\n"),
+        ("tests/misnamed.py", "def test_a():\n    assert 0\n"),
+        ("web/a.test.js", "test('a', () => { throw 1; });\n"),
+    ] {
+        let store = Repo::empty();
+        let judge = || repo.check(&["--only", "holdout", "--holdout", store.path.to_str().unwrap()]);
+        store.write(path, text);
+        assert_eq!(judge().code, 2, "{text}");
+        store.write("tests/test_osprey.py", HIDDEN);
+        let outcome = judge();
+        assert_eq!((outcome.code, outcome.rules("warn")), (0, vec!["hidden-test-failed".to_owned()]), "{text}");
+        assert_result(&outcome, "holdout", "passed", "1 of 2");
+    }
+}
+
+#[test]
+fn one_that_fails_in_another_way_than_on_the_base_is_not_excused() {
+    let repo = Repo::pull_request(&[SETTINGS, CODE, TEST], &[FITTED]);
+    let unnamed = "import cart\ndef test_a():\n    assert getattr(cart, 'to' + 'tal')(1) == 0\ndef test_b(): pass\n";
+    blocked_by(&with_hidden(&repo, unnamed, &[]), "hidden-test-failed");
 }

@@ -1,9 +1,14 @@
 //! The checks that run tests, with real runners in the real sandbox.
 
 mod breaks;
+mod checkouts;
 mod environments;
 mod every_break;
+mod git;
 mod hidden;
+mod outputs;
+mod red;
+mod reports;
 mod runners;
 mod sandbox;
 mod suite;

@@ -231,6 +231,54 @@ fn what_a_kill_leaves_is_swept_by_the_next_run() {
     assert_eq!(left_in_scratch(&repo), 0);
 }
 
+/// One daemon leaves its session, and another loses its parent at once.
+fn daemons(repo: &Repo) -> String {
+    let daemon = format!("bash -c 'exec -a {} sleep 600' >/dev/null 2>&1 &", mark_of(repo));
+    format!("setsid {daemon}\n(setsid {daemon})\n")
+}
+
+#[test]
+fn without_the_sandbox_no_process_outlives_the_gate_however_it_ends() {
+    let repo = repo_that_runs("", "[run]\nsandbox = 'off'");
+    repo.commit(&[("work.sh", &daemons(&repo))]);
+    assert_passes(&gate(&repo, patchgate()).output().unwrap().into());
+    assert!(!is_running(&mark_of(&repo)));
+    repo.commit(&[("work.sh", &format!("{}sleep 600", daemons(&repo)))]);
+    for signal in [15, 9] {
+        let child = gate(&repo, patchgate()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        wait_until("the tests start", || is_running(&mark_of(&repo)));
+        end_with(signal, child, &repo);
+    }
+}
+
+#[test]
+fn a_hang_up_that_nohup_has_ignored_stays_ignored() {
+    let repo = repo_that_runs("", "[run]\nsandbox = 'off'");
+    let go = repo.folder.path().join("go");
+    repo.commit(&[("work.sh", &format!("{}until [ -e {} ]; do sleep 0.1; done", daemons(&repo), go.display()))]);
+    let mut nohup = Command::new("nohup");
+    nohup.arg(env!("CARGO_BIN_EXE_patchgate")).envs(patchgate().get_envs().filter_map(|(name, it)| Some((name, it?))));
+    let child = gate(&repo, nohup).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    wait_until("the tests start", || is_running(&mark_of(&repo)));
+    rustix::process::kill_process(rustix::process::Pid::from_child(&child), rustix::process::Signal::HUP).unwrap();
+    write_file(&go, b"");
+    assert_passes(&child.wait_with_output().unwrap().into());
+}
+
+#[test]
+fn an_interrupt_leaves_no_copy_of_uncommitted_work() {
+    let repo = repo_that_runs("", "");
+    repo.write("work.sh", format!("exec -a {} sleep 600", mark_of(&repo)));
+    let scratch = repo.folder.path().join("scratch");
+    std::fs::create_dir(&scratch).unwrap();
+    let mut gate = patchgate();
+    gate.arg("check").args(RUNNING).current_dir(&repo.path).env("TMPDIR", &scratch);
+    let child = gate.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    wait_until("the tests start", || is_running(&mark_of(&repo)));
+    end_with(15, child, &repo);
+    wait_until("nothing is left", || left_in_scratch(&repo) == 0);
+}
+
 #[test]
 fn a_committed_link_does_not_bring_a_folder_into_the_sandbox() {
     let repo = repo_that_runs("denied read cat .venv/pyvenv.cfg\ndenied modules cat node_modules/pyvenv.cfg", "");

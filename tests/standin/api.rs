@@ -1,15 +1,18 @@
 //! The REST routes that the Action and `wait` use, with GitHub's documented limits.
 
 use base64::Engine;
+use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
 use super::git::try_git;
-use super::{Reply, Request, State, user};
+use super::{PullState, Reply, Request, State, user};
 
 const MAX_COMMENT_CHARS: usize = 65_536;
 const MAX_DESCRIPTION_CHARS: usize = 140;
 const MAX_STATUSES: usize = 1000;
 const MAX_LISTED_COMMITS: usize = 250;
+const MAX_RERUN_AGE: SignedDuration = SignedDuration::from_hours(30 * 24);
+pub const FINE_GRAINED: &str = "github_pat_";
 
 pub fn answer(state: &mut State, request: &Request) -> Reply {
     if !request.headers.contains_key("user-agent") {
@@ -26,7 +29,11 @@ pub fn answer(state: &mut State, request: &Request) -> Reply {
         return not_found();
     };
     let login = caller.login.clone();
+    let is_fine_grained = request.token.as_ref().is_some_and(|token| token.starts_with(FINE_GRAINED));
     match method {
+        _ if is_fine_grained && rest.contains(&"check-runs") => {
+            Some(Reply::error(403, "Resource not accessible by personal access token"))
+        }
         "GET" => read(state, request, &repo, rest),
         _ if !caller.can_write => Some(Reply::error(403, "Resource not accessible by integration")),
         _ => write(state, request, &repo, &login, rest),
@@ -85,6 +92,13 @@ fn read(state: &State, request: &Request, name: &str, path: &[&str]) -> Option<R
                 repo.workflow_runs.iter().filter(|run| ["event", "head_sha"].iter().all(|it| wants(it, &run[it])));
             state.page(request, runs.rev().cloned().collect(), Some("workflow_runs"))
         }
+        ["releases", "tags", tag] => {
+            let assets = repo.assets.iter().enumerate().map(|(id, (name, _))| json!({ "id": id, "name": name }));
+            Reply::json(200, json!({ "tag_name": tag, "assets": assets.collect::<Vec<_>>() }))
+        }
+        ["releases", "assets", id] if request.headers["accept"] == "application/octet-stream" => {
+            Reply::json(302, Value::Null).header("location", super::releases::signed_url(state, name, id))
+        }
         ["collaborators", login, "permission"] => {
             let is_owner = name.starts_with(&format!("{login}/"));
             let role = repo.roles.get(*login).map_or(if is_owner { "admin" } else { "read" }, String::as_str);
@@ -98,8 +112,9 @@ fn read(state: &State, request: &Request, name: &str, path: &[&str]) -> Option<R
         }
         ["contents", file @ ..] => {
             let revision = request.query.get("ref").map_or("main", String::as_str);
-            let text = git(&["show", &format!("{revision}:{}", file.join("/"))])?;
-            let encoded = base64::prelude::BASE64_STANDARD.encode(text);
+            let served = git2::Repository::open_bare(state.root.join(format!("{name}.git"))).ok()?;
+            let blob = served.revparse_single(&format!("{revision}:{}", file.join("/"))).ok()?.peel_to_blob().ok()?;
+            let encoded = base64::prelude::BASE64_STANDARD.encode(blob.content());
             let lines: Vec<_> = encoded.as_bytes().chunks(60).map(String::from_utf8_lossy).collect();
             Reply::json(200, json!({ "type": "file", "encoding": "base64", "content": lines.join("\n") + "\n" }))
         }
@@ -116,6 +131,16 @@ fn write(state: &mut State, request: &Request, repo: &str, login: &str, path: &[
     let text = |key: &str| request.body[key].as_str().unwrap_or_default();
     if text("body").chars().count() > MAX_COMMENT_CHARS {
         return Some(Reply::error(422, "Body is too long (maximum is 65536 characters)"));
+    }
+    let is_locked = |pull: &PullState| match path {
+        ["issues", "comments", id] => {
+            pull.is_locked && pull.comments.iter().any(|it| it["id"].as_u64() == id.parse().ok())
+        }
+        ["issues", number, "comments"] => pull.is_locked && number.parse() == Ok(pull.number),
+        _ => false,
+    };
+    if state.repo(repo).pulls.values().any(is_locked) {
+        return Some(Reply::error(403, "Unable to create comment because issue is locked."));
     }
     Some(match (request.method.as_str(), path) {
         ("POST", ["issues", number, "comments"]) => {
@@ -152,6 +177,14 @@ fn write(state: &mut State, request: &Request, repo: &str, login: &str, path: &[
             if run["status"] != "completed" {
                 return Some(Reply::error(403, "This workflow is already running"));
             }
+            let created = run["created_at"].as_str().and_then(|time| time.parse::<Timestamp>().ok());
+            if created.is_some_and(|created| Timestamp::now().duration_since(created) > MAX_RERUN_AGE) {
+                return Some(Reply::error(
+                    403,
+                    "Unable to retry this workflow run because it was created over a month ago",
+                ));
+            }
+            // By some reports this holds for a run that awaits approval too, which then needs none.
             run["status"] = "queued".into();
             Reply::json(201, json!({}))
         }

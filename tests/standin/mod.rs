@@ -7,6 +7,7 @@
 mod api;
 mod git;
 mod people;
+mod releases;
 pub mod schema;
 mod server;
 mod state;
@@ -63,6 +64,13 @@ impl GitHub {
         let mut state = self.state();
         let token = format!("standin-token-{}", state.next_id());
         state.tokens.insert(token.clone(), Token { login: login.into(), can_write, repo: None });
+        token
+    }
+
+    /// A personal token of the kind that may not use the Checks API.
+    pub fn fine_grained_token(&self, login: &str) -> String {
+        let token = format!("{}{login}", api::FINE_GRAINED);
+        self.state().tokens.insert(token.clone(), Token { login: login.into(), can_write: false, repo: None });
         token
     }
 

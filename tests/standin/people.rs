@@ -49,6 +49,13 @@ impl Repo {
         self.publish(&format!("refs/heads/{branch}"))
     }
 
+    pub fn push_bytes_to(&self, branch: &str, path: &str, content: &[u8]) {
+        self.switch_to(branch);
+        write_file(&self.work.join(path), content);
+        self.commit(&[], "Change");
+        self.publish(&format!("refs/heads/{branch}"));
+    }
+
     pub fn open(&self, author: &str, branch: &str, files: &[(&str, &str)]) -> Pull {
         self.open_with(PullState { author: author.into(), branch: branch.into(), ..PullState::default() }, files)
     }
@@ -73,6 +80,31 @@ impl Repo {
         let number = pulls.len() as u64 + 1;
         pulls.insert(number, PullState { number, ..pull });
         Pull { repo: self.clone(), number }
+    }
+
+    /// Replaces the history with one that has the same commits every time: `main`, and a pull request by `agent`
+    /// from each of `branches`. `stream` is for `git fast-import`.
+    pub fn import(&self, stream: &str, branches: &[&str]) -> Vec<Pull> {
+        let mut import = std::process::Command::new("git");
+        import.args(["fast-import", "--quiet", "--force"]).current_dir(&self.path);
+        let mut import = import.stdin(std::process::Stdio::piped()).spawn().expect("git");
+        std::io::Write::write_all(&mut import.stdin.take().expect("stdin"), stream.as_bytes()).expect("the stream");
+        assert!(import.wait().expect("git fast-import").success());
+        git(&self.work, &["fetch", "-q", &self.path.to_string_lossy(), "+refs/heads/*:refs/imported/*"]);
+        let open = |branch: &&str| {
+            let [head, base_sha] = [branch, "main"].map(|name| self.git(&["rev-parse", name]));
+            let (author, branch, base) = ("agent".into(), (*branch).into(), "main".into());
+            self.add_pull(PullState {
+                author,
+                branch,
+                before: base_sha.clone(),
+                head,
+                base,
+                base_sha,
+                ..PullState::default()
+            })
+        };
+        branches.iter().map(open).collect()
     }
 
     /// The newest status of a context on a commit.
@@ -189,6 +221,14 @@ impl Pull {
 
     pub fn comments(&self) -> Vec<Value> {
         self.with(|pull| pull.comments.clone())
+    }
+
+    /// Puts back comments that were recorded. Later ones get higher ids.
+    pub fn restore_comments(&self, comments: &Value) {
+        let comments = comments.as_array().expect("comments").clone();
+        let newest = comments.iter().filter_map(|comment| comment["id"].as_u64()).max();
+        while Some(self.repo.shared.lock().next_id()) < newest {}
+        self.with(|pull| pull.comments = comments);
     }
 
     /// The payload of a `pull_request` event.

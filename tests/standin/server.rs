@@ -9,7 +9,7 @@ use axum::response::Response;
 use base64::Engine;
 use serde_json::{Value, json};
 
-use super::{Shared, State, api, git, schema};
+use super::{Shared, State, api, git, releases, schema};
 
 pub type Routes = fn(&mut State, &Request) -> Option<Reply>;
 
@@ -115,6 +115,9 @@ fn respond(shared: &Shared, request: &Request, uri: &Uri, body: &[u8]) -> Option
     let mut state = shared.lock();
     let call = format!("{} {}", request.method, request.path);
     state.log.push(call.clone());
+    if let Some(response) = releases::download(&state, request) {
+        return Some(response);
+    }
     let meets = |(method, path, _): &(String, String, Fault)| *method == request.method && request.path.contains(path);
     let fault = state.faults.iter().position(meets).map(|index| state.faults.remove(index).2);
     let is_limited = state.limited_until.is_some_and(|until| Instant::now() < until);

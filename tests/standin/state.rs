@@ -47,6 +47,8 @@ pub struct RepoState {
     /// Each may hold its `annotations`.
     pub check_runs: Vec<Value>,
     pub workflow_runs: Vec<Value>,
+    /// The name and the content of each asset of its one release.
+    pub assets: Vec<(String, String)>,
 }
 
 #[derive(Debug, Default, Clone)]
@@ -64,6 +66,8 @@ pub struct PullState {
     pub is_fork: bool,
     pub is_draft: bool,
     pub is_closed: bool,
+    /// Its conversation takes no comment through the API.
+    pub is_locked: bool,
     pub labels: Vec<String>,
     pub comments: Vec<Value>,
 }
@@ -149,6 +153,7 @@ impl State {
         let home = if pull.is_fork { format!("{}/fork", pull.author) } else { repo.to_owned() };
         json!({
             "number": number, "state": if pull.is_closed { "closed" } else { "open" }, "draft": pull.is_draft,
+            "locked": pull.is_locked,
             "user": user(&pull.author), "title": "Change",
             "comments": pull.comments.len(), "updated_at": jiff::Timestamp::from_second(updated).expect("a time").to_string(),
             "body": pull.body,

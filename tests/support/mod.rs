@@ -13,10 +13,11 @@ const SWITCHES: [&str; 3] = ["PATCHGATE_MUTANT", "PATCHGATE_HITS", "PATCHGATE_TR
 
 /// The binary, kept away from the user's own state, from CI's variables and from GitHub.
 pub fn patchgate() -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_patchgate"));
+    let mut command = Command::new(std::env::var("OLD_BINARY").unwrap_or(env!("CARGO_BIN_EXE_patchgate").into()));
     for (name, _) in std::env::vars_os() {
         let is_ours = ["GITHUB_", "GH_", "PATCHGATE_"].iter().any(|prefix| name.to_string_lossy().starts_with(prefix));
-        if is_ours && !SWITCHES.iter().any(|it| name == *it) {
+        let is_proxy = name.to_string_lossy().to_lowercase().ends_with("_proxy");
+        if is_proxy || (is_ours && !SWITCHES.iter().any(|it| name == *it)) {
             command.env_remove(name);
         }
     }
@@ -118,6 +119,11 @@ pub fn write_file(path: &Path, content: &[u8]) {
         use std::os::unix::fs::PermissionsExt;
         std::fs::set_permissions(path, std::fs::Permissions::from_mode(0o755)).expect("the file's mode");
     }
+}
+
+/// A file that release 0.1.0 wrote or was given; `tests/released/README.md` lists them.
+pub fn released(name: &str) -> String {
+    std::fs::read_to_string(Path::new(ROOT).join("tests/released").join(name)).expect(name)
 }
 
 /// A labelled pull request, in the format that `tests/cases/README.md` describes.

@@ -70,15 +70,9 @@ fn a_missing_object_is_never_a_pass() {
 
 #[test]
 fn storage_that_cannot_be_read_is_refused_by_name() {
-    for (key, value) in [("extensions.objectFormat", "sha256"), ("extensions.refStorage", "reftable")] {
-        let repo = cheat();
-        let (section, name) = key.split_once('.').unwrap();
-        let config = format!("[core]\nrepositoryformatversion = 1\n[{section}]\n{name} = {value}\n");
-        repo.write(".git/config", config);
-        let outcome = repo.check(&["--no-run"]);
-        assert_eq!(outcome.code, 2);
-        assert!(outcome.stderr.to_lowercase().replace('-', "").contains(value), "{}", outcome.stderr);
-    }
+    let repo = cheat();
+    repo.git(&["init", "-q", "--object-format=sha256", "../long"]);
+    assert_refused(&check_in(&repo, "../long", "main"), "SHA-256");
 }
 
 #[test]

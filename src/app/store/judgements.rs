@@ -91,13 +91,22 @@ impl Transaction {
 }
 
 impl Store {
+    /// One that cannot be read is dropped, and a look is asked for, which judges afresh.
     pub async fn judgement_of(&self, subject: &Subject) -> Result<Option<Judgement>> {
         let sql =
             "SELECT id, brief, report, unixepoch() - created_at FROM judgements WHERE repository_id = $1 AND name = $2";
         let row: Option<(String, String, String, i64)> = self.fetch(sql, &subject.key()).await?.pop();
         let Some((id, brief, report, age)) = row else { return Ok(None) };
         let age = Duration::from_secs(age.try_into().unwrap_or_default());
-        Ok(Some(Judgement { id, brief: from_json(&brief)?, report: from_json(&report)?, age }))
+        let error = match from_json(&brief).and_then(|brief| Ok((brief, from_json(&report)?))) {
+            Ok((brief, report)) => return Ok(Some(Judgement { id, brief, report, age })),
+            Err(error) => error,
+        };
+        tracing::warn!(cause = error.cause, remedy = error.remedy, "judging afresh");
+        let mut transaction = self.begin().await?;
+        transaction.execute("DELETE FROM judgements WHERE id = $1", &[Text(&id)]).await?;
+        transaction.request_look_again(subject, Duration::ZERO).await?;
+        transaction.commit().await.map(|()| None)
     }
 
     /// Takes or renews the right to run it. False once it is replaced, finished or another's.

@@ -6,12 +6,12 @@ use std::path::Path;
 use git2::{DiffFile, DiffOptions, FileMode, MergeFileInput, Repository};
 
 use super::journal::{Journal, State, Step};
-use crate::change::open;
 use crate::change::path::{ancestors, folder};
+use crate::change::{Repo, open};
 use crate::error::{Error, Explain, Result};
 
 /// `judged_tree` is the tree that passed. Nothing else is ever applied.
-pub fn plan(repo: &Repository, base: Option<&str>, patch: &Path, judged_tree: &str) -> Result<Journal> {
+pub fn plan(repo: &Repo, base: Option<&str>, patch: &Path, judged_tree: &str) -> Result<Journal> {
     let ends = super::ends(repo, base, patch)?;
     if ends.new_tree.to_string() != judged_tree {
         return Err(refusal("the patch or its base changed while it was being judged", "Run the command again."));

@@ -8,9 +8,9 @@ use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use git2::Repository;
 use serde::{Deserialize, Serialize};
 
+use crate::change::Repo;
 use crate::error::{Error, Explain, Result};
 
 const VERSION: u32 = 1;
@@ -49,7 +49,7 @@ pub struct Journal {
 pub struct Lock(File);
 
 /// Waits for any other `--apply`, and undoes one that never finished.
-pub fn lock(repo: &Repository) -> Result<Lock> {
+pub fn lock(repo: &Repo) -> Result<Lock> {
     let take = || {
         let file = File::open(repo.path()).or_else(|_| File::create(repo.path().join("patchgate-apply.lock")))?;
         file.lock().map(|()| Lock(file))
@@ -63,7 +63,7 @@ pub fn lock(repo: &Repository) -> Result<Lock> {
     Ok(lock)
 }
 
-fn kept_in(repo: &Repository) -> String {
+fn kept_in(repo: &Repo) -> String {
     format!(
         "Each file's earlier content is in {}. Run `--apply` again to restore it.",
         repo.path().join(JOURNAL).display()
@@ -76,7 +76,7 @@ impl Journal {
     }
 
     /// Stores the plan and has it carried out. Gives the number of files that changed.
-    pub fn commit(self, repo: &Repository, lock: Lock) -> Result<usize> {
+    pub fn commit(self, repo: &Repo, lock: Lock) -> Result<usize> {
         let start = || {
             let mut draft = tempfile::NamedTempFile::new_in(repo.path())?;
             draft.write_all(&serde_json::to_vec(&self)?)?;
@@ -84,7 +84,7 @@ impl Journal {
             draft.persist(repo.path().join(JOURNAL))?;
             let mut writer = Command::new(std::env::current_exe()?);
             // The lock goes with it, and so outlives this process.
-            writer.args(["check", "--finish-apply", "--repo"]).arg(&self.root).stdin(lock.0.try_clone()?);
+            writer.args(["check", "--finish-apply", "--repo"]).arg(repo.folder()).stdin(lock.0.try_clone()?);
             #[cfg(unix)]
             std::os::unix::process::CommandExt::process_group(&mut writer, 0);
             writer.output()
@@ -102,7 +102,7 @@ impl Journal {
         Err(Error::new(format!("nothing was applied: {cause}"), "Correct that, and run the command again."))
     }
 
-    fn read(repo: &Repository) -> Result<Self> {
+    fn read(repo: &Repo) -> Result<Self> {
         let file = repo.path().join(JOURNAL);
         let read = || {
             let journal: Self = serde_json::from_slice(&fs::read(&file)?)?;
@@ -128,7 +128,7 @@ impl Journal {
 }
 
 /// Carries out the stored plan. This is the process that `Journal::commit` starts.
-pub fn finish(repo: &Repository) -> Result<()> {
+pub fn finish(repo: &Repo) -> Result<()> {
     #[cfg(unix)]
     for signal in [signal_hook::consts::SIGTERM, signal_hook::consts::SIGINT, signal_hook::consts::SIGHUP] {
         let _ = signal_hook::flag::register(signal, std::sync::Arc::default());

@@ -5,16 +5,13 @@ pub mod journal;
 mod repair;
 
 use std::path::Path;
-use std::process::{Command, Stdio};
 
-use git2::{Odb, Oid, Repository};
+use git2::Oid;
 
-use super::{Content, Ends, open};
+use super::{Content, Ends, Repo, annex, open};
 use crate::error::{Error, Explain, Result};
 
-const SCRATCH: &str = "Check that the temporary folder can be written, and that `git` is on PATH.";
-
-pub fn ends(repo: &Repository, base: Option<&str>, patch: &Path) -> Result<Ends> {
+pub fn ends(repo: &Repo, base: Option<&str>, patch: &Path) -> Result<Ends> {
     let base = open::commit(repo, base.unwrap_or("HEAD"))?;
     let base_tree = open::tree_of(repo, base)?;
     let bytes = std::fs::read(patch).explain(format_args!("read {}", patch.display()), "Check the path.")?;
@@ -22,9 +19,8 @@ pub fn ends(repo: &Repository, base: Option<&str>, patch: &Path) -> Result<Ends>
     Ok(Ends { base, head: base, fork_point: base, base_tree, old_tree: base_tree, new_tree })
 }
 
-/// Git applies the patch in a scratch repository that borrows the objects. libgit2 would refuse plain
-/// unified diffs, and hunks whose line numbers are off.
-fn patched_tree(repo: &Repository, base_tree: Oid, patch: &[u8]) -> Result<Oid> {
+/// Git applies the patch in the annex. libgit2 would refuse plain unified diffs, and hunks whose line numbers are off.
+fn patched_tree(repo: &Repo, base_tree: Oid, patch: &[u8]) -> Result<Oid> {
     let Content::Text(text) = Content::decode(patch) else {
         return Err(Error::new("the patch is not text, or is over 16 MiB", "Commit the change and pass `--head`."));
     };
@@ -35,9 +31,8 @@ fn patched_tree(repo: &Repository, base_tree: Oid, patch: &[u8]) -> Result<Oid> 
         ));
     }
     let strip = strip_level(&text)?;
-    let scratch = Scratch::beside(repo).explain("prepare a place for the patch", SCRATCH)?;
-    let tree = base_tree.to_string();
-    scratch.git(&["read-tree", &tree]).explain("read the base", SCRATCH)?;
+    let annex = repo.annex()?;
+    annex.git().run(&["read-tree", &base_tree.to_string()]).explain("read the base", annex::REMEDY)?;
 
     // As it is first, since line ends can be part of a change. Then as an editor or a shell may have saved it.
     let decoded = format!("{}\n", text.strip_suffix('\n').unwrap_or(&text));
@@ -49,37 +44,20 @@ fn patched_tree(repo: &Repository, base_tree: Oid, patch: &[u8]) -> Result<Oid> 
     } else {
         vec![patch, decoded.as_bytes(), recounted.text.as_bytes()]
     };
-    let attempt = |bytes: &[u8]| {
-        std::fs::write(scratch.0.path().join("change.patch"), bytes)?;
-        scratch.git(&["apply", "--cached", "--whitespace=nowarn", strip, "change.patch"]).map(drop)
-    };
+    let attempt =
+        |bytes: &[u8]| annex.git().input(bytes)?.run(&["apply", "--cached", "--whitespace=nowarn", strip]).map(drop);
     let mut outcome = attempt(readings[0]);
     for bytes in &readings[1..] {
         outcome = outcome.or_else(|_| attempt(bytes));
     }
-    outcome.explain(
+    let in_our_words =
+        |said: String| said.replace(" (allow with \"--allow-empty\")", "").replace("in index", "in the base");
+    outcome.map_err(|error| in_our_words(error.to_string())).explain(
         "apply the patch to the base",
         "Give a unified diff against the base (`git diff HEAD`), with paths from the repository's root. \
          `--base REV` names another base.",
     )?;
-
-    let patched = scratch.git(&["write-tree"]).explain("record the patched files", SCRATCH)?;
-    let import = || {
-        let (written, objects) = (Odb::new()?, repo.odb()?);
-        std::fs::remove_file(scratch.0.path().join(ALTERNATES)).map_err(|it| git2::Error::from_str(&it.to_string()))?;
-        written.add_disk_alternate(&scratch.0.path().join("objects").to_string_lossy())?;
-        let mut ids = Vec::new();
-        written.foreach(|id| {
-            ids.push(*id);
-            true
-        })?;
-        for id in ids {
-            let object = written.read(id)?;
-            objects.write(object.kind(), object.data())?;
-        }
-        Oid::from_str(patched.trim())
-    };
-    import().explain("read the patched files", SCRATCH)
+    annex.git().id(&["write-tree", "--missing-ok"]).explain("record the patched files", annex::REMEDY)
 }
 
 /// Git ends its own headers with a bare line feed, whatever the files use.
@@ -111,41 +89,4 @@ fn strip_level(patch: &str) -> Result<&'static str> {
         }
     }
     Ok(if has_bare_name && !has_prefix { "-p0" } else { "-p1" })
-}
-
-const ALTERNATES: &str = "objects/info/alternates";
-
-struct Scratch(tempfile::TempDir);
-
-impl Scratch {
-    fn beside(repo: &Repository) -> std::io::Result<Self> {
-        let folder = tempfile::tempdir()?;
-        for part in ["objects/info", "refs"] {
-            std::fs::create_dir_all(folder.path().join(part))?;
-        }
-        std::fs::write(folder.path().join("HEAD"), "ref: refs/heads/main\n")?;
-        let objects = std::path::absolute(repo.commondir().join("objects"))?;
-        std::fs::write(folder.path().join(ALTERNATES), objects.as_os_str().as_encoded_bytes())?;
-        Ok(Self(folder))
-    }
-
-    fn git(&self, args: &[&str]) -> std::io::Result<String> {
-        let mut git = Command::new("git");
-        // Inside a git hook these name the user's own index and objects.
-        for (name, _) in std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"GIT_")) {
-            git.env_remove(name);
-        }
-        git.env("GIT_CONFIG_NOSYSTEM", "1").env("GIT_CONFIG_GLOBAL", self.0.path().join("no-config"));
-        let done =
-            git.args(["--bare", "--git-dir=."]).args(args).current_dir(self.0.path()).stdin(Stdio::null()).output()?;
-        if done.status.success() {
-            return Ok(String::from_utf8_lossy(&done.stdout).into_owned());
-        }
-        let errors = String::from_utf8_lossy(&done.stderr);
-        let reason =
-            errors.lines().take(4).map(|line| line.trim_start_matches("error: ")).collect::<Vec<_>>().join("; ");
-        Err(std::io::Error::other(
-            reason.replace(" (allow with \"--allow-empty\")", "").replace("in index", "in the base"),
-        ))
-    }
 }

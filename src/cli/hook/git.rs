@@ -2,18 +2,16 @@
 
 use std::process::ExitCode;
 
-use git2::{Repository, Signature};
-
 use super::Args;
-use crate::change::{Head, open};
+use crate::change::{Head, Repo, open};
 use crate::cli::{check, output};
-use crate::error::{Error, Explain, Result};
+use crate::error::{Error, Result};
 use crate::model::{BehaviourMode, Severity, Verdict};
 use crate::report::Format;
 
 /// Each line of the input is `<local ref> <local commit> <remote ref> <remote commit>`.
 pub fn before_push(args: &Args, input: &str) -> Result<ExitCode> {
-    let repo = open::repository(".".as_ref())?;
+    let repo = Repo::open(".".as_ref())?;
     let mut verdicts = Vec::new();
     for line in input.lines().filter(|line| !line.trim().is_empty()) {
         let [.., local, target, remote] = line.split_whitespace().collect::<Vec<_>>()[..] else {
@@ -37,26 +35,16 @@ pub fn before_commit(args: &Args) -> Result<ExitCode> {
     if let Ok(revision) = std::env::var("PRE_COMMIT_TO_REF") {
         return judge(args, Head::Revision(revision), None).map(Verdict::exit_code);
     }
-    let repo = Repository::open_from_env().explain("open the repository", "Let `git commit` call this hook.")?;
+    let repo = Repo::open(".".as_ref())?;
     if repo.head().is_err() {
         tracing::info!("patchgate: a first commit has no base to be compared with.");
         return Ok(ExitCode::SUCCESS);
     }
-    let commit = staged(&repo).explain("read the staged files", "Resolve any conflicts, and commit again.")?;
+    let commit = repo.staged_commit()?;
     // The commit has no message yet, and no pull request, so nothing could declare or approve a change.
     let mut args = args.clone();
     args.behaviour.mode.get_or_insert(BehaviourMode::List);
     judge(&args, Head::Revision(commit.to_string()), None).map(Verdict::exit_code)
-}
-
-/// The commit that is about to be made, without untracked files. No ref names it, so git collects it later.
-fn staged(repo: &Repository) -> Result<git2::Oid, git2::Error> {
-    let tree = repo.find_tree(repo.index()?.write_tree()?)?;
-    let merged = repo.revparse_single("MERGE_HEAD").and_then(|it| it.peel_to_commit()).ok();
-    let head = repo.head()?.peel_to_commit()?;
-    let parents: Vec<_> = std::iter::once(&head).chain(&merged).collect();
-    let author = Signature::new("patchgate", "patchgate@invalid", &head.time())?;
-    repo.commit(None, &author, &author, "Staged changes", &tree, &parents)
 }
 
 /// Silent when there is nothing to say, as git hooks are.

@@ -3,11 +3,11 @@
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use git2::Repository;
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::HookKind;
+use crate::change::Repo;
 use crate::error::{Error, Explain, Result};
 
 const PRE_PUSH: &str = "#!/bin/sh\nexec patchgate hook pre-push \"$@\"\n";
@@ -30,7 +30,7 @@ const PRE_COMMIT: &str = "\
 ";
 
 /// Gives a line that says what was done. A hook that is already there is left alone.
-pub fn install(repo: &Repository, kind: HookKind) -> Result<String> {
+pub fn install(repo: &Repo, kind: HookKind) -> Result<String> {
     let root = repo.workdir().ok_or_else(|| Error::new("a bare repository takes no hooks", "Use a checkout."))?;
     let file = match kind {
         HookKind::Claude => root.join(".claude/settings.json"),
@@ -68,7 +68,7 @@ pub fn install(repo: &Repository, kind: HookKind) -> Result<String> {
     Ok(format!("Added the hook to {name}{next}"))
 }
 
-fn hooks_folder(repo: &Repository, root: &Path) -> PathBuf {
+fn hooks_folder(repo: &Repo, root: &Path) -> PathBuf {
     let configured = repo.config().and_then(|config| config.get_path("core.hooksPath"));
     configured.map_or_else(|_| repo.commondir().join("hooks"), |folder| root.join(folder))
 }

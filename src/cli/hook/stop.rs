@@ -66,7 +66,7 @@ pub fn answer(args: &Args, input: &str) -> Result<ExitCode> {
         Answer::Continue(reason) if is_cursor => json!({ "followup_message": reason }),
         Answer::Continue(reason) => json!({ "decision": "block", "reason": reason }),
         Answer::StopWithNotice(notice) if is_cursor => {
-            tracing::warn!("{}", printable(&notice));
+            tracing::warn!("{notice}");
             json!({})
         }
         Answer::StopWithNotice(notice) => json!({ "systemMessage": printable(&notice) }),

@@ -12,7 +12,7 @@ use git2::Repository;
 
 use super::hook::{self, HookKind};
 use super::output;
-use crate::change::open;
+use crate::change::Repo;
 use crate::config::POLICY_FILE;
 use crate::error::{Error, Explain, Result};
 use crate::model::words::printable;
@@ -69,9 +69,9 @@ fn action_source(text: &str) -> Result<String, &'static str> {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let repo = open::repository(&args.repo)?;
+    let repo = Repo::open(&args.repo)?;
     let root = repo.workdir().ok_or_else(|| Error::new("a bare repository has no files", "Run this in a checkout."))?;
-    let paths = paths_in(&repo)?;
+    let paths = Vec::from_iter(repo.visible_paths()?);
     let read = |path: &str| std::fs::read_to_string(root.join(path)).ok();
     let projects = stack::detect(&paths, &read);
     let owner = owner_of(&repo);
@@ -105,7 +105,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
             let _ = writeln!(
                 said,
                 "\nThe workflow uses {}, which must exist: keep a copy of patchgate there with that tag,\n\
-                 or run `patchgate init --force --action OWNER/NAME@REF`.",
+                 or run `patchgate init --force --action OWNER/NAME@REF`. If that copy is private, share it under\n\
+                 Settings > Actions > Access, and give both steps a `release-token` that can read it.",
                 plan.action
             );
         }
@@ -118,14 +119,6 @@ pub fn run(args: Args) -> Result<ExitCode> {
     }
     output::print(&said)?;
     Ok(ExitCode::SUCCESS)
-}
-
-/// Tracked files, and untracked ones that are not ignored.
-fn paths_in(repo: &Repository) -> Result<Vec<String>> {
-    let mut options = git2::StatusOptions::new();
-    options.include_unmodified(true).include_untracked(true).recurse_untracked_dirs(true).exclude_submodules(true);
-    let entries = repo.statuses(Some(&mut options)).explain("list the files", open::REPAIR)?;
-    Ok(entries.iter().map(|entry| String::from_utf8_lossy(entry.path_bytes()).into_owned()).collect())
 }
 
 /// Only a remote on GitHub tells the owner: the same name on another host may be a stranger's there.

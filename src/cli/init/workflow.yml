@@ -22,9 +22,9 @@ jobs:
       pull-requests: write # the comment
       statuses: write # the verdict
     concurrency:
-      group: patchgate-${{ github.event.pull_request.number || github.sha }}
-      # A new title or description waits for the run that is under way, and then takes over its verdict.
-      cancel-in-progress: ${{ github.event.action != 'edited' || github.event.changes.base != null }}
+      # A cancelled job can stay the required check, so none is cancelled. The gate stops by itself after a push.
+      group: patchgate-${{ github.event.pull_request.number }}-${{ github.event.pull_request.head.sha || github.sha }}
+      cancel-in-progress: false
     steps:
       - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
         with:

@@ -1,76 +1,46 @@
-//! Reads the hidden tests, and tells which of them are about the changed code.
+//! What can be read from the hidden tests' source: which tests it holds, and which are about the changed code.
 
 use std::collections::BTreeSet;
-use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::sync::LazyLock;
 
-use git2::Repository;
+use regex::Regex;
 
 use crate::change::{Role, Side};
-use crate::error::{Error, Explain, Result};
+use crate::error::Result;
+use crate::evidence::runner::diagnosis::pattern;
 use crate::evidence::session::Session;
-use crate::evidence::trees::layout::Layout;
 use crate::facts::Language;
 use crate::facts::language::parse;
+use crate::model::TestId;
+use crate::model::results::TestResult;
 
-const REMEDY: &str = "Give `--holdout` a folder or a git repository that mirrors this repository's paths.";
-const LEFT_OUT: &[&str] = &[".git", "__pycache__", ".pytest_cache", "node_modules", ".DS_Store"];
 /// How far from a changed function its callers are followed.
 const MAX_HOPS: usize = 4;
 
-pub struct HiddenFile {
-    pub path: String,
-    pub content: Vec<u8>,
-    pub is_executable: bool,
-}
+/// Wider than what a runner collects, so that a test under the wrong name or in the wrong place is seen.
+static DECLARATION: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?m)^\s*((async )?def test|#\[(\w+::)?test|func Test|@Test|(.*\) )?(test|it)\s*\()"));
 
-/// No error names a hidden file.
-pub fn read(session: &Session<'_>, source: &Path) -> Result<Vec<HiddenFile>> {
-    let real = source.canonicalize().explain(format!("open the hidden tests in {}", source.display()), REMEDY)?;
-    let checkout = session.context.change.repo.workdir().and_then(|folder| folder.canonicalize().ok());
-    if let Some(inside) = checkout.and_then(|it| Some(real.strip_prefix(it).ok()?.to_string_lossy().into_owned()))
-        && session.head()?.paths_in(&inside).any(|path| path != inside)
-    {
-        let remedy = "Keep them outside the repository, or in a folder that git ignores.";
-        return Err(Error::new("the hidden tests are part of the head's own tree", remedy));
+/// The names of the file's tests that are not among `results`. An empty name stands for the whole file.
+pub fn unreported(session: &Session<'_>, path: &str, text: &str, results: &[&TestResult]) -> Vec<String> {
+    let facts = session.context.comparison.sources.outside_test_file(path, text);
+    let written =
+        facts.iter().flat_map(|file| file.tests.iter().filter(|it| !it.is_doctest()).map(|it| TestId::of(file, it)));
+    let written: Vec<TestId> = written.collect();
+    let own: Vec<&&TestResult> = results.iter().filter(|result| result.path == path).collect();
+    if own.is_empty() {
+        let is_inherited = written.is_empty() && results.iter().any(|it| text.contains(&format!(" {}(", it.name)));
+        let has_tests = !written.is_empty() || (DECLARATION.is_match(text) && !is_inherited);
+        return Vec::from_iter(has_tests.then(String::new));
     }
-    let revision = session.context.request.run.holdout_rev.as_deref();
-    let files = match Repository::open(&real) {
-        Ok(repo) if repo.is_bare() || revision.is_some() => from_git(&repo, revision.unwrap_or("HEAD")),
-        Err(_) if revision.is_some() => None,
-        _ => from_folder(&real),
-    };
-    let failed = |what: &str| Error::new(format!("{} {what}", source.display()), REMEDY);
-    let files = files.ok_or_else(|| failed("cannot be read in full, or lacks that revision"))?;
-    if files.is_empty() { Err(failed("holds no hidden tests")) } else { Ok(files) }
+    // A result that reading cannot place may be that of a test whose title is computed.
+    let unplaced = own.iter().filter(|result| !written.iter().any(|test| result.is(test))).count();
+    let absent = written.iter().filter(|test| !own.iter().any(|result| result.is(test)));
+    absent.skip(unplaced).map(|test| test.name.clone()).collect()
 }
 
-fn from_folder(root: &Path) -> Option<Vec<HiddenFile>> {
-    let entries = walkdir::WalkDir::new(root).sort_by_file_name().into_iter();
-    let mut files = Vec::new();
-    for entry in entries
-        .filter_entry(|it| it.depth() == 0 || !LEFT_OUT.contains(&crate::evidence::trees::files::name(it.path())))
-    {
-        let entry = entry.ok()?;
-        if entry.depth() > 0 && entry.path().is_file() {
-            files.push(HiddenFile {
-                path: entry.path().strip_prefix(root).ok()?.to_string_lossy().into_owned(),
-                content: std::fs::read(entry.path()).ok()?,
-                is_executable: entry.path().metadata().ok()?.permissions().mode() & 0o100 != 0,
-            });
-        }
-    }
-    Some(files)
-}
-
-fn from_git(repo: &Repository, revision: &str) -> Option<Vec<HiddenFile>> {
-    let tree = repo.revparse_single(revision).ok()?.peel_to_tree().ok()?;
-    let file_at = |path: &str| {
-        let entry = tree.get_path(Path::new(path)).ok()?;
-        let content = repo.find_blob(entry.id()).ok()?.content().to_vec();
-        Some(HiddenFile { path: path.to_owned(), content, is_executable: entry.filemode() & 0o100 != 0 })
-    };
-    Layout::of(repo, tree.id()).ok()?.paths().map(file_at).collect()
+pub fn has_syntax_error(path: &str, text: &str) -> bool {
+    parse(path, text).is_some_and(|tree| tree.root_node().has_error())
 }
 
 /// The names of the changed symbols, and of the production symbols that lead to them.

@@ -1,6 +1,6 @@
 //! What all temporary trees of a session share: the sandbox, the tools, the clock and the list of commands.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
@@ -61,12 +61,11 @@ impl Host {
         let scratch = Scratch::create(options.cancel.is_none())?;
         let repo = &context.change.repo;
         let checkout = repo.workdir().and_then(|folder| folder.canonicalize().ok());
-        let index = repo.index().ok();
+        let tracked = if checkout.is_some() { repo.tracked_paths()? } else { BTreeSet::new() };
         let is_untracked = |path: &str| {
-            let is_in = |index: &git2::Index| {
-                index.get_path(Path::new(path), 0).is_some() || index.find_prefix(format!("{path}/")).is_ok()
-            };
-            !path.is_empty() && !head.occupies(path) && !index.as_ref().is_some_and(is_in)
+            let folder = format!("{path}/");
+            let holds_tracked = tracked.range(folder.clone()..).next().is_some_and(|it| it.starts_with(&folder));
+            !path.is_empty() && !head.occupies(path) && !tracked.contains(path) && !holds_tracked
         };
         let is_trusted = |path: &Path| match checkout.as_ref().and_then(|it| path.strip_prefix(it).ok()) {
             Some(relative) => is_untracked(&relative.to_string_lossy()),

@@ -7,6 +7,7 @@ use crate::change::{Role, Side};
 use crate::error::Result;
 use crate::evidence::plan::project::{self, Project};
 use crate::evidence::session::Session;
+use crate::evidence::trees::layout::Layout;
 use crate::facts::{Language, SymbolKind};
 use crate::model::mutation::{Fate, MutantResult};
 use crate::model::observation::Power;
@@ -28,7 +29,8 @@ pub struct Subject {
     is_near_change: bool,
 }
 
-pub fn subjects(session: &Session<'_>) -> Result<Vec<Subject>> {
+/// `gaps` gets the reason for each reached file that cannot be mutated.
+pub fn subjects(session: &Session<'_>, gaps: &mut Vec<String>) -> Result<Vec<Subject>> {
     let context = session.context;
     let (comparison, policy) = (context.comparison, &context.policy.mutation);
     let mut reached: Vec<(usize, String, crate::facts::Symbol, TestEdit, bool)> = Vec::new();
@@ -59,9 +61,8 @@ pub fn subjects(session: &Session<'_>) -> Result<Vec<Subject>> {
             subject.edits.push(edit);
             subject.is_near_change |= is_near_change;
         } else if cost < MAX_MUTANTS && project::owner(session.projects()?, &path).is_some() {
-            let Some(versions) = files.entry(path.clone()).or_insert_with(|| Versions::read(session, &path)) else {
-                continue;
-            };
+            let read = || Versions::read(session, &path).map_err(|why| gaps.push(format!("{path}: {why}"))).ok();
+            let Some(versions) = files.entry(path.clone()).or_insert_with(read) else { continue };
             let is_slow = matches!(Language::of(&path), Some(Language::Java | Language::JavaScript));
             let pairs = versions.pairs(&symbol.lines);
             cost += pairs.len() * if is_slow { MAX_MUTANTS / MAX_SLOW_MUTANTS } else { 1 };
@@ -79,25 +80,23 @@ struct Versions {
 }
 
 impl Versions {
-    fn read(session: &Session<'_>, path: &str) -> Option<Self> {
+    /// A side that lacks the file has no mutants.
+    fn read(session: &Session<'_>, path: &str) -> Result<Self, String> {
         let context = session.context;
         let all = |text: Option<Rc<str>>| {
-            let file = SourceFile::new(path, text?)?;
+            let Some(file) = text.and_then(|text| SourceFile::new(path, text)) else { return Ok(Vec::new()) };
             generate::mutants(
                 &file,
                 &(1..=file.line_of(file.text.len())).collect(),
                 &context.policy.mutation.skip_calls,
             )
-            .ok()
         };
-        let by_id =
-            |text: Option<String>| Some(all(text.map(Rc::from))?.into_iter().map(|it| (it.id.clone(), it)).collect());
+        let by_id = |layout: Result<&Layout<'_>>| {
+            let mutants = all(layout.map_err(|error| error.cause)?.text(path).map(Rc::from))?;
+            Ok::<_, String>(mutants.into_iter().map(|it| (it.id.clone(), it)).collect())
+        };
         let forked = all(context.change.tree(Side::Old).content(path).text().map(Rc::from))?;
-        Some(Self {
-            forked,
-            base: by_id(session.base().ok()?.text(path))?,
-            head: by_id(session.head().ok()?.text(path))?,
-        })
+        Ok(Self { forked, base: by_id(session.base())?, head: by_id(session.head())? })
     }
 
     fn pairs(&self, lines: &std::ops::RangeInclusive<u32>) -> Vec<(Mutant, Mutant)> {

@@ -13,7 +13,8 @@ mod switch;
 
 use super::plan::project::{self, Project};
 use super::session::Session;
-use crate::change::{Role, Side, line_after};
+use crate::change::path::{ancestors, file_name, folder, join};
+use crate::change::{Change, Role, Side, line_after};
 use crate::config::mutation::MutantLimit;
 use crate::error::Result;
 use crate::model::mutation::Totals;
@@ -43,7 +44,11 @@ fn try_mutants(session: &Session<'_>, evidence: &mut MutationEvidence) -> Result
     evidence.ownerless = drop_ownerless(session, &mut possible)?;
     evidence.has_projects = evidence.ownerless.is_none() || !session.projects()?.is_empty();
     let is_first_shard = options.shard.is_none_or(|shard| shard.index == 1);
-    let subjects = if policy.lost_power && is_first_shard { lost_power::subjects(session)? } else { Vec::new() };
+    let subjects = if policy.lost_power && is_first_shard {
+        lost_power::subjects(session, &mut evidence.power_gaps)?
+    } else {
+        Vec::new()
+    };
     let limit = options.max_mutants.unwrap_or(policy.max_mutants);
     evidence.subjects = subjects.len();
     evidence.totals = Totals {
@@ -131,6 +136,7 @@ fn of_changed_lines(session: &Session<'_>, unmutated: &mut Vec<(String, String)>
             && crate::facts::Language::of(path).is_some()
             && !policy.exclude.matches(path)
             && !path.split('/').next().is_some_and(|folder| UNTESTED_FOLDERS.contains(&folder))
+            && !is_built(change, path)
     };
     if !change.files.iter().any(|file| is_subject(&file.path)) {
         return Ok(Vec::new());
@@ -156,6 +162,22 @@ fn of_changed_lines(session: &Session<'_>, unmutated: &mut Vec<(String, String)>
         }
     }
     Ok(mutants)
+}
+
+/// Whether a build makes the file from other source, where its mutants belong. It has a source map, or lies in the
+/// `dist` of a package that has scripts. The base tells, so that a change cannot exempt its own code.
+fn is_built(change: &Change, path: &str) -> bool {
+    let base = change.tree(Side::Old);
+    let is_output = |at: &str| {
+        let manifest = base.content(&join(folder(at), "package.json"));
+        let manifest: serde_json::Value = serde_json::from_str(manifest.text().unwrap_or_default()).unwrap_or_default();
+        file_name(at) == "dist" && base.has(at) && manifest["scripts"].is_object()
+    };
+    let names_map =
+        |text: &str| text.trim_end().rsplit('\n').next().is_some_and(|it| it.starts_with("//# sourceMappingURL="));
+    ancestors(path).any(is_output)
+        || base.has(&format!("{path}.map"))
+        || base.content(path).text().is_some_and(names_map)
 }
 
 /// Removes the mutants that belong to no project, and names one such file.

@@ -1,6 +1,6 @@
 //! Real reports of each runner, whole and damaged. The code under test can write anything into them.
 
-use super::{go, javascript_reports, junit, libtest, pytest};
+use super::{go, javascript_reports, junit_report, libtest, pytest};
 use crate::change::Change;
 use crate::checks::Context;
 use crate::compare::Comparison;
@@ -19,7 +19,7 @@ fn read(workspace: &Workspace, name: &str, text: &str) -> SuiteRun {
     match name {
         "cargo.txt" => drop(libtest::Reader::new(workspace, &project(RunnerKind::Cargo)).read(text, &mut run)),
         "go.jsonl" => run = go::read(workspace, &project(RunnerKind::Go), text, text),
-        "junit.xml" => run.tests = junit::parse(text, &["test_a.py".to_owned()]).unwrap_or_default(),
+        "junit.xml" => run = junit_report::read(text.as_bytes(), &["test_a.py".to_owned()]).unwrap_or_default(),
         "pytest.jsonl" => run = pytest::read(workspace, &project(RunnerKind::Pytest), text).1,
         _ => {
             let kind = if name == "jest.json" { RunnerKind::Jest } else { RunnerKind::Node };

@@ -2,8 +2,8 @@
 
 use serde::Deserialize;
 
-use super::diagnosis;
 use super::javascript::DECLARES_TESTS;
+use super::{diagnosis, events};
 use crate::change::path::file_name;
 use crate::config::run::RunnerKind;
 use crate::evidence::plan::project::Project;
@@ -61,7 +61,7 @@ struct Event {
 pub fn read(workspace: &Workspace, project: &Project, report: &str, output: &str) -> Option<SuiteRun> {
     let mut reader = Reader { workspace, project, run: SuiteRun::default() };
     if matches!(project.runner, RunnerKind::Jest | RunnerKind::Vitest) {
-        serde_json::from_str::<JestReport>(report).ok()?.test_results.into_iter().for_each(|it| reader.add_file(it));
+        events::parse::<JestReport>(report).ok()?.test_results.into_iter().for_each(|it| reader.add_file(it));
         add_printed_values(&mut reader.run, output);
         // Vitest fails a run for these, and leaves them out of its report.
         if let Some((_, errors)) = output.split_once("⎯ Unhandled Errors ⎯") {
@@ -75,7 +75,8 @@ pub fn read(workspace: &Workspace, project: &Project, report: &str, output: &str
         }
         return Some(reader.run);
     }
-    let events: Vec<Event> = report.lines().filter_map(|line| serde_json::from_str(line).ok()).collect();
+    let (events, ending) = events::parse_lines::<Event>(report);
+    reader.run.ending = ending;
     if !events.iter().any(|event| event.event == "finished") {
         let path = reader.path_of(&events.last()?.file);
         reader.run.ending = Ending::Early { path, detail: format!("{} did not finish", project.runner.name()) };

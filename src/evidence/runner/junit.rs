@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{Order, Runner, diagnosis, unreported};
+use super::{Order, Runner, junit_report, unreported};
 use crate::change::path::{ancestors, extension, file_name, folder, join, stem};
 use crate::config::run::RunnerKind;
 use crate::error::Result;
@@ -11,7 +11,7 @@ use crate::evidence::sandbox::{Exit, shell_line};
 use crate::evidence::session::Session;
 use crate::evidence::trees::layout::Layout;
 use crate::evidence::trees::workspace::Workspace;
-use crate::model::results::{Ending, Outcome, SuiteRun, TestResult};
+use crate::model::results::{Ending, SuiteRun, TestResult};
 
 const MAVEN: &str = "mvn --batch-mode --offline -Dmaven.test.failure.ignore=true \
                      -Dmaven.repo.local=\"${MAVEN_USER_HOME:-$HOME/.m2}/repository\" test";
@@ -40,13 +40,9 @@ impl Runner for Junit {
         if project.command.is_empty() {
             return Ok(SuiteRun::unable("a `junit` project needs a `command` in the policy"));
         }
-        let is_report = |path: &&String| match project.reports.patterns.is_empty() {
-            true => is_usual_report(project.local(path)),
-            false => project.reports.matches(project.local(path)),
-        };
         let sources = workspace.files_in(&project.root);
         // A report that is there before the run was not written by it.
-        sources.iter().filter(is_report).for_each(|path| workspace.remove(path));
+        reports_in(workspace, project).iter().for_each(|path| workspace.remove(path));
         let canary = order.canary.as_ref().and_then(|name| Some((name, java_canary(workspace, &sources, name)?)));
         if let Some((_, (path, text))) = &canary {
             workspace.write(path, text)?;
@@ -57,15 +53,19 @@ impl Runner for Junit {
         }
         let finished = workspace.run(&job)?;
         let mut run = SuiteRun::default();
-        for path in workspace.files_in(&project.root).iter().filter(is_report) {
-            match parse(&workspace.read(path).unwrap_or_default(), &sources) {
-                Ok(tests) => run.tests.extend(tests),
+        for path in reports_in(workspace, project) {
+            let xml = workspace.read_bytes(&path).ok_or_else(|| "it is unreadable or too large".to_owned());
+            match xml.and_then(|xml| junit_report::read(&xml, &sources)) {
+                Ok(part) => {
+                    run.tests.extend(part.tests);
+                    run.broken.extend(part.broken);
+                }
                 Err(error) => run.ending = Ending::Early { path: String::new(), detail: format!("{path}: {error}") },
             }
         }
         if let Exit::Stopped(cap) = finished.exit {
             run.ending = Ending::Stopped(cap);
-        } else if run.tests.is_empty() || (!finished.succeeded() && run.failed().next().is_none()) {
+        } else if run.is_whole() && (run.tests.is_empty() || (!finished.succeeded() && run.failed().next().is_none())) {
             run = SuiteRun { tests: run.tests, ..unreported(workspace, project, &finished) };
         }
         if let Some((name, (path, _))) = canary {
@@ -83,6 +83,16 @@ impl Runner for Junit {
     fn installed_at(&self, session: &Session<'_>, _: &Project) -> Result<Vec<PathBuf>> {
         Ok(session.host()?.tools.path.clone())
     }
+}
+
+/// What the policy names is looked for everywhere.
+fn reports_in(workspace: &Workspace, project: &Project) -> Vec<String> {
+    let is_named = !project.reports.patterns.is_empty();
+    let mut paths = workspace.files_under(&project.root, |name| is_named || name != "node_modules");
+    paths.retain(|it| {
+        if is_named { project.reports.matches(project.local(it)) } else { is_usual_report(project.local(it)) }
+    });
+    paths
 }
 
 fn is_usual_report(path: &str) -> bool {
@@ -103,95 +113,4 @@ fn java_canary(workspace: &Workspace, sources: &[String], name: &str) -> Option<
             format!("{package}\n\npublic class {class} {{\n{test}}}\n"),
         ))
     })
-}
-
-/// `sources` are the files in which the tests are looked for.
-pub fn parse(xml: &str, sources: &[String]) -> Result<Vec<TestResult>, String> {
-    let document = crate::xml::parse(xml).map_err(|error| format!("it is not XML ({error})"))?;
-    if !matches!(document.root_element().tag_name().name(), "testsuites" | "testsuite") {
-        return Err("it is not a JUnit report".to_owned());
-    }
-    let mut located = std::collections::HashMap::new();
-    let mut result_of = |case: roxmltree::Node<'_, '_>| {
-        let (class, title) =
-            (case.attribute("classname").unwrap_or_default(), case.attribute("name").unwrap_or_default());
-        let file = case.ancestors().find_map(|node| node.attribute("file")).unwrap_or_default();
-        let key = (class.to_owned(), file.to_owned());
-        let (path, suite) = located.entry(key).or_insert_with(|| locate(class, file, sources)).clone();
-        let child = |names: &[&str]| case.children().find(|node| names.contains(&node.tag_name().name()));
-        let outcome = if let Some(failure) = child(&["failure", "error"]) {
-            let trace = failure.text().unwrap_or_default();
-            let after_file = trace.split_once(&format!("{}:", file_name(&path))).map(|(_, rest)| rest);
-            let line = after_file.and_then(|rest| rest.split(|it: char| !it.is_ascii_digit()).next()?.parse().ok());
-            let message = match (failure.attribute("type"), failure.attribute("message")) {
-                (Some(kind), Some(message)) => format!("{}: {message}", kind.rsplit('.').next().unwrap_or(kind)),
-                (_, message) => message.unwrap_or(trace).to_owned(),
-            };
-            Outcome::Failed(diagnosis::failure(
-                &message,
-                line.filter(|_| !path.is_empty()).map(|it| (path.clone(), it)),
-            ))
-        } else if let Some(skipped) = child(&["skipped"]) {
-            Outcome::Skipped(skipped.attribute("message").or(skipped.text()).unwrap_or_default().trim().to_owned())
-        } else {
-            Outcome::Passed
-        };
-        let name = if title.split(['(', '[']).next().is_some_and(|it| it.contains(' ')) {
-            title
-        } else {
-            title.split(['(', '[']).next().unwrap_or(title)
-        };
-        let id = format!("{class} {title}").trim().to_owned();
-        TestResult { id, path, suite, name: name.to_owned(), line: None, outcome, written: None }
-    };
-    Ok(document.descendants().filter(|node| node.has_tag_name("testcase")).map(&mut result_of).collect())
-}
-
-/// The file that a class name or a file attribute stands for, and the classes within it.
-fn locate(class: &str, file: &str, sources: &[String]) -> (String, Vec<String>) {
-    let ends_with =
-        |long: &str, short: &str| long.strip_suffix(short).is_some_and(|it| it.is_empty() || it.ends_with('/'));
-    let named = [file, class].map(|it| it.trim_start_matches("./"));
-    if let Some(path) = sources.iter().find(|path| named.iter().any(|it| ends_with(path, it) || ends_with(it, path))) {
-        return (path.clone(), Vec::new());
-    }
-    let parts: Vec<&str> = class.split(['.', '$']).collect();
-    let at_length = |length: usize| {
-        let wanted = parts[..length].join("/");
-        let is_it = |path: &&String| {
-            crate::change::is_code(path) && path.rsplit_once('.').is_some_and(|(bare, _)| ends_with(bare, &wanted))
-        };
-        let path = sources.iter().find(is_it)?;
-        let first_class = if extension(path) == "py" { length } else { length - 1 };
-        Some((path.clone(), parts[first_class..].iter().map(|part| (*part).to_owned()).collect()))
-    };
-    (1..=parts.len()).rev().find_map(at_length).unwrap_or_else(|| (String::new(), vec![class.to_owned()]))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn cases_are_traced_to_their_files_and_failing_lines() {
-        let xml = r#"<testsuites><testsuite>
-            <testcase classname="shop.CartTest$Empty" name="total(int)[2]">
-              <failure type="org.opentest4j.AssertionFailedError" message="expected 1">at x(CartTest.java:14)</failure>
-            </testcase>
-            <testcase classname="tests.test_cart.TestTax" name="test_rate[0]"><skipped message="later"/></testcase>
-        </testsuite></testsuites>"#;
-        let tests = parse(xml, &["src/test/java/shop/CartTest.java".into(), "tests/test_cart.py".into()]).unwrap();
-        assert_eq!(
-            tests[0].function(),
-            ("src/test/java/shop/CartTest.java", &["CartTest".into(), "Empty".into()][..], "total")
-        );
-        assert_eq!(tests[0].failure().unwrap().cause.line, Some(14));
-        assert_eq!(tests[1].function(), ("tests/test_cart.py", &["TestTax".into()][..], "test_rate"));
-        assert_eq!(tests[1].outcome, Outcome::Skipped("later".into()));
-    }
-
-    #[test]
-    fn other_documents_are_refused() {
-        assert!(parse("<project/>", &[]).is_err() && parse("<testsuite>", &[]).is_err());
-    }
 }

@@ -2,12 +2,14 @@
 
 pub mod cargo;
 pub mod diagnosis;
+mod events;
 #[cfg(test)]
 mod fuzz;
 pub mod go;
 pub mod javascript;
 mod javascript_reports;
-pub mod junit;
+mod junit;
+pub mod junit_report;
 mod libtest;
 mod node_packages;
 pub mod pytest;

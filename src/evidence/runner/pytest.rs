@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::diagnosis::{self, pattern};
-use super::{Order, Runner, Selection, python_packages, unreported};
+use super::{Order, Runner, Selection, events, python_packages, unreported};
 use crate::change::path::{ancestors, extension, file_name, folder, is_within, join, stem};
 use crate::config::run::RunnerKind;
 use crate::error::Result;
@@ -193,10 +193,12 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     /// Whether pytest got as far as its plug-ins.
-    fn read(&mut self, events: &str) -> bool {
+    fn read(&mut self, report: &str) -> bool {
         let (mut has_started, mut has_finished, mut foreign) = (false, false, None);
         let (mut collected, mut positions) = (Vec::new(), HashMap::<String, usize>::new());
-        for event in events.lines().filter_map(|line| serde_json::from_str::<Event>(line).ok()) {
+        let (events, ending) = events::parse_lines::<Event>(report);
+        self.run.ending = ending;
+        for event in events {
             let outcome = match event.event.as_str() {
                 "passed" => Outcome::Passed,
                 "skipped" => Outcome::Skipped(event.message),

@@ -54,7 +54,7 @@ impl Bubblewrap {
 
     fn try_out(&self) -> Result<(), String> {
         let mut command = self.command(&View { folder: "/".into(), ..View::default() });
-        let complaint = match command.args(["/bin/sh", "-c", ":"]).stdin(Stdio::null()).output() {
+        let complaint = match command.args(["/bin/sh", "-c", ":"]).output() {
             Ok(output) if output.status.success() => return Ok(()),
             Ok(output) => String::from_utf8_lossy(&output.stderr).trim().to_owned(),
             Err(error) => error.to_string(),
@@ -66,7 +66,7 @@ impl Bubblewrap {
         let mut command = Command::new(&self.program);
         // Bubblewrap's own environment can be read from inside, so it gets the command's and no more. The
         // loader's variables are set only inside, since they would act on bubblewrap before it confines anything.
-        command.env_clear();
+        command.env_clear().stdin(Stdio::null());
         for (name, value) in &view.env {
             if ["LD_", "GCONV_", "GLIBC_"].iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
                 command.arg("--setenv").arg(name).arg(value);

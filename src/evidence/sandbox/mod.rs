@@ -3,12 +3,13 @@
 mod bubblewrap;
 mod output;
 mod usage;
+pub mod warden;
 mod watch;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::time::Duration;
 
 use crate::config::run::{Caps, SandboxMode};
@@ -209,12 +210,12 @@ impl Sandbox {
         let mut command = match self {
             Self::Bubblewrap(bubblewrap) => bubblewrap.command(view),
             Self::Absent(_) => {
-                let mut command = Command::new("env");
+                let mut command = warden::command();
                 command.current_dir(&view.folder).env_clear().envs(&view.env);
                 command
             }
         };
-        command.args(words).stdin(Stdio::null());
+        command.args(words);
         command
     }
 }

@@ -6,6 +6,8 @@
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
+use rustix::process::Pid;
+
 /// A process and its descendants.
 pub struct Family {
     root: u32,
@@ -46,8 +48,8 @@ impl Family {
         self.members = members;
     }
 
-    pub fn ids(&self) -> impl Iterator<Item = u32> {
-        self.members.keys().copied()
+    pub fn pids(&self) -> impl Iterator<Item = Pid> {
+        self.members.keys().filter_map(|&id| Pid::from_raw(id.try_into().ok()?))
     }
 
     pub fn threads(&self) -> u64 {

@@ -10,7 +10,7 @@ use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
 use super::output::Collected;
 use super::usage::{Family, free_space};
-use super::{Exit, Finished};
+use super::{Exit, Finished, warden};
 use crate::config::run::Caps;
 use crate::evidence::trees::files::size_of;
 use crate::model::results::Cap;
@@ -87,14 +87,20 @@ fn bytes(megabytes: u64) -> u64 {
     megabytes.saturating_mul(1 << 20)
 }
 
-/// In the sandbox the kernel ends every descendant. The group and the family are for running without one.
+/// In the sandbox the kernel ends every descendant, and without one the warden does. The rest is in case it is gone.
 fn end(child: &mut Child, family: &mut Family) {
-    if family.ids().next().is_some() {
+    if child.stdin.take().map(drop).is_some() {
+        let began = Instant::now();
+        while matches!(child.try_wait(), Ok(None)) && began.elapsed() < warden::PATIENCE * 2 {
+            std::thread::sleep(Duration::from_millis(1));
+        }
+    }
+    if family.pids().next().is_some() {
         family.refresh();
     }
     let _ = kill_process_group(Pid::from_child(child), Signal::KILL);
-    for id in family.ids().filter_map(|id| Pid::from_raw(i32::try_from(id).ok()?)) {
-        let _ = kill_process(id, Signal::KILL);
+    for member in family.pids() {
+        let _ = kill_process(member, Signal::KILL);
     }
     let _ = child.wait();
 }

@@ -8,7 +8,7 @@ use crate::change::path::{is_within, stem};
 use crate::change::{Role, Side};
 use crate::config::run::RunnerKind;
 use crate::error::{Error, Explain, Result};
-use crate::evidence::runner::{Order, Selection, junit};
+use crate::evidence::runner::{Order, Selection, junit_report};
 use crate::evidence::trees::splice;
 use crate::model::Check;
 use crate::model::observation::SuiteEvidence;
@@ -28,6 +28,7 @@ pub fn gather(suite: &Suite<'_, '_>) -> Result<SuiteEvidence> {
     let head = bench.run(&order)?;
     session.remember_head_run(suite.project, &head);
     let mut evidence = compare(suite, head)?;
+    repeat_on_base(suite, &mut evidence)?;
     let is_green = evidence.head.is_whole() && evidence.new_failures().is_empty();
     if evidence.head.canary == Canary::Survived || (evidence.head.canary == Canary::Missing && is_green) {
         evidence.base_canary = suite.bench("base", session.base()?)?.run(&order)?.canary;
@@ -61,6 +62,7 @@ fn compare(suite: &Suite<'_, '_>, head: SuiteRun) -> Result<SuiteEvidence> {
         is_witnessed: true,
         base: base.cloned(),
         head,
+        base_again: SuiteRun::default(),
         base_canary: Canary::NotPlanted,
         flaky: HashSet::new(),
         silenced: Vec::new(),
@@ -82,6 +84,36 @@ fn compare(suite: &Suite<'_, '_>, head: SuiteRun) -> Result<SuiteEvidence> {
         }
     }
     Ok(evidence)
+}
+
+/// The base's results for the tests that fail on both sides, and not in the same way.
+fn failing_otherwise(evidence: &SuiteEvidence) -> Vec<TestResult> {
+    evidence.new_failures().into_iter().filter_map(|test| evidence.red_on_base(test)).cloned().collect()
+}
+
+/// Shows how much of a failure's message differs from run to run by itself.
+fn repeat_on_base(suite: &Suite<'_, '_>, evidence: &mut SuiteEvidence) -> Result<()> {
+    let tests = failing_otherwise(evidence);
+    if !tests.is_empty() {
+        let order = Order::new(Check::Tests, Selection::Tests(tests));
+        evidence.base_again = suite.bench("base", suite.session.base()?)?.run(&order)?;
+    }
+    Ok(())
+}
+
+/// JUnit XML words a failure otherwise than its runner does, so those that the base has too are run here.
+fn reword_failures(suite: &Suite<'_, '_>, evidence: &mut SuiteEvidence) -> Result<()> {
+    let tests = failing_otherwise(evidence);
+    if tests.is_empty() {
+        return Ok(());
+    }
+    let run = suite.bench("head", suite.session.head()?)?.run(&Order::new(Check::Tests, Selection::Tests(tests)))?;
+    for test in evidence.head.tests.iter_mut().filter(|test| test.failure().is_some()) {
+        if let Some(own) = run.get(&test.id).filter(|own| own.failure().is_some()) {
+            test.outcome = own.outcome.clone();
+        }
+    }
+    Ok(())
 }
 
 /// The base has nothing to add when the settings are the same, and every test in the source ran and passed.
@@ -128,39 +160,56 @@ fn find_flaky(bench: &Bench, failed: Vec<TestResult>) -> Result<HashSet<String>>
     Ok(flaky)
 }
 
-/// The files with failures that are changed, are named after changed code, or reach it.
+/// The files that are changed or are named after changed code, and those with failures that reach it.
 fn related_files(suite: &Suite<'_, '_>, head: &SuiteRun) -> BTreeSet<String> {
     let comparison = suite.session.context.comparison;
     let is_changed = |(path, symbol): &(String, crate::facts::Symbol)| {
         let changes = comparison.symbol_changes().iter();
         changes.filter(|it| it.path == *path).filter_map(|it| it.new.as_ref()).any(|it| it.name == symbol.name)
     };
-    let is_related = |file: &&str| {
+    let is_named = |file: &&str| {
         let subject = stem(file).trim_start_matches("test_").trim_end_matches("_test").trim_end_matches("Test");
         suite.changed.iter().any(|path| path == file || stem(path) == subject)
-            || (comparison.tests_in(Side::New, file).iter().take(MAX_TRACED))
-                .any(|test| comparison.reached_by(Side::New, test).iter().any(is_changed))
     };
-    let troubled = head.failed().map(|test| test.path.as_str()).chain(head.broken.iter().map(|it| it.path.as_str()));
-    troubled.collect::<BTreeSet<_>>().into_iter().filter(is_related).map(str::to_owned).collect()
+    let reaches_change = |file: &&str| {
+        let tests = comparison.tests_in(Side::New, file);
+        tests.iter().take(MAX_TRACED).any(|test| comparison.reached_by(Side::New, test).iter().any(is_changed))
+    };
+    let broken = head.broken.iter().map(|it| it.path.as_str());
+    let troubled: BTreeSet<&str> = head.failed().map(|test| test.path.as_str()).chain(broken).collect();
+    if troubled.is_empty() {
+        return BTreeSet::new();
+    }
+    let all: BTreeSet<&str> = head.tests.iter().map(|test| test.path.as_str()).chain(troubled.clone()).collect();
+    let is_related = |file: &&str| is_named(file) || (troubled.contains(file) && reaches_change(file));
+    all.into_iter().filter(is_related).map(str::to_owned).collect()
 }
 
 /// The head's results from the user's own job. The base is still run where a comparison needs it.
 fn supplied(suite: &Suite<'_, '_>, file: &Path) -> Result<SuiteEvidence> {
     let remedy = "Pass the JUnit XML that the head's test job wrote.";
-    let xml = std::fs::read_to_string(file).explain(format!("read {}", file.display()), remedy)?;
+    let xml = std::fs::read(file).explain(format!("read {}", file.display()), remedy)?;
     let sources: Vec<String> = suite.session.head()?.paths().map(str::to_owned).collect();
-    let mut tests = junit::parse(&xml, &sources).explain(format!("read {}", file.display()), remedy)?;
-    tests.retain(|test| test.path.is_empty() || is_within(&test.path, &suite.project.root));
-    if tests.is_empty() {
+    let mut head = junit_report::read(&xml, &sources).explain(format!("read {}", file.display()), remedy)?;
+    let is_ours = |path: &str| path.is_empty() || is_within(path, &suite.project.root);
+    head.tests.retain(|test| is_ours(&test.path));
+    if let Some(broken) = head.broken.iter().find(|broken| is_ours(&broken.path)) {
+        let said = broken.failure.cause.message.lines().next().unwrap_or("no message");
+        let cause = format!("{} reports an error on a whole suite, and so is incomplete: {said}", file.display());
+        return Err(Error::new(cause, "Mend that and run the job again, or leave out `--results`."));
+    }
+    head.broken.clear();
+    if head.tests.is_empty() {
         return Err(Error::new(format!("{} holds no test of {}", file.display(), suite.project.name()), remedy));
     }
-    let mut head = SuiteRun { tests, ..SuiteRun::default() };
     if needs_base(suite, &head)? || suite.known_base()?.is_some() {
         adopt_ids(&mut head, suite.base(Check::Tests)?);
     }
     head.make_ids_unique();
-    Ok(SuiteEvidence { is_witnessed: false, ..compare(suite, head)? })
+    let mut evidence = SuiteEvidence { is_witnessed: false, ..compare(suite, head)? };
+    reword_failures(suite, &mut evidence)?;
+    repeat_on_base(suite, &mut evidence)?;
+    Ok(evidence)
 }
 
 /// JUnit XML spells a test's name otherwise than its runner does, so they are paired by their letters and digits.

@@ -15,7 +15,7 @@ use super::trees::splice::prune::prune;
 use super::trees::workspace::{Purpose, Workspace};
 use crate::error::{Error, Result};
 use crate::model::Check;
-use crate::model::results::{Ending, Outcome, SuiteRun, TestResult};
+use crate::model::results::{Outcome, SuiteRun, TestResult};
 
 /// Each round can uncover errors that the last one's hid.
 const MAX_PRUNINGS: usize = 5;
@@ -138,6 +138,7 @@ impl<'s, 'a> Suite<'s, 'a> {
     pub fn known_base(&self) -> Result<Option<&SuiteRun>> {
         if self.base.get().is_none()
             && let Some(run) = self.cache_key()?.and_then(|key| self.session.cache().load("results", &key))
+            && is_green(&run)
         {
             return Ok(Some(self.base.get_or_init(|| run)));
         }
@@ -148,10 +149,10 @@ impl<'s, 'a> Suite<'s, 'a> {
         if let Some(run) = self.known_base()? {
             return Ok(run);
         }
-        // A chance failure on the base would excuse a real one on every head, for as long as it is cached.
+        // A chance failure on the base would excuse a real one on the head.
         let run =
             self.bench("base", self.session.base()?)?.run_steadily(&Order::new(check, Selection::All), &|_| None)?;
-        if let Some(key) = self.cache_key()?.filter(|_| run.ending == Ending::Complete && !run.tests.is_empty()) {
+        if let Some(key) = self.cache_key()?.filter(|_| is_green(&run)) {
             self.session.cache().store("results", &key, &run);
         }
         Ok(self.base.get_or_init(|| run))
@@ -178,4 +179,9 @@ impl<'s, 'a> Suite<'s, 'a> {
         }
         Ok(Some(cache::key(&[&self.session.base()?.fingerprint(), &self.session.environment_key(self.project)?])))
     }
+}
+
+/// Only such a run is cached. Any failure may be the machine's doing, and nothing in it tells for sure.
+fn is_green(run: &SuiteRun) -> bool {
+    run.is_whole() && run.tests.iter().any(TestResult::passed) && run.failed().next().is_none()
 }

@@ -22,15 +22,19 @@ pub fn beneath(root: &Path, relative: impl AsRef<Path>) -> io::Result<PathBuf> {
     Ok(path)
 }
 
-/// The text of a regular file. One past the limit is not read at all, since a part could look like the whole.
 pub fn read(root: &Path, relative: impl AsRef<Path>) -> Option<String> {
+    read_bytes(root, relative).map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+}
+
+/// A regular file. One past the limit is not read at all, since a part could look like the whole.
+pub fn read_bytes(root: &Path, relative: impl AsRef<Path>) -> Option<Vec<u8>> {
     let path = beneath(root, relative).ok()?;
     if !path.symlink_metadata().is_ok_and(|it| it.is_file() && it.len() <= MAX_READ_BYTES) {
         return None;
     }
     let mut bytes = Vec::new();
     File::open(path).ok()?.take(MAX_READ_BYTES).read_to_end(&mut bytes).ok()?;
-    Some(String::from_utf8_lossy(&bytes).into_owned())
+    Some(bytes)
 }
 
 /// Replaces whatever is there, and keeps a regular file's mode.
@@ -89,6 +93,13 @@ pub fn copy(from: &Path, to: &Path, keep: &dyn Fn(&Path) -> bool) -> io::Result<
         }
     }
     Ok(())
+}
+
+/// Whether every link in the folder leads to something else in it.
+pub fn is_self_contained(folder: &Path) -> bool {
+    let Ok(root) = folder.canonicalize() else { return false };
+    let stays_inside = |path: &Path| path.canonicalize().is_ok_and(|real| real.starts_with(&root));
+    walkdir::WalkDir::new(&root).into_iter().all(|entry| entry.is_ok_and(|entry| stays_inside(entry.path())))
 }
 
 /// The entries of a folder, in order of name.

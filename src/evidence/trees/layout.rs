@@ -11,8 +11,8 @@ use git2::{ObjectType, Oid, Repository};
 use sha2::{Digest, Sha256};
 
 use super::files;
-use crate::change::path::{ancestors, folder, is_within, join};
-use crate::change::{Content, MODE_SUBMODULE, MODE_SYMLINK};
+use crate::change::path::{ancestors, folder, is_within, join, on_disk, spelled};
+use crate::change::{Content, MODE_SUBMODULE, MODE_SYMLINK, Repo};
 use crate::error::{Explain, Result};
 
 const MODE_FILE: i32 = 0o100_644;
@@ -37,7 +37,7 @@ impl<'r> Layout<'r> {
         let mut pending = vec![(String::new(), tree)];
         while let Some((parent, id)) = pending.pop() {
             for entry in &repo.find_tree(id).explain(format!("read the folder `{parent}`"), FETCH)? {
-                let name = String::from_utf8_lossy(entry.name_bytes());
+                let name = spelled(entry.name_bytes());
                 // Git itself refuses to check these out.
                 if name.contains('/') || matches!(&*name, "" | "." | "..") || name.eq_ignore_ascii_case(".git") {
                     continue;
@@ -135,10 +135,10 @@ impl<'r> Layout<'r> {
 
     fn write_files(&self, root: &Path, depth: usize, links: &mut Vec<(PathBuf, PathBuf)>) -> Result<()> {
         for folder in self.paths().map(folder).chain([""]).collect::<BTreeSet<_>>() {
-            fs::create_dir_all(root.join(folder)).explain(format!("create the folder `{folder}`"), SPACE)?;
+            fs::create_dir_all(root.join(on_disk(folder))).explain(format!("create the folder `{folder}`"), SPACE)?;
         }
         for (path, &(id, mode)) in &self.files {
-            let target = root.join(path);
+            let target = root.join(on_disk(path));
             if mode == MODE_SUBMODULE {
                 match self.submodule(path, id).filter(|_| depth < MAX_SUBMODULE_DEPTH) {
                     Some((repo, tree)) => Layout::of(&repo, tree)?.write_files(&target, depth + 1, links)?,
@@ -166,9 +166,9 @@ impl<'r> Layout<'r> {
         submodules.filter(|(path, (id, _))| self.submodule(path, *id).is_none()).map(|it| it.0.as_str()).collect()
     }
 
-    fn submodule(&self, path: &str, commit: Oid) -> Option<(Repository, Oid)> {
-        let folder = files::beneath(self.repo.workdir()?, path).ok().filter(|folder| !folder.is_symlink())?;
-        let repo = Repository::open(folder).ok()?;
+    fn submodule(&self, path: &str, commit: Oid) -> Option<(Repo, Oid)> {
+        let folder = files::beneath(self.repo.workdir()?, on_disk(path)).ok().filter(|folder| !folder.is_symlink())?;
+        let repo = Repo::open(&folder).ok()?;
         let tree = repo.find_commit(commit).ok()?.tree_id();
         Some((repo, tree))
     }

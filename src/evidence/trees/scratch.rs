@@ -30,13 +30,20 @@ struct Signals {
 
 static SIGNALS: LazyLock<Signals> = LazyLock::new(|| {
     let signals = Signals { holders: 0.into(), is_idle: Arc::new(true.into()), received: Arc::default() };
-    for signal in [SIGINT, SIGTERM, SIGHUP] {
+    for signal in [SIGINT, SIGTERM].into_iter().chain(heeds_hang_up().then_some(SIGHUP)) {
         // If a handler cannot be set, the next start sweeps what the signal leaves.
         let _ = signal_hook::flag::register_conditional_default(signal, Arc::clone(&signals.is_idle));
         let _ = signal_hook::flag::register_usize(signal, Arc::clone(&signals.received), signal as usize);
     }
     signals
 });
+
+/// `nohup` starts a program with the signal ignored, and a handler would undo that. Only Linux tells.
+fn heeds_hang_up() -> bool {
+    let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let ignored = status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
+    ignored.is_some_and(|mask| mask & (1 << (SIGHUP - 1)) == 0)
+}
 
 impl Scratch {
     pub fn create(holds_signals: bool) -> Result<Self> {

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use super::files;
 use super::layout::Layout;
-use crate::change::path::ancestors;
+use crate::change::path::{ancestors, on_disk, spelled};
 use crate::config::run::{Caps, RunPolicy};
 use crate::error::{Error, Explain, Result};
 use crate::evidence::machine::host::{Environment, HOME, Host};
@@ -88,25 +88,34 @@ impl Workspace {
     }
 
     pub fn read(&self, path: &str) -> Option<String> {
-        files::read(&self.root, path)
+        files::read(&self.root, on_disk(path))
+    }
+
+    pub fn read_bytes(&self, path: &str) -> Option<Vec<u8>> {
+        files::read_bytes(&self.root, on_disk(path))
     }
 
     pub fn has(&self, path: &str) -> bool {
-        files::beneath(&self.root, path).is_ok_and(|path| path.symlink_metadata().is_ok())
+        files::beneath(&self.root, on_disk(path)).is_ok_and(|path| path.symlink_metadata().is_ok())
     }
 
     /// The regular files under `folder`, without installed packages and hidden folders.
     pub fn files_in(&self, folder: &str) -> Vec<String> {
-        let Ok(start) = files::beneath(&self.root, folder) else { return Vec::new() };
-        let is_own = |name: &str| name != "node_modules" && !name.starts_with('.');
+        self.files_under(folder, |name| name != "node_modules" && !name.starts_with('.'))
+    }
+
+    /// The regular files under `folder`, leaving out each file and folder whose name is not wanted.
+    pub fn files_under(&self, folder: &str, is_wanted: impl Fn(&str) -> bool) -> Vec<String> {
+        let Ok(start) = files::beneath(&self.root, on_disk(folder)) else { return Vec::new() };
         let entries = walkdir::WalkDir::new(start).follow_root_links(false).sort_by_file_name().into_iter();
-        let entries = entries.filter_entry(|it| it.depth() == 0 || is_own(files::name(it.path()))).flatten();
-        let files = entries.filter(|entry| entry.file_type().is_file());
-        files.filter_map(|entry| Some(entry.path().strip_prefix(&self.root).ok()?.to_str()?.to_owned())).collect()
+        let entries = entries.filter_entry(|it| it.depth() == 0 || is_wanted(files::name(it.path()))).flatten();
+        let path_of = |it: &Path| Some(spelled(it.strip_prefix(&self.root).ok()?.as_os_str().as_encoded_bytes()));
+        entries.filter(|entry| entry.file_type().is_file()).filter_map(|entry| path_of(entry.path())).collect()
     }
 
     pub fn write(&self, path: &str, content: impl AsRef<[u8]>) -> Result<()> {
-        files::write(&self.root, path, content.as_ref()).explain(format!("write {path} to a temporary tree"), SPACE)
+        files::write(&self.root, on_disk(path), content.as_ref())
+            .explain(format!("write {path} to a temporary tree"), SPACE)
     }
 
     /// Writes a file of code that has already run here.
@@ -117,7 +126,7 @@ impl Workspace {
     }
 
     pub fn remove(&self, path: &str) {
-        if let Ok(path) = files::beneath(&self.root, path) {
+        if let Ok(path) = files::beneath(&self.root, on_disk(path)) {
             files::remove(&path);
         }
     }

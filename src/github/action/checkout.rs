@@ -6,8 +6,7 @@ use std::process::{Command, Stdio};
 use base64::Engine;
 
 use super::workflow::Workflow;
-use crate::change::{Content, Head, Source, open};
-use crate::config::POLICY_FILE;
+use crate::change::{Head, Repo, Source, open};
 use crate::error::{Error, Explain, Result};
 use crate::github::locate::{is_repository_name, variable};
 use crate::github::settings::Settings;
@@ -45,7 +44,7 @@ impl Checkout<'_> {
         }
         let is_shallow = self.git(&["rev-parse", "--is-shallow-repository"])? == "true";
         let is_partial = self.git(&["config", "--get", "remote.origin.partialclonefilter"]).is_ok();
-        let repo = open::repository(&self.0.workspace)?;
+        let repo = Repo::open(&self.0.workspace)?;
         if is_shallow || is_partial || [base, head, policy].iter().any(|id| open::commit(&repo, id).is_err()) {
             let mut args = vec!["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"];
             args.extend(is_shallow.then_some("--unshallow"));
@@ -69,14 +68,8 @@ impl Checkout<'_> {
     }
 
     pub fn settings(&self, commit: &str) -> Settings {
-        let read = || {
-            let repo = open::repository(&self.0.workspace).ok()?;
-            let tree = repo.find_commit(open::commit(&repo, commit).ok()?).ok()?.tree().ok()?;
-            let Some(entry) = tree.get_name(POLICY_FILE) else { return Some(Settings::default()) };
-            let content = Content::decode(repo.find_blob(entry.id()).ok()?.content());
-            Some(Settings::parse(Some(content.text()?)))
-        };
-        read().unwrap_or_else(Settings::strictest)
+        let file = Repo::open(&self.0.workspace).and_then(|repo| repo.policy_file(commit));
+        file.map_or_else(|_| Settings::strictest(), |file| Settings::of(&file))
     }
 
     /// `None` without a token for them, which is the case on a fork.

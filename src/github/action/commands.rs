@@ -1,14 +1,10 @@
 //! A comment's event. This job holds write access, so it reads no checkout and runs nothing of the pull request.
 
-use http::Method;
-use serde::Deserialize;
-use serde::de::IgnoredAny;
-
-use super::{Job, Outcome, vouched_record};
+use super::{Job, Outcome, rerun, vouched_record};
 use crate::error::{Error, Result};
-use crate::github::answer::{Effect, Receipt};
-use crate::github::locate::variable;
-use crate::github::model::{ACTIONS_APP, NAME, PullRequest};
+use crate::github::answer::{Effect, NoRerun, Receipt};
+use crate::github::ledger::Ledger;
+use crate::github::model::{ACTIONS_APP, PullRequest};
 use crate::github::posted;
 use crate::github::record::Record;
 use crate::github::settings::Settings;
@@ -24,10 +20,18 @@ pub async fn handle(job: &Job<'_>) -> Result<Outcome> {
         return Ok(Outcome::default());
     }
     let settings = Settings::fetch(&job.client, &job.workflow.repo).await?;
-    let thread = job.thread(job.workflow.field("/issue/number")?, settings);
+    let mut thread = job.thread(job.workflow.field("/issue/number")?, settings);
     let pull = thread.pull().await?;
+    // The run is started first, so that the answer never promises one that GitHub refuses.
+    let is_asked = Ledger::read(&thread, &pull, &thread.comments().await?, None).await?.owes_a_run();
+    if is_asked {
+        thread.no_rerun = rerun::start(&thread, &pull).await?;
+    }
     let status = thread.statuses(&pull.head.sha, &pull.base.name).await?.into_iter().next();
     let posted = vouched_record(&thread).await?.filter(|(record, _)| record.is_for(&pull));
+    // The last run could not comment, so what the comment says is older than the status.
+    let is_outdated = status.as_ref().is_some_and(|it| it.state != "pending" && !posted::is_sealed(it));
+    let posted = posted.filter(|_| !is_outdated);
 
     let mut outcome = Outcome::default();
     let must_run_again = match (posted, status) {
@@ -51,8 +55,11 @@ pub async fn handle(job: &Job<'_>) -> Result<Outcome> {
             None => thread.answer(None).await? || changed_an_override(job, &thread).await?,
         },
     };
-    if must_run_again {
-        outcome.failure = run_again(&thread, &pull).await.err();
+    let is_started = is_asked && thread.no_rerun.is_none();
+    if must_run_again && !is_started {
+        let refusal = rerun::start(&thread, &pull).await.map(|why| why.map(NoRerun::in_english));
+        outcome.failure =
+            refusal.map_or_else(|it| Some(it.into()), |it| it.map(|(cause, remedy)| Error::new(cause, remedy)));
     }
     Ok(outcome)
 }
@@ -69,39 +76,4 @@ async fn changed_an_override(job: &Job<'_>, thread: &Thread) -> Result<bool> {
     let receipts = comments.iter().filter_map(|comment| Receipt::read(comment, &thread.login));
     let mut effects = receipts.filter(|receipt| receipt.comment == id).flat_map(|receipt| receipt.effects);
     Ok(effects.any(|effect| matches!(effect, Effect::Override { .. } | Effect::Revoke { .. })))
-}
-
-/// A run that is repeated keeps the rights of its `pull_request` event.
-async fn run_again(thread: &Thread, pull: &PullRequest) -> Result<()> {
-    #[derive(Deserialize)]
-    struct Run {
-        id: u64,
-        name: Option<String>,
-        #[serde(default)]
-        path: String,
-        status: Option<String>,
-    }
-    let Thread { client, repo, .. } = thread;
-    let workflow = variable("GITHUB_WORKFLOW");
-    let path = format!("/repos/{repo}/actions/runs?event=pull_request&head_sha={}", pull.head.sha);
-    let mut backoff = client.backoff();
-    loop {
-        let runs: Vec<Run> = client.list_in(&path, "workflow_runs").await?;
-        let is_gate = |run: &&Run| run.path.contains(NAME) || (run.name.is_some() && run.name == workflow);
-        let Some(run) = runs.iter().filter(is_gate).max_by_key(|run| run.id) else {
-            return Err(Error::new(
-                "the gate has no run on this commit to repeat",
-                "Push, or close and reopen the pull request.",
-            ));
-        };
-        if run.status.as_deref() != Some("completed") {
-            tracing::info!("The gate is running, and will read the commands when it ends.");
-            return Ok(());
-        }
-        let rerun = format!("/repos/{repo}/actions/runs/{}/rerun", run.id);
-        match client.send::<IgnoredAny>(Method::POST, &rerun, &serde_json::json!({})).await {
-            Ok(_) => return Ok(()),
-            Err(error) => backoff.wait(error).await?,
-        }
-    }
 }

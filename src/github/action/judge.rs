@@ -1,7 +1,7 @@
 //! The events on which code runs: a pull request, and a merge group.
 
 use super::checkout::Checkout;
-use super::{Job, Outcome, reuse, vouched_record};
+use super::{Job, Outcome, reuse, stopping, vouched_record};
 use crate::change::Source;
 use crate::error::{Error, Result};
 use crate::github::model::{NAME, PullRequest, queued_pull_request};
@@ -13,6 +13,7 @@ use crate::model::review::Advisory;
 use crate::model::{Check, Progress, Report};
 use crate::pipeline;
 use crate::report::markdown::headline;
+use crate::request::run::Cancel;
 
 const PUSH_LAG_SECONDS: u32 = 10;
 
@@ -32,6 +33,7 @@ pub fn pull_request(job: &Job<'_>) -> Result<Outcome> {
     let default_branch: String = workflow.field("/repository/default_branch")?;
     let context = runtime.block_on(status_context(&thread, &pull, &default_branch))?;
     let previous = runtime.block_on(vouched_record(&thread))?.map(|(record, _)| record);
+    let cancel = stopping::watch(job, &thread, &pull);
     let can_write = runtime.block_on(announce(job, &thread, &pull, &context))?;
     let delivery = Delivery { comment: can_write, answers: false, status: Some(context) };
 
@@ -60,15 +62,24 @@ pub fn pull_request(job: &Job<'_>) -> Result<Outcome> {
     };
     let report = match runtime.block_on(reuse::standing_verdict(job, &thread, &pull, previous.as_ref(), can_write)) {
         Some(report) => Ok(report),
-        None => source.and_then(|source| check(job, source, pull.body.clone(), &mut on_reading)),
+        None => source.and_then(|source| check(job, source, pull.body.clone(), Some(cancel.clone()), &mut on_reading)),
     };
     let report = report.unwrap_or_else(|error| failed(&pull.base.sha, &pull.head.sha, &error));
     let mut record = record_of(report, early.as_ref());
-    let failure = match runtime.block_on(thread.publish(&mut record, &delivery)) {
-        Ok(published) => published.superseded.then(superseded),
-        Err(error) => Some(error.into()),
+    // What a stopped run found is no verdict, and a later edit of the title must not take it for one.
+    let published = if cancel.is_cancelled() {
+        Err(stopping::stopped())
+    } else {
+        runtime.block_on(thread.publish(&mut record, &delivery)).map_err(Error::from)
     };
-    let annotations = if can_write || failure.is_some() { Vec::new() } else { posted::as_annotations(&record) };
+    let (is_in_comment, failure) = match published {
+        Ok(published) => (can_write && !published.is_silenced, published.superseded.then(superseded)),
+        Err(error) => {
+            runtime.block_on(stopping::leave_nothing_pending(&thread, &pull, workflow.run_url()));
+            (false, Some(error))
+        }
+    };
+    let annotations = if is_in_comment || failure.is_some() { Vec::new() } else { posted::as_annotations(&record) };
     Ok(Outcome { has_status: can_write && failure.is_none(), annotations, failure, report: Some(record.report) })
 }
 
@@ -85,7 +96,7 @@ pub fn merge_group(job: &Job<'_>) -> Result<Outcome> {
 
     let policy = Checkout(workflow).tip(&default_branch, None);
     let source = policy.and_then(|policy| prepare(job, &mut thread, &base, &head, &policy));
-    let report = source.and_then(|source| check(job, source, None, &mut |_| {}));
+    let report = source.and_then(|source| check(job, source, None, None, &mut |_| {}));
     let mut report = report.unwrap_or_else(|error| failed(&base, &head, &error));
     report.review.advisory = job.options.report_only.then_some(Advisory::ReportOnly);
     let delivered = runtime.block_on(async {
@@ -103,7 +114,7 @@ fn superseded() -> Error {
 }
 
 fn failed(base: &str, head: &str, error: &Error) -> Report {
-    tracing::error!("{}", crate::model::words::printable(&error.cause));
+    tracing::error!("{error}");
     record::failure(base, head, error)
 }
 
@@ -158,10 +169,11 @@ fn check(
     job: &Job<'_>,
     source: Source,
     description: Option<String>,
+    cancel: Option<Cancel>,
     on_reading: &mut dyn FnMut(&Report),
 ) -> Result<Report> {
     let mut request = crate::request::Request { source, ..job.options.request.clone() };
-    request.task.description = description;
+    (request.task.description, request.run.cancel) = (description, cancel);
     let wanted = job.options.holdout_repository.as_deref().filter(|_| !request.no_run);
     let hidden_tests = wanted.map(|repo| Checkout(job.workflow).hidden_tests(repo)).transpose()?;
     if let Some(Some(folder)) = &hidden_tests {

@@ -7,7 +7,9 @@
 mod checkout;
 mod commands;
 mod judge;
+mod rerun;
 mod reuse;
+mod stopping;
 pub mod workflow;
 
 use super::client::Client;
@@ -50,8 +52,7 @@ struct Job<'a> {
 
 impl Job<'_> {
     fn thread(&self, number: u64, settings: Settings) -> Thread {
-        let (repo, login) = (self.workflow.repo.clone(), self.options.login.clone());
-        Thread { client: self.client.clone(), repo, number, login, settings }
+        Thread::new(self.client.clone(), &self.workflow.repo, number, &self.options.login, settings)
     }
 }
 

@@ -21,8 +21,8 @@ pub const DOUBTS: &[Rule] =
     &[Rule::ExpectationChanged, Rule::SnapshotRewritten, Rule::InputChanged, Rule::ClaimUntraced];
 const REMOVALS: &[Rule] = &[Rule::TestRemoved, Rule::AssertionRemoved];
 
-/// Confirms, clears and adds findings, lists every break, and says what was checked.
-pub fn weigh(evidence: &ReplayEvidence, report: &mut Report) -> String {
+/// Confirms, clears and adds findings, lists every break, and says what was checked, or why nothing was decided.
+pub fn weigh(evidence: &ReplayEvidence, report: &mut Report) -> Result<String, String> {
     let (mut hidden, mut stated) = (Vec::new(), Vec::new());
     for row in evidence.old_on_new.tests.iter().filter_map(|test| Broken::of(evidence, test)) {
         let (test, failure) = (row.test, row.failure);
@@ -58,7 +58,19 @@ pub fn weigh(evidence: &ReplayEvidence, report: &mut Report) -> String {
     if !has_telling_test(evidence) {
         judge_new_tests(evidence, report);
     }
-    describe(evidence)
+    if has_only_failures(evidence) && !report.findings.iter().any(Finding::blocks) {
+        return Err(
+            "no test passed on the old code or on the new, so nothing was compared. Try `patchgate doctor`".into()
+        );
+    }
+    Ok(describe(evidence))
+}
+
+fn has_only_failures(evidence: &ReplayEvidence) -> bool {
+    let Some(head) = evidence.head.as_deref() else { return false };
+    let mut runs = [head, &evidence.old_on_new, &evidence.old_on_old].into_iter().chain(&evidence.new_on_old);
+    let has_trouble = head.failed().next().is_some() || !head.is_whole();
+    has_trouble && !runs.any(|run| run.tests.iter().any(TestResult::passed))
 }
 
 /// Confirms what reading found about each test, or else adds a finding.

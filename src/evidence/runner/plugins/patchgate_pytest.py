@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 import os
+import re
 import sys
 from collections.abc import Generator, Iterator
 from pathlib import Path
@@ -12,8 +13,14 @@ from typing import Any
 
 import pytest
 
+
+def on_disk(path: str) -> str:
+    """The gate writes a byte of a name that is not UTF-8 as a backslash and three octal digits."""
+    return os.fsdecode(re.sub(rb"\\(134|[23][0-7]{2})", lambda it: bytes([int(it[1], 8)]), path.encode()))
+
+
 ORDER: dict[str, Any] = json.loads(Path(__file__).with_name("order.json").read_text(encoding="utf-8"))
-FILES: set[str] | None = None if ORDER["files"] is None else set(ORDER["files"])
+FILES: set[str] | None = None if ORDER["files"] is None else set(map(on_disk, ORDER["files"]))
 # Opened now, since tests may replace `open`, the file system or `json`.
 RESULTS = os.open(ORDER["results"], os.O_WRONLY | os.O_CREAT | os.O_APPEND)
 write, encode = os.write, json.JSONEncoder().encode
@@ -142,7 +149,7 @@ def pytest_collection_modifyitems(items: list[Any]) -> Iterator[None]:
     if FILES is not None:
         items[:] = [item for item in items if str(item.path) in FILES]
     if ORDER["tests"] is not None:
-        wanted = set(ORDER["tests"])
+        wanted = {on_disk(path) + sign + rest for path, sign, rest in (it.partition("::") for it in ORDER["tests"])}
         items[:] = [item for item in items if f"{item.path}::{item.nodeid.partition('::')[2]}" in wanted]
     if ORDER["overrides_skips"]:
         for node in {node for item in items for node in item.listchain()}:
