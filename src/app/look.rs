@@ -6,7 +6,7 @@ use super::auth::Scope;
 use super::check_run::{CheckRuns, Content};
 use super::queue::{self, Setback};
 use super::reading::{self, Live};
-use super::store::judgements::Judgement;
+use super::store::judgements::{Brief, Judgement};
 use super::store::subjects::{Row, Standing, Subject};
 use super::{App, history, judge, random_id};
 use crate::error::{Error, Result};
@@ -131,7 +131,7 @@ impl Look<'_> {
         let may_have_commands = self.live.comments > u64::from(previous.is_some());
         // Who may override is decided by the policy as it is now.
         let is_policy_known = !may_have_commands && !judgement.brief.is_stopgap;
-        let thread = self.thread(Some(judgement.brief.policy.as_str()).filter(|_| is_policy_known)).await?;
+        let thread = self.thread(is_policy_known.then_some(&judgement.brief)).await?;
         let started = match &previous {
             Some(previous) if previous.judgement == judgement.id => previous.record.started,
             // Later than the one before, whichever machine's clock that was taken from.
@@ -180,10 +180,10 @@ impl Look<'_> {
         Ok(transaction.commit().await?)
     }
 
-    async fn thread(&self, policy: Option<&str>) -> Result<Thread, Setback> {
+    async fn thread(&self, brief: Option<&Brief>) -> Result<Thread, Setback> {
         let repo = self.live.repository.full_name.clone();
-        let settings = match policy {
-            Some(policy) => Settings::of(&crate::change::Content::Text(policy.into())),
+        let settings = match brief {
+            Some(brief) => Settings::of(&brief.policy_file()),
             None => Settings::fetch(&self.client, &repo).await?,
         };
         Ok(Thread::new(self.client.clone(), &repo, self.live.number, self.app.github.login().await?, settings))

@@ -159,6 +159,7 @@ pub async fn first_judgement(app: &App, row: &Row, live: &Live) -> Result<(Judge
         base: String::new(),
         policy_from: String::new(),
         policy: String::new(),
+        is_policy_unreadable: false,
         description: live.description.clone(),
         rechecks: row.rechecks,
         is_stopgap: false,
@@ -191,7 +192,7 @@ async fn fetch_and_read(
     let wanted = [live.head.as_str(), &live.base, &default_branch];
     let read = async {
         [_, brief.base, brief.policy_from] = fetch(app, subject, &mirror, &brief.clone_url, wanted).await?;
-        mirror.policy_file(&brief.policy_from)?.text().unwrap_or_default().clone_into(&mut brief.policy);
+        brief.set_policy_file(&mirror.policy_file(&brief.policy_from)?);
         let scratch = app.disk.scratch().await?;
         Ok(judge::judge(&app.settings, &mirror, &scratch.0.path, brief, Stage::Read).await?)
     };

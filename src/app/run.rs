@@ -9,7 +9,6 @@ use super::queue::{self, Setback};
 use super::store::judgements::Judgement;
 use super::store::subjects::Subject;
 use super::{App, random_id, reading};
-use crate::config::Policy;
 use crate::error::{Error, Result};
 use crate::evidence::explain;
 use crate::judge::amend::with_progress;
@@ -69,7 +68,7 @@ async fn run_from(
         reading::fetch(app, subject, mirror, &brief.clone_url, commits).await?;
     }
     let scratch = app.disk.scratch().await?;
-    let holdout = if Policy::parse(&brief.policy).is_ok_and(|policy| policy.skip.contains(&Check::Holdout)) {
+    let holdout = if brief.policy_file().policy().is_ok_and(|policy| policy.skip.contains(&Check::Holdout)) {
         Holdout::None
     } else {
         holdout::prepare(app, subject, &scratch.0.path).await?
@@ -98,7 +97,7 @@ async fn run_from(
 /// What reading found, with all that was left to run undecided.
 pub fn cut_short(judgement: &Judgement, error: &Error) -> Report {
     let mut report = Report { is_final: true, ..judgement.report.clone() };
-    let has_commands = Policy::parse(&judgement.brief.policy).is_ok_and(|it| !it.repository.commands.is_empty());
+    let has_commands = judgement.brief.policy_file().policy().is_ok_and(|it| !it.repository.commands.is_empty());
     for result in &judgement.report.checks {
         let was_left = result.name.runs_code() || (result.name == Check::Policy && has_commands);
         if was_left && result.status != Status::Skipped {

@@ -5,10 +5,10 @@ use std::fs::{self, File};
 use std::io;
 use std::path::Path;
 
-use git2::{Index, Oid};
+use git2::{Index, IndexAddOption, Oid};
 
 use super::annex::Annex;
-use super::git::Git;
+use super::git::{self, Git};
 use super::{Repo, path};
 use crate::error::{Error, Explain, Result};
 
@@ -23,29 +23,35 @@ impl Repo {
         if self.is_bare() {
             return Err(Error::new("a bare repository has no working tree", "Name the head with `--head REV`."));
         }
-        let annex = self.annex()?;
-        let snapshot = || {
-            copy_index(&self.path().join("index"), annex)?;
-            let git = || with_index(self.git(), annex).env("GIT_OBJECT_DIRECTORY", annex.objects());
-            let writing = |args: &[&'static str]| [&SETTINGS[..], &STREAMING, args].concat();
-            let is_sparse = self.path().join("info/sparse-checkout").exists();
-            git().run(&writing(if is_sparse { &["add", "--update", "--sparse"] } else { &["add", "--update"] }))?;
-            let untracked = git().run(&["ls-files", "-z", "--others", "--exclude-standard", ":/"])?;
-            let files = untracked.split_inclusive(|&byte| byte == 0).filter(|name| !name.ends_with(b"/\0"));
-            let files: Vec<u8> = files.flatten().copied().collect();
-            if !files.is_empty() {
-                git().input(&files)?.run(&writing(&[
-                    "update-index",
-                    "--add",
-                    "--remove",
-                    "--replace",
-                    "-z",
-                    "--stdin",
-                ]))?;
-            }
-            git().id(&writing(&["write-tree", "--missing-ok"]))
-        };
-        snapshot().explain("read the working tree", REMEDY)
+        if git::is_installed() {
+            self.stage_in(self.annex()?).explain("read the working tree", REMEDY)
+        } else {
+            tracing::warn!("git is not installed, so its filters and sparse patterns are not applied");
+            self.stage_in_memory().explain("read the working tree", "Install git, or pass `--head HEAD`.")
+        }
+    }
+
+    fn stage_in(&self, annex: &Annex) -> io::Result<Oid> {
+        copy_index(&self.path().join("index"), annex)?;
+        let git = || with_index(self.git(), annex).env("GIT_OBJECT_DIRECTORY", annex.objects());
+        let writing = |args: &[&'static str]| [&SETTINGS[..], &STREAMING, args].concat();
+        let is_sparse = self.path().join("info/sparse-checkout").exists();
+        git().run(&writing(if is_sparse { &["add", "--update", "--sparse"] } else { &["add", "--update"] }))?;
+        let untracked = git().run(&["ls-files", "-z", "--others", "--exclude-standard", ":/"])?;
+        let files = untracked.split_inclusive(|&byte| byte == 0).filter(|name| !name.ends_with(b"/\0"));
+        let files: Vec<u8> = files.flatten().copied().collect();
+        if !files.is_empty() {
+            let add = writing(&["update-index", "--add", "--remove", "--replace", "-z", "--stdin"]);
+            git().input(&files)?.run(&add)?;
+        }
+        git().id(&writing(&["write-tree", "--missing-ok"]))
+    }
+
+    fn stage_in_memory(&self) -> Result<Oid, git2::Error> {
+        let mut index = self.index()?;
+        let mut skip_nested_repositories = |path: &Path, _: &[u8]| i32::from(path.to_string_lossy().ends_with('/'));
+        index.add_all(["*"], IndexAddOption::DEFAULT, Some(&mut skip_nested_repositories))?;
+        index.write_tree()
     }
 
     /// The commit that `git commit` is about to make. No ref names it, so git collects it later.

@@ -2,7 +2,7 @@
 
 use git2::Oid;
 
-use super::{Head, Repo, Source, annex, open, patch};
+use super::{Head, Repo, Source, annex, git, open, patch};
 use crate::error::{Error, Explain, Result};
 
 #[derive(Debug, Clone, Copy)]
@@ -62,26 +62,38 @@ impl Ends {
     }
 
     fn merge(&self, repo: &Repo) -> Result<Option<Oid>> {
-        let annex = repo.annex()?;
-        let head = if open::tree_of(repo, self.head)? == self.new_tree {
-            self.head
-        } else {
-            annex.git().commit(self.new_tree, &[self.head]).explain("record the uncommitted work", annex::REMEDY)?
-        };
-        let (ours, theirs) = (self.base.to_string(), head.to_string());
-        let git = annex.git().env("GIT_ATTR_SOURCE", &ours);
-        let done = git.output(&["merge-tree", "--write-tree", "--no-messages", &ours, &theirs]).ok();
-        let tree = done.as_ref().and_then(|done| str::from_utf8(done.stdout.get(..40)?).ok()?.parse().ok());
-        match (done.and_then(|done| done.status.code()), tree) {
-            (Some(0), Some(tree)) => Ok(Some(tree)),
-            (Some(1), Some(_)) => Ok(None),
-            _ => merge_without_git(repo, self.base, head).explain("merge the head into the base", open::REPAIR),
-        }
+        let is_committed = open::tree_of(repo, self.head)? == self.new_tree;
+        self.merge_with_git(repo, is_committed).or_else(|error| {
+            tracing::warn!("merging without git, whose answer may differ where files were renamed: {}", error.cause);
+            self.merge_in_memory(repo, is_committed).explain("merge the head into the base", open::REPAIR)
+        })
     }
-}
 
-/// For a git older than 2.38. libgit2 does not follow a renamed folder, and pairs fewer renamed files.
-fn merge_without_git(repo: &Repo, base: Oid, head: Oid) -> Result<Option<Oid>, git2::Error> {
-    let mut index = repo.merge_commits(&repo.find_commit(base)?, &repo.find_commit(head)?, None)?;
-    if index.has_conflicts() { Ok(None) } else { index.write_tree_to(repo).map(Some) }
+    fn merge_with_git(&self, repo: &Repo, is_committed: bool) -> Result<Option<Oid>> {
+        let annex = repo.annex()?;
+        let merge = || {
+            let head = if is_committed { self.head } else { annex.git().commit(self.new_tree, &[self.head])? };
+            let (ours, theirs) = (self.base.to_string(), head.to_string());
+            let git = annex.git().env("GIT_ATTR_SOURCE", &ours);
+            let done = git.output(&["merge-tree", "--write-tree", "--no-messages", &ours, &theirs])?;
+            let tree = String::from_utf8_lossy(&done.stdout).lines().next().and_then(|line| line.parse().ok());
+            match (done.status.code(), tree) {
+                (Some(0), Some(tree)) => Ok(Some(tree)),
+                (Some(1), Some(_)) => Ok(None),
+                _ => Err(git::complaint(&done)),
+            }
+        };
+        merge().explain("run `git merge-tree` of git 2.38 or later", annex::REMEDY)
+    }
+
+    /// libgit2 does not follow a renamed folder, and pairs fewer renamed files.
+    fn merge_in_memory(&self, repo: &Repo, is_committed: bool) -> Result<Option<Oid>, git2::Error> {
+        let mut head = repo.find_commit(self.head)?;
+        if !is_committed {
+            let (author, tree) = (head.committer().to_owned(), repo.find_tree(self.new_tree)?);
+            head = repo.find_commit(repo.commit(None, &author, &author, "Uncommitted work", &tree, &[&head])?)?;
+        }
+        let mut index = repo.merge_commits(&repo.find_commit(self.base)?, &head, None)?;
+        if index.has_conflicts() { Ok(None) } else { index.write_tree_to(repo).map(Some) }
+    }
 }

@@ -63,13 +63,7 @@ impl Git {
     /// What it printed. If it failed, the error is what it said.
     pub fn run(self, args: &[&str]) -> io::Result<Vec<u8>> {
         let done = self.output(args)?;
-        if done.status.success() {
-            return Ok(done.stdout);
-        }
-        let said = String::from_utf8_lossy(&done.stderr);
-        let lines = said.lines().filter(|line| !line.trim().is_empty()).take(MAX_ERROR_LINES);
-        let reasons = lines.map(|line| line.trim().trim_start_matches("error: ").trim_start_matches("fatal: "));
-        Err(io::Error::other(reasons.collect::<Vec<_>>().join("; ")))
+        if done.status.success() { Ok(done.stdout) } else { Err(complaint(&done)) }
     }
 
     pub fn line(self, args: &[&str]) -> io::Result<String> {
@@ -96,6 +90,18 @@ impl Git {
         args.extend(objects.iter().map(String::as_str));
         ["AUTHOR", "COMMITTER"].into_iter().fold(self, as_role).id(&args)
     }
+}
+
+/// The first lines of what a git that failed has said.
+pub fn complaint(done: &Output) -> io::Error {
+    let said = String::from_utf8_lossy(&done.stderr);
+    let lines = said.lines().filter(|line| !line.trim().is_empty()).take(MAX_ERROR_LINES);
+    let reasons = lines.map(|line| line.trim().trim_start_matches("error: ").trim_start_matches("fatal: "));
+    io::Error::other(reasons.collect::<Vec<_>>().join("; "))
+}
+
+pub fn is_installed() -> bool {
+    which::which("git").is_ok()
 }
 
 /// A folder that was named means that folder, whatever the variables say.

@@ -64,6 +64,13 @@ impl Repo {
         Ok(repo)
     }
 
+    /// The repository whose root is `folder`, and never one that merely holds it.
+    pub fn rooted_at(folder: &Path) -> Option<Self> {
+        let (repo, root) = (Self::open(folder).ok()?, folder.canonicalize().ok()?);
+        let is_root = |path: &Path| path.canonicalize().is_ok_and(|real| real == root);
+        (is_root(repo.path()) || repo.workdir().is_some_and(is_root)).then_some(repo)
+    }
+
     fn direct(folder: &Path, objects: Repository) -> Self {
         let (git_folder, common_folder) = (objects.path().to_owned(), objects.commondir().to_owned());
         Self { objects, folder: folder.to_owned(), git_folder, common_folder, annex: OnceCell::new(), _likeness: None }

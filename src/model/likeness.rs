@@ -17,8 +17,8 @@ impl Failure {
     pub fn is_same_as(&self, before: &Self, again: Option<&Self>) -> bool {
         let (now, before) = (self.wording(), before.wording());
         let Some(again) = again.map(Self::wording).filter(|again| *again != before) else { return now == before };
-        let steady = words(&before).zip(words(&again)).take_while(|(first, second)| first == second).count();
-        words(&now).take(steady).eq(words(&before).take(steady))
+        let texts = [&now, &before, &again].map(|text| text.split_whitespace());
+        keeps_steady_start(texts.clone()) && keeps_steady_start(texts.map(Iterator::rev))
     }
 
     /// Whether two tests of one run fail alike: in the same words, at the same line, or with the same kind of error.
@@ -48,8 +48,9 @@ impl Failure {
     }
 }
 
-fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split_whitespace()
+/// Whether `now` begins with all the words that both runs on the old tree begin with.
+fn keeps_steady_start<'t>([mut now, before, again]: [impl Iterator<Item = &'t str>; 3]) -> bool {
+    before.zip(again).take_while(|(first, second)| first == second).all(|(word, _)| now.next() == Some(word))
 }
 
 #[cfg(test)]
@@ -70,6 +71,8 @@ mod tests {
             ("assert 2 == 3", "assert 1 == 3", Some("assert 1 == 3"), false),
             ("Timeout: after 1.7 s", "Timeout: after 1.52 s", Some("Timeout: after 1.51 s"), true),
             ("KeyError: 'a'", "Timeout: after 1.52 s", Some("Timeout: after 1.51 s"), false),
+            ("10:03 no answer", "10:01 no answer", Some("10:02 no answer"), true),
+            ("10:03 the total is 0", "10:01 no answer", Some("10:02 no answer"), false),
         ] {
             assert_eq!(failure(now).is_same_as(&failure(before), again.map(failure).as_ref()), is_same, "{now}");
         }

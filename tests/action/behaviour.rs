@@ -124,5 +124,5 @@ fn init_asks_agents_to_declare_and_lets_no_edit_cancel_a_run() {
     assert_eq!(policy["behaviour-changes"]["agents"].as_str(), Some("declare"));
     let workflow = read(&repo, WORKFLOW);
     assert!(workflow.contains("reopened, edited]"));
-    assert!(workflow.contains("cancel-in-progress: ${{ github.event.action != 'edited' ||"));
+    assert!(workflow.contains("cancel-in-progress: false"));
 }

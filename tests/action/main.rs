@@ -11,6 +11,7 @@ mod behaviour;
 mod commands;
 mod delivery;
 mod init;
+mod record;
 mod released;
 mod runner;
 mod running;

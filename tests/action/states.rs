@@ -25,14 +25,20 @@ fn state(shop: &Shop, pull: &Pull) -> Value {
 
 #[test]
 fn no_command_starts_a_run_that_was_never_approved() {
-    for conclusion in ["action_required", "cancelled", "failure"] {
+    for (author, conclusion) in [
+        ("stranger", "action_required"),
+        ("stranger", "cancelled"),
+        ("stranger", "failure"),
+        ("agent[bot]", "action_required"),
+        ("agent[bot]", "stale"),
+    ] {
         let shop = Shop::new();
-        let pull = cheat_from_fork(&shop);
+        let pull = if author == "stranger" { cheat_from_fork(&shop) } else { shop.repo.open(author, "fix", &[HONEST]) };
         shop.hub.state().repo(REPO).workflow_runs.push(json!({
             "id": 1, "name": "patchgate", "event": "pull_request", "head_sha": pull.head(),
             "status": "completed", "conclusion": conclusion,
         }));
-        for login in ["stranger", "maintainer"] {
+        for login in [author, "maintainer"] {
             let answer = shop.command(&pull, login, "/patchgate recheck");
             assert!(answer.contains("Refused") && answer.contains("has not been approved"), "{answer}");
         }

@@ -141,3 +141,18 @@ fn a_link_among_the_hidden_tests_does_not_lead_onto_the_apps_machine() {
     assert_eq!(gate.after(&pull, "opened"), "failure");
     assert!(result_of(&pull, "holdout")["reason"].as_str().unwrap().contains("out of `shop`"));
 }
+
+#[test]
+fn a_policy_that_is_not_text_takes_an_administrator_to_override() {
+    let mut gate = Gate::new(Database::Sqlite);
+    gate.start();
+    let repo = shop::create(&gate, "acme/shop", "");
+    repo.push_bytes_to("main", ".patchgate.toml", b"\0\x01\x02");
+    repo.grant("owner", "admin");
+    let pull = repo.open("agent", "fix", shop::HONEST);
+    assert_eq!(gate.after(&pull, "opened"), "failure");
+    for (login, expected) in [("maintainer", "failure"), ("owner", "success")] {
+        gate.say(&pull, login, "/patchgate override all the policy is mended next");
+        assert_eq!(conclusion(&pull), expected, "{login}");
+    }
+}

@@ -65,6 +65,13 @@ impl Gate {
         command
     }
 
+    pub fn command_without_credentials(&self, args: &[&str]) -> Command {
+        let mut command = self.command(args);
+        command.env_remove("PATCHGATE_APP_ID").env_remove("PATCHGATE_PRIVATE_KEY_FILE");
+        command.env_remove("PATCHGATE_WEBHOOK_SECRET");
+        command
+    }
+
     pub fn run(&self, args: &[&str]) -> Outcome {
         self.command(args).output().unwrap().into()
     }

@@ -103,14 +103,8 @@ fn a_key_that_github_does_not_know_is_reported_and_sigterm_stops_the_server() {
 #[test]
 fn setup_registers_an_app_that_then_serves_with_no_variables() {
     let mut gate = Gate::new(Database::Sqlite);
-    let bare = |gate: &Gate, args: &[&str]| {
-        let mut command = gate.command(args);
-        command.env_remove("PATCHGATE_APP_ID").env_remove("PATCHGATE_PRIVATE_KEY_FILE");
-        command.env_remove("PATCHGATE_WEBHOOK_SECRET");
-        command
-    };
     let args = ["serve", "--setup", "--public-url", "https://gate.invalid/", "--org", "acme"];
-    let mut setup = Process::start(bare(&gate, &args), &gate.log);
+    let mut setup = Process::start(gate.command_without_credentials(&args), &gate.log);
     let (root, state) = setup.url.split_once("/?state=").unwrap();
     let page = get(&setup.url).1;
     assert!(page.contains(&format!("action=\"{}/organizations/acme/settings/apps/new?state={state}\"", gate.hub.url)));
@@ -129,9 +123,9 @@ fn setup_registers_an_app_that_then_serves_with_no_variables() {
     assert!(setup.child.wait().unwrap().success());
     let mode = |name| gate.path(name).metadata().unwrap().permissions().mode() & 0o777;
     assert_eq!((mode("data"), mode("data/credentials.json")), (0o700, 0o600));
-    assert!(Outcome::from(bare(&gate, &args).output().unwrap()).stderr.contains("already holds"));
+    assert!(Outcome::from(gate.command_without_credentials(&args).output().unwrap()).stderr.contains("already holds"));
 
-    gate.server = Some(Process::start(bare(&gate, &["serve"]), &gate.log));
+    gate.server = Some(Process::start(gate.command_without_credentials(&["serve"]), &gate.log));
     let pull = shop::create(&gate, "acme/shop", shop::READ_ONLY).open("agent", "fix", shop::HONEST);
     assert_eq!(gate.after(&pull, "opened"), "success");
 }

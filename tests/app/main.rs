@@ -26,6 +26,7 @@ mod github;
 mod intake;
 mod postgres;
 mod process;
+mod record;
 mod released;
 mod running;
 mod shop;

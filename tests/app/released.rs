@@ -1,61 +1,51 @@
-use crate::gate::*;
-use crate::process::*;
-use crate::support::*;
-on_both_databases!(record_it);
-fn record_it(database: Database) {
-    let mut gate = Gate::new(database);
-    let repo = crate::shop::create(&gate, "acme/shop", "");
+//! An App that is upgraded from the last release: one pull request was overridden, and another's run is still queued.
+
+use serde_json::json;
+
+use crate::gate::{Database, Gate, conclusion, result_of};
+use crate::process::Process;
+use crate::support::{released, released_json, write_file};
+use crate::{github, shop};
+
+on_both_databases!(its_database_opens_whole);
+
+fn its_database_opens_whole(database: Database) {
+    let name = if database == Database::Sqlite { "sqlite" } else { "postgres" };
+    let (mut gate, recorded) = (Gate::new(database), released_json(&format!("{name}.json")));
+    let repo = shop::create(&gate, "acme/shop", "");
     let pulls = repo.import(&released("shop.fast-import"), &["cheat", "honest"]);
-    pulls[1].with(|it| it.is_closed = true);
-    gate.set("PATCHGATE_LOG", "patchgate=info");
+    let (overridden, queued) = (&pulls[0], &pulls[1]);
+    overridden.restore_comments(&recorded["comments"][0]);
+    queued.restore_comments(&recorded["comments"][1]);
+    let check_runs = gate.hub.state().adopt(&recorded["check_runs"]);
+    gate.hub.state().repo("acme/shop").check_runs = check_runs;
+    assert_eq!(json!(gate.hub.state().repo("acme/shop").id), recorded["repository_id"]);
+    gate.execute(&released(&format!("{name}.sql")).replace(recorded["url"].as_str().unwrap(), &gate.hub.url));
+    // A run that has waited for hours is given up, and the recording is older than that.
+    gate.execute(&format!("UPDATE judgements SET created_at = {};", jiff::Timestamp::now().as_second()));
+    assert_eq!(json!(gate.history("")), recorded["history"]);
+    assert_eq!(conclusion(queued), "in_progress");
+
     gate.start();
-    assert_eq!(gate.after(&pulls[0], "opened"), "failure");
-    gate.say(&pulls[0], "maintainer", "/patchgate override all the tests follow tomorrow");
-    gate.assert_ends(&pulls[0], "success");
-    gate.kill_all();
-    gate.set("PATCHGATE_RUNNERS", 0);
-    gate.start();
-    pulls[1].with(|it| it.is_closed = false);
-    gate.deliver("pull_request", pulls[1].event("opened"));
-    eventually("read", || !pulls[1].comments().is_empty() && conclusion(&pulls[1]) == "in_progress");
-    std::thread::sleep(std::time::Duration::from_secs(3));
-    gate.kill_all();
-    let (name, mut dump) = match &gate.postgres {
-        Some(pg) => {
-            let mut c = pg.client("pg_dump");
-            c.args(["--inserts", "--no-owner"]);
-            ("postgres", c)
-        }
-        None => {
-            let mut c = std::process::Command::new("python3");
-            c.args(["-c", "import sqlite3,sys; print('\\n'.join(sqlite3.connect(sys.argv[1]).iterdump()))"])
-                .arg(gate.path("data/patchgate.db"));
-            ("sqlite", c)
-        }
-    };
-    std::fs::write(format!("{ROOT}/tests/released/{name}.sql"), dump.output().unwrap().stdout).unwrap();
-    let all = serde_json::json!({"url": gate.hub.url, "comments": [pulls[0].comments(), pulls[1].comments()], "history": gate.history("")});
-    std::fs::write(format!("{ROOT}/tests/released/{name}.json"), format!("{all:#}\n")).unwrap();
+    gate.settle();
+    gate.assert_ends(queued, "success");
+    assert_eq!(result_of(queued, "policy")["status"], "passed");
+    gate.assert_ends(overridden, "success");
+    let done = ["reading_seconds_count", "running_seconds_count"].map(|name| gate.metric(name));
+    assert_eq!(done, [0.0, 1.0], "only the queued run was left to do");
+
+    overridden.push(shop::UNRELATED);
+    assert_eq!(gate.after(overridden, "synchronize"), "success");
+    gate.say(overridden, "maintainer", "/patchgate revoke all");
+    gate.assert_ends(overridden, "failure");
 }
+
 #[test]
-fn record_credentials() {
-    let gate = Gate::new(Database::Sqlite);
-    let mut command = gate.command(&["serve", "--setup", "--public-url", "https://gate.invalid/"]);
-    command
-        .env_remove("PATCHGATE_APP_ID")
-        .env_remove("PATCHGATE_PRIVATE_KEY_FILE")
-        .env_remove("PATCHGATE_WEBHOOK_SECRET");
-    let mut setup = Process::start(command, &gate.log);
-    let (_, state) = setup.url.split_once("/?state=").unwrap();
-    let page = get(&setup.url).1;
-    let manifest = page.split("value=\"").nth(1).unwrap().split('"').next().unwrap();
-    let manifest: serde_json::Value = serde_json::from_str(&html_escape::decode_html_entities(manifest)).unwrap();
-    get(&format!("{}?code={}&state={state}", manifest["redirect_url"].as_str().unwrap(), crate::github::MANIFEST_CODE));
-    setup.child.wait().unwrap();
-    let text = std::fs::read_to_string(gate.path("data/credentials.json")).unwrap();
-    std::fs::write(
-        format!("{ROOT}/tests/released/credentials.json"),
-        text.replace(&crate::github::PRIVATE_KEY.replace('\n', "\\n"), "KEY") + "\n",
-    )
-    .unwrap();
+fn its_credentials_are_enough_to_serve() {
+    let mut gate = Gate::new(Database::Sqlite);
+    let stored = released("credentials.json").replace("\"KEY\"", &json!(*github::PRIVATE_KEY).to_string());
+    write_file(&gate.path("data/credentials.json"), stored.as_bytes());
+    gate.server = Some(Process::start(gate.command_without_credentials(&["serve"]), &gate.log));
+    let pull = shop::create(&gate, "acme/shop", shop::READ_ONLY).open("agent", "fix", shop::HONEST);
+    assert_eq!(gate.after(&pull, "opened"), "success");
 }

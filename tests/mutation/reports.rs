@@ -94,7 +94,7 @@ fn bad_options_are_refused_with_what_is_expected() {
 }
 
 #[test]
-fn a_committed_bundle_is_not_mutated_unless_the_change_itself_calls_it_one() {
+fn a_committed_bundle_is_not_mutated_unless_it_changes_alone() {
     let manifest = ("package.json", r#"{"scripts": {"test": "node --test", "build": "ncc build src/fee.js"}}"#);
     let test = "require('node:test')('fee', () => require('node:assert').ok(require('../src/fee').fee(7) > 7));\n";
     let (old, new) = ("exports.fee = (n) => n * 3;\n", "exports.fee = (n) => n * 4;\n");
@@ -104,4 +104,6 @@ fn a_committed_bundle_is_not_mutated_unless_the_change_itself_calls_it_one() {
     let head = [("src/fee.js", &*mapped(new)), ("dist/a.js", new), ("lib/fee.js", &mapped(new))];
     let tried = crate::mutants(&crate::mutate(&Repo::pull_request(&base, &head), &[]));
     assert!(!tried.is_empty() && tried.iter().all(|mutant| mutant["path"] == "src/fee.js"), "{tried:?}");
+    let by_hand = crate::mutants(&crate::mutate(&Repo::pull_request(&base, &[("dist/a.js", new)]), &[]));
+    assert!(by_hand.iter().any(|mutant| mutant["path"] == "dist/a.js"), "{by_hand:?}");
 }

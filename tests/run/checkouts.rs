@@ -183,3 +183,13 @@ fn another_users_checkout_is_opened_exactly_when_git_opens_it() {
     crate::assert_passes(&homeless.output().unwrap().into());
     std::fs::set_permissions(home, PermissionsExt::from_mode(0o700)).unwrap();
 }
+
+#[test]
+fn a_submodule_that_is_not_checked_out_is_not_filled_from_the_repository_around_it() {
+    let repo = Repo::pull_request(&[SETTINGS, CODE, TEST], &[crate::suite::SAME_CODE]);
+    let link = format!("160000,{},vendor", repo.git(&["rev-parse", "main"]));
+    std::fs::create_dir(repo.path.join("vendor")).unwrap();
+    repo.git(&["update-index", "--add", "--cacheinfo", &link]);
+    repo.git(&["commit", "-q", "-m", "Link"]);
+    assert_result(&check(&repo, &[]), "tests", "undecided", "submodule vendor is not here");
+}

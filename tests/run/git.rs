@@ -120,10 +120,15 @@ fn a_test_that_is_deleted_between_two_merge_bases_blocks() {
     repo.git(&["merge", "-q", "--no-edit", "pr"]);
     repo.git(&["checkout", "-q", "pr"]);
     repo.git(&["merge", "-q", "--no-edit", "main^"]);
+    let without_git = || {
+        let mut gate = crate::support::patchgate();
+        gate.args(["check", "--base", "main", "--no-run", "--format", "json"]).current_dir(&repo.path);
+        Outcome::from(gate.env("PATH", "/nonexistent").output().unwrap())
+    };
     repo.git(&["rm", "-q", "test_cart.py"]);
+    assert_eq!(without_git().rules("block"), ["test-removed"]);
     repo.commit(&[]);
-    assert_eq!(repo.check(&["--no-run"]).rules("block"), ["test-removed"]);
-    let mut without_git = crate::support::patchgate();
-    without_git.args(["check", "--base", "main", "--head", "pr", "--no-run"]).current_dir(&repo.path);
-    assert_eq!(without_git.env("PATH", "/nonexistent").output().unwrap().status.code(), Some(1));
+    for outcome in [repo.check(&["--no-run"]), without_git()] {
+        assert_eq!(outcome.rules("block"), ["test-removed"]);
+    }
 }

@@ -223,11 +223,9 @@ impl Pull {
         self.with(|pull| pull.comments.clone())
     }
 
-    /// Puts back comments that were recorded. Later ones get higher ids.
+    /// Puts back comments that were recorded.
     pub fn restore_comments(&self, comments: &Value) {
-        let comments = comments.as_array().expect("comments").clone();
-        let newest = comments.iter().filter_map(|comment| comment["id"].as_u64()).max();
-        while Some(self.repo.shared.lock().next_id()) < newest {}
+        let comments = self.repo.shared.lock().adopt(comments);
         self.with(|pull| pull.comments = comments);
     }
 

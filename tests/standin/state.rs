@@ -100,6 +100,13 @@ impl State {
         self.last_id
     }
 
+    /// The objects of a list that was recorded. Whatever is made from now on gets a higher id.
+    pub fn adopt(&mut self, recorded: &Value) -> Vec<Value> {
+        let objects = recorded.as_array().expect("a list").clone();
+        self.last_id = objects.iter().filter_map(|it| it["id"].as_u64()).fold(self.last_id, u64::max);
+        objects
+    }
+
     /// A second later at every call, so that no test depends on the clock.
     pub fn now(&mut self) -> String {
         jiff::Timestamp::from_second(1_790_000_000 + self.next_id().cast_signed()).expect("a time").to_string()

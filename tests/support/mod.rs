@@ -121,9 +121,13 @@ pub fn write_file(path: &Path, content: &[u8]) {
     }
 }
 
-/// A file that release 0.1.0 wrote or was given; `tests/released/README.md` lists them.
+/// A file that the last release wrote or was given; `tests/released/README.md` lists them.
 pub fn released(name: &str) -> String {
     std::fs::read_to_string(Path::new(ROOT).join("tests/released").join(name)).expect(name)
+}
+
+pub fn released_json(name: &str) -> Value {
+    serde_json::from_str(&released(name)).expect(name)
 }
 
 /// A labelled pull request, in the format that `tests/cases/README.md` describes.

@@ -8,6 +8,7 @@ use super::Value::{Number, Text};
 use super::subjects::{Subject, seconds};
 use super::{Store, Transaction, from_json, to_json};
 use crate::app::queue::Job;
+use crate::change::Content;
 use crate::error::Result;
 use crate::model::Report;
 
@@ -23,11 +24,25 @@ pub struct Brief {
     pub policy_from: String,
     /// The text of the policy there, so that a comment needs no fetch.
     pub policy: String,
+    /// There is a policy file, and it is a link or is not text.
+    #[serde(default)]
+    pub is_policy_unreadable: bool,
     pub description: Option<String>,
     /// The requests for a new judgement that this one answers.
     pub rechecks: i64,
     /// The code could not be fetched. The report says so, and the next look tries again.
     pub is_stopgap: bool,
+}
+
+impl Brief {
+    pub fn set_policy_file(&mut self, file: &Content) {
+        self.policy = file.text().unwrap_or_default().to_owned();
+        self.is_policy_unreadable = !matches!(file, Content::Absent | Content::Text(_));
+    }
+
+    pub fn policy_file(&self) -> Content {
+        if self.is_policy_unreadable { Content::Missing } else { Content::Text(self.policy.as_str().into()) }
+    }
 }
 
 #[derive(Debug, Clone)]

@@ -22,7 +22,7 @@ jobs:
       pull-requests: write # the comment
       statuses: write # the verdict
     concurrency:
-      # A cancelled job can stay the required check, so none is cancelled. The gate stops by itself after a push.
+      # A job that is cancelled while it runs can stay the required check. The gate stops by itself after a push.
       group: patchgate-${{ github.event.pull_request.number }}-${{ github.event.pull_request.head.sha || github.sha }}
       cancel-in-progress: false
     steps:

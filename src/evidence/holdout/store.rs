@@ -31,8 +31,7 @@ pub fn read(session: &Session<'_>, source: &Path) -> Result<Vec<HiddenFile>> {
         return Err(Error::new("the hidden tests are part of the head's own tree", remedy));
     }
     let revision = session.context.request.run.holdout_rev.as_deref();
-    let is_rooted_here = |repo: &Repo| repo.workdir().unwrap_or(repo.path()).canonicalize().is_ok_and(|it| it == real);
-    let files = match Repo::open(&real).ok().filter(is_rooted_here) {
+    let files = match Repo::rooted_at(&real) {
         Some(repo) if repo.is_bare() || revision.is_some() => from_git(&repo, revision.unwrap_or("HEAD")),
         None if revision.is_some() => Err("is no git repository, and so lacks that revision"),
         _ => from_folder(&real).ok_or(UNREADABLE),

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use super::cache::{key, touch};
+use crate::change::path::on_disk;
 use crate::error::Result;
 use crate::evidence::plan::project::Project;
 use crate::evidence::sandbox::Job;
@@ -76,7 +77,7 @@ pub fn seed(session: &Session<'_>, project: &Project, build: &Build) -> Result<O
     {
         files::remove(&folder);
     }
-    let time_of = |path: &str| workspace.root().join(path).symlink_metadata().ok()?.modified().ok();
+    let time_of = |path: &str| workspace.root().join(on_disk(path)).symlink_metadata().ok()?.modified().ok();
     let entry = |path: &str| Some((path.to_owned(), (base.id_of(path)?.to_string(), time_of(path)?)));
     let sources: Sources = base.paths().filter_map(entry).collect();
     let is_built = workspace.run(&build.job)?.succeeded();
@@ -101,7 +102,7 @@ pub fn plant(seed: &Path, build: &Build, workspace: &Workspace, layout: &Layout<
         let sources: Sources = serde_json::from_slice(&fs::read(seed.join(SOURCES))?)?;
         files::copy(&seed.join(BUILD), &files::beneath(workspace.root(), &build.folder)?, &|_| true)?;
         for path in layout.paths() {
-            let file = workspace.root().join(path);
+            let file = workspace.root().join(on_disk(path));
             let is_same = |(id, _): &&(String, SystemTime)| layout.id_of(path).is_some_and(|it| it.to_string() == *id);
             if file.symlink_metadata()?.is_file() {
                 let time = sources.get(path).filter(is_same).map_or_else(SystemTime::now, |(_, time)| *time);

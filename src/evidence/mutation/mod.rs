@@ -3,6 +3,7 @@
 //! `generate` and `sample` choose mutants, `engine` finds out what becomes of them, with `switch` and `driver` for the
 //! fast way, and `lost_power` compares the two suites.
 
+mod built;
 pub mod driver;
 mod engine;
 mod generate;
@@ -13,8 +14,7 @@ mod switch;
 
 use super::plan::project::{self, Project};
 use super::session::Session;
-use crate::change::path::{ancestors, file_name, folder, join};
-use crate::change::{Change, Role, Side, line_after};
+use crate::change::{Role, Side, line_after};
 use crate::config::mutation::MutantLimit;
 use crate::error::Result;
 use crate::model::mutation::Totals;
@@ -136,7 +136,6 @@ fn of_changed_lines(session: &Session<'_>, unmutated: &mut Vec<(String, String)>
             && crate::facts::Language::of(path).is_some()
             && !policy.exclude.matches(path)
             && !path.split('/').next().is_some_and(|folder| UNTESTED_FOLDERS.contains(&folder))
-            && !is_built(change, path)
     };
     if !change.files.iter().any(|file| is_subject(&file.path)) {
         return Ok(Vec::new());
@@ -145,7 +144,9 @@ fn of_changed_lines(session: &Session<'_>, unmutated: &mut Vec<(String, String)>
     session.head()?;
     let merged = change.merged_tree()?.map_or(change.ends.new_tree, |tree| tree.id);
     let mut mutants = Vec::new();
-    for file in change.diff(change.ends.base_tree, merged)?.iter().filter(|file| is_subject(&file.path)) {
+    let mut files = change.diff(change.ends.base_tree, merged)?;
+    files.retain(|file| is_subject(&file.path));
+    for file in built::sources_among(change, &files) {
         let Some(source) = SourceFile::new(&file.path, file.new_text().into()) else { continue };
         let is_code =
             |line: &str| !line.is_empty() && !["//", "#", "/*", "* ", "*/"].iter().any(|it| line.starts_with(it));
@@ -162,22 +163,6 @@ fn of_changed_lines(session: &Session<'_>, unmutated: &mut Vec<(String, String)>
         }
     }
     Ok(mutants)
-}
-
-/// Whether a build makes the file from other source, where its mutants belong. It has a source map, or lies in the
-/// `dist` of a package that has scripts. The base tells, so that a change cannot exempt its own code.
-fn is_built(change: &Change, path: &str) -> bool {
-    let base = change.tree(Side::Old);
-    let is_output = |at: &str| {
-        let manifest = base.content(&join(folder(at), "package.json"));
-        let manifest: serde_json::Value = serde_json::from_str(manifest.text().unwrap_or_default()).unwrap_or_default();
-        file_name(at) == "dist" && base.has(at) && manifest["scripts"].is_object()
-    };
-    let names_map =
-        |text: &str| text.trim_end().rsplit('\n').next().is_some_and(|it| it.starts_with("//# sourceMappingURL="));
-    ancestors(path).any(is_output)
-        || base.has(&format!("{path}.map"))
-        || base.content(path).text().is_some_and(names_map)
 }
 
 /// Removes the mutants that belong to no project, and names one such file.

@@ -168,7 +168,7 @@ impl<'r> Layout<'r> {
 
     fn submodule(&self, path: &str, commit: Oid) -> Option<(Repo, Oid)> {
         let folder = files::beneath(self.repo.workdir()?, on_disk(path)).ok().filter(|folder| !folder.is_symlink())?;
-        let repo = Repo::open(&folder).ok()?;
+        let repo = Repo::rooted_at(&folder)?;
         let tree = repo.find_commit(commit).ok()?.tree_id();
         Some((repo, tree))
     }

@@ -56,12 +56,16 @@ async fn prospect(thread: &Thread, pull: &PullRequest) -> ApiResult<Prospect> {
     })
 }
 
-/// A run that was cancelled or went stale while it awaited approval never had a job.
+/// A run that was cancelled or went stale while it awaited approval never had a job, and posted no status.
 async fn was_let_run(thread: &Thread, pull: &PullRequest, run: &Run) -> ApiResult<bool> {
-    if run.conclusion.as_deref() == Some("success") || !pull.is_from_fork(&thread.repo) {
+    let is_by_person = pull.user.as_ref().is_some_and(|user| user.kind == "User");
+    let may_need_approval = pull.is_from_fork(&thread.repo) || !is_by_person;
+    if run.conclusion.as_deref() == Some("success") || !may_need_approval {
         return Ok(true);
     }
-    Ok(posted::check_runs(&thread.client, &thread.repo, &pull.head.sha).await?.iter().any(|it| it.app() == ACTIONS_APP))
+    let checks = posted::check_runs(&thread.client, &thread.repo, &pull.head.sha).await?;
+    let has_job = checks.iter().any(|check| check.app() == ACTIONS_APP);
+    Ok(has_job || !thread.statuses(&pull.head.sha, &pull.base.name).await?.is_empty())
 }
 
 /// Has the gate run again, unless it is running. Gives the reason if it cannot.

@@ -51,7 +51,9 @@ fn in_order(mut manifest: Table) -> Table {
 }
 
 fn mix_package(own: &str, other: &str) -> Option<String> {
-    let (original, other): (Json, Json) = (serde_json::from_str(own).ok()?, serde_json::from_str(other).ok()?);
+    let (whole, other): (&str, Json) = (other, serde_json::from_str(other).ok()?);
+    // Node takes some JSON that is not read here, and its settings must not stay in force for that.
+    let Ok(original) = serde_json::from_str::<Json>(own) else { return Some(whole.to_owned()) };
     let mut mixed = original.as_object()?.clone();
     for key in ["scripts", "jest", "mocha"] {
         match other.get(key) {
@@ -124,5 +126,11 @@ mod tests {
             toml::from_str(&mix("Cargo.toml", own, "[features]\ndefault = ['a']\na = []").unwrap()).unwrap();
         assert_eq!(mixed, toml::from_str("[lib]\n[features]\ndefault = ['b', 'a']\na = []\nb = []").unwrap());
         assert_eq!(mix("Cargo.toml", "[package]\nversion = '2'", "[package]\nversion = '1'"), None);
+    }
+
+    #[test]
+    fn a_package_that_cannot_be_read_keeps_none_of_its_test_settings() {
+        let own = r#"{"name": "\ud800", "jest": {"testNamePattern": "easy"}}"#;
+        assert_eq!(mix("package.json", own, "{}").as_deref(), Some("{}"));
     }
 }
