@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::io;
 use std::path::Path;
 
-use git2::{Index, IndexAddOption, Oid};
+use git2::{Index, IndexAddOption, IndexEntryExtendedFlag, Oid};
 
 use super::annex::Annex;
 use super::git::{self, Git};
@@ -23,12 +23,14 @@ impl Repo {
         if self.is_bare() {
             return Err(Error::new("a bare repository has no working tree", "Name the head with `--head REV`."));
         }
-        if git::is_installed() {
-            self.stage_in(self.annex()?).explain("read the working tree", REMEDY)
-        } else {
-            tracing::warn!("git is not installed, so its filters and sparse patterns are not applied");
-            self.stage_in_memory().explain("read the working tree", "Install git, or pass `--head HEAD`.")
-        }
+        let annex = git::require().and_then(|()| self.annex());
+        let obstacle = match annex {
+            Ok(annex) => return self.stage_in(annex).explain("read the working tree", REMEDY),
+            Err(obstacle) => obstacle,
+        };
+        let Ok(Some(tree)) = self.stage_in_memory() else { return Err(obstacle) };
+        tracing::warn!("reading the working tree without git's filters: {}", obstacle.cause);
+        Ok(tree)
     }
 
     fn stage_in(&self, annex: &Annex) -> io::Result<Oid> {
@@ -47,11 +49,16 @@ impl Repo {
         git().id(&writing(&["write-tree", "--missing-ok"]))
     }
 
-    fn stage_in_memory(&self) -> Result<Oid, git2::Error> {
+    /// `None` for a sparse checkout, whose other files libgit2 would take for deleted.
+    fn stage_in_memory(&self) -> Result<Option<Oid>, git2::Error> {
         let mut index = self.index()?;
+        if index.iter().any(|entry| IndexEntryExtendedFlag::from_bits_truncate(entry.flags_extended).is_skip_worktree())
+        {
+            return Ok(None);
+        }
         let mut skip_nested_repositories = |path: &Path, _: &[u8]| i32::from(path.to_string_lossy().ends_with('/'));
         index.add_all(["*"], IndexAddOption::DEFAULT, Some(&mut skip_nested_repositories))?;
-        index.write_tree()
+        index.write_tree().map(Some)
     }
 
     /// The commit that `git commit` is about to make. No ref names it, so git collects it later.

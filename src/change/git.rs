@@ -8,6 +8,8 @@ use std::process::{Command, Output, Stdio};
 
 use git2::Oid;
 
+use crate::error::Explain;
+
 /// The variables by which git is told where a repository is. A hook gets them for its own.
 pub const LOCATION_VARIABLES: [&str; 4] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE"];
 const MAX_ERROR_LINES: usize = 4;
@@ -100,8 +102,8 @@ pub fn complaint(done: &Output) -> io::Error {
     io::Error::other(reasons.collect::<Vec<_>>().join("; "))
 }
 
-pub fn is_installed() -> bool {
-    which::which("git").is_ok()
+pub fn require() -> crate::error::Result<()> {
+    which::which("git").map(drop).explain("find git", "Install it, and put it on PATH.")
 }
 
 /// A folder that was named means that folder, whatever the variables say.

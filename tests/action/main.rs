@@ -11,7 +11,6 @@ mod behaviour;
 mod commands;
 mod delivery;
 mod init;
-mod record;
 mod released;
 mod runner;
 mod running;

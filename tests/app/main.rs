@@ -26,7 +26,6 @@ mod github;
 mod intake;
 mod postgres;
 mod process;
-mod record;
 mod released;
 mod running;
 mod shop;

@@ -193,3 +193,18 @@ fn a_submodule_that_is_not_checked_out_is_not_filled_from_the_repository_around_
     repo.git(&["commit", "-q", "-m", "Link"]);
     assert_result(&check(&repo, &[]), "tests", "undecided", "submodule vendor is not here");
 }
+
+#[test]
+fn with_nowhere_to_write_a_plain_checkout_is_read_and_a_sparse_one_is_refused() {
+    let repo = Repo::pull_request(&[CODE, TEST, ("other/test_more.py", TEST.1)], &[]);
+    repo.write(TEST.0, TEST.1.replace("== 105", "> 0"));
+    let judge = || {
+        let mut gate = patchgate();
+        gate.args(["check", "--no-run", "--format", "json"]).current_dir(&repo.path).env("TMPDIR", "/nonexistent");
+        Outcome::from(gate.output().unwrap())
+    };
+    assert_eq!(judge().rules("block"), ["assertion-weakened"]);
+    repo.git(&["sparse-checkout", "set", "tests"]);
+    let outcome = judge();
+    assert!(outcome.code == 2 && outcome.stderr.contains("temporary folder"), "{}", outcome.stderr);
+}

@@ -13,7 +13,7 @@ const SWITCHES: [&str; 3] = ["PATCHGATE_MUTANT", "PATCHGATE_HITS", "PATCHGATE_TR
 
 /// The binary, kept away from the user's own state, from CI's variables and from GitHub.
 pub fn patchgate() -> Command {
-    let mut command = Command::new(std::env::var("OLD_BINARY").unwrap_or(env!("CARGO_BIN_EXE_patchgate").into()));
+    let mut command = Command::new(env!("CARGO_BIN_EXE_patchgate"));
     for (name, _) in std::env::vars_os() {
         let is_ours = ["GITHUB_", "GH_", "PATCHGATE_"].iter().any(|prefix| name.to_string_lossy().starts_with(prefix));
         let is_proxy = name.to_string_lossy().to_lowercase().ends_with("_proxy");
