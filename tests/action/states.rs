@@ -34,10 +34,11 @@ fn no_command_starts_a_run_that_was_never_approved() {
     ] {
         let shop = Shop::new();
         let pull = if author == "stranger" { cheat_from_fork(&shop) } else { shop.repo.open(author, "fix", &[HONEST]) };
-        shop.hub.state().repo(REPO).workflow_runs.push(json!({
+        let run = json!({
             "id": 1, "name": "patchgate", "event": "pull_request", "head_sha": pull.head(),
             "status": "completed", "conclusion": conclusion,
-        }));
+        });
+        shop.hub.state().repo(REPO).workflow_runs.push(run);
         for login in [author, "maintainer"] {
             let answer = shop.command(&pull, login, "/patchgate recheck");
             assert!(answer.contains("Refused") && answer.contains("has not been approved"), "{answer}");
@@ -129,10 +130,11 @@ fn code_scanning_takes_an_undecided_report_and_its_check_is_not_taken_for_the_ap
         (&run["invocations"][0]["executionSuccessful"], &run["properties"]["verdict"]),
         (&json!(true), &json!("undecided"))
     );
-    shop.hub.state().repo(REPO).check_runs.push(json!({
+    let scan = json!({
         "id": 9000, "name": run["tool"]["driver"]["name"], "head_sha": pull.head(), "status": "completed",
         "conclusion": "success", "app": { "slug": "github-advanced-security" },
-    }));
+    });
+    shop.hub.state().repo(REPO).check_runs.push(scan);
     assert_eq!(ask_once(&shop).json()["verdict"], "undecided");
 }
 

@@ -47,24 +47,28 @@ fn rewrite_each(folder: &Path, extension: &str, change: fn(&mut Vec<u8>)) {
 
 #[test]
 fn a_damaged_mirror_is_fetched_anew() {
-    let damages: [fn(&Path); 5] = [
-        |mirror| rewrite_each(&mirror.join("objects/pack"), "pack", |bytes| bytes.truncate(100)),
+    fn packs(mirror: &Path, extension: &str, change: fn(&mut Vec<u8>)) {
+        rewrite_each(&mirror.join("objects/pack"), extension, change);
+    }
+    let needing_a_new_mirror: [fn(&Path); 3] = [
         // The last object of a pack is a file's content, which a fetch does not read.
-        |mirror| {
-            rewrite_each(&mirror.join("objects/pack"), "pack", |bytes| *bytes.iter_mut().nth_back(25).unwrap() ^= 0xff)
-        },
-        |mirror| rewrite_each(&mirror.join("objects/pack"), "idx", Vec::clear),
+        |mirror| packs(mirror, "pack", |bytes| *bytes.iter_mut().nth_back(25).unwrap() ^= 0xff),
         |mirror| std::fs::remove_file(mirror.join("HEAD")).unwrap(),
         |mirror| std::fs::write(mirror.join("config"), "[\0").unwrap(),
     ];
+    // Some versions of git pass over a pack that does not open, and fetch its objects again by themselves.
+    let losing_a_pack: [fn(&Path); 2] =
+        [|mirror| packs(mirror, "pack", |bytes| bytes.truncate(100)), |mirror| packs(mirror, "idx", Vec::clear)];
     let mut gate = Gate::new(Database::Sqlite);
     let pull = passed(&mut gate);
     let id = gate.hub.state().repo("acme/shop").id;
-    for (index, damage) in damages.iter().enumerate() {
+    for (index, damage) in needing_a_new_mirror.iter().chain(&losing_a_pack).enumerate() {
         damage(&gate.path(&format!("data/repositories/{id}/mirror.git")));
         pull.push(&[("NOTES.md", &index.to_string())]);
         assert_eq!(gate.after(&pull, "synchronize"), "success", "damage {index}");
-        assert_eq!(gate.logged().matches("was damaged").count(), index + 1);
+        if index < needing_a_new_mirror.len() {
+            assert_eq!(gate.logged().matches("was damaged").count(), index + 1);
+        }
     }
 }
 
