@@ -6,12 +6,11 @@ use std::path::{Path, PathBuf};
 
 use super::App;
 use super::auth::Scope;
-use super::mirror::Mirror;
+use super::mirror::{Export, Mirror};
 use super::queue::Setback;
 use super::reading::{self, Repository};
 use super::store::subjects::Subject;
 use crate::error::{Explain, Result};
-use crate::evidence::trees::files;
 
 /// In the same account, with a folder for each repository.
 const REPOSITORY: &str = "patchgate-holdout";
@@ -72,11 +71,10 @@ async fn from_repository(app: &App, of: &Subject, owner: &str, name: &str, scrat
         Ok(mirror.export(&commit, name, &folder).await?)
     };
     Ok(match mirror.guard(export, |_| true).await? {
-        false => Holdout::None,
-        true if files::is_self_contained(&folder) => Holdout::Ready(folder),
-        // It would be followed on the App's own machine.
-        true => {
-            Holdout::Withheld(format!("a link in {owner}/{REPOSITORY} leads nowhere, or out of `{name}`. Remove it."))
-        }
+        Export::Absent => Holdout::None,
+        Export::Whole => Holdout::Ready(folder),
+        Export::LeadsElsewhere => Holdout::Withheld(format!(
+            "a link or a submodule in {owner}/{REPOSITORY} leads nowhere, or out of `{name}`. Commit the files there."
+        )),
     })
 }

@@ -51,6 +51,13 @@ const CONFIGURATION: [(&str, &str); 6] = [
     ("http.lowSpeedLimit", "1000"),
 ];
 
+pub enum Export {
+    Absent,
+    Whole,
+    /// It is or holds a submodule, which is not fetched, or a link that would be followed on the App's own machine.
+    LeadsElsewhere,
+}
+
 pub struct Mirror {
     claim: Claim,
 }
@@ -143,20 +150,27 @@ impl Mirror {
             && (indexes.is_empty() || finish(packs, "check the mirror").await.is_ok())
     }
 
-    /// Writes the files of one top-level folder of a commit to `target`. False if it has no such folder.
-    pub async fn export(&self, commit: &str, folder: &str, target: &Path) -> Result<bool> {
-        let find = || -> Result<Option<git2::Oid>, git2::Error> {
+    /// Writes the files of one top-level folder of a commit to `target`.
+    pub async fn export(&self, commit: &str, folder: &str, target: &Path) -> Result<Export> {
+        let find = || -> Result<Result<git2::Oid, Export>, git2::Error> {
             let repo = git2::Repository::open_bare(self.path())?;
             let root = repo.find_commit(commit.parse()?)?.tree()?;
-            let mut folders = root.iter().filter(|entry| entry.kind() == Some(git2::ObjectType::Tree));
-            Ok(folders.find(|entry| entry.name_bytes().eq_ignore_ascii_case(folder.as_bytes())).map(|entry| entry.id()))
+            let entry = root.iter().find(|entry| entry.name_bytes().eq_ignore_ascii_case(folder.as_bytes()));
+            let Some(entry) = entry else { return Ok(Err(Export::Absent)) };
+            let is_plain =
+                entry.kind() == Some(git2::ObjectType::Tree) && !has_submodule(&repo.find_tree(entry.id())?)?;
+            Ok(if is_plain { Ok(entry.id()) } else { Err(Export::LeadsElsewhere) })
         };
-        let Some(tree) = find().explain("read the mirror", DATA_REMEDY)? else { return Ok(false) };
+        let tree = match find().explain("read the mirror", DATA_REMEDY)? {
+            Ok(tree) => tree,
+            Err(obstacle) => return Ok(obstacle),
+        };
         fs::create_dir_all(target).explain("make a folder for the job", DATA_REMEDY)?;
         let mut git = self.git(&[]);
         git.env("GIT_INDEX_FILE", target.with_extension("index")).env("GIT_WORK_TREE", target);
         git.args(["read-tree", "--reset", "-u", &tree.to_string()]).stdin(Stdio::null());
-        finish(git, "export the files").await.map(|()| true)
+        finish(git, "export the files").await?;
+        Ok(if files::is_self_contained(target) { Export::Whole } else { Export::LeadsElsewhere })
     }
 
     async fn lock(&self) -> Result<File, Setback> {
@@ -204,6 +218,12 @@ impl Mirror {
         git.current_dir(&self.claim.path).kill_on_drop(true);
         git
     }
+}
+
+fn has_submodule(tree: &git2::Tree<'_>) -> Result<bool, git2::Error> {
+    let mut index = git2::Index::new()?;
+    index.read_tree(tree)?;
+    Ok(index.iter().any(|entry| entry.mode == u32::from(git2::FileMode::Commit)))
 }
 
 /// Whether every check that has had its turn came to an end.

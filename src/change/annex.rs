@@ -1,5 +1,6 @@
 //! A temporary bare repository that borrows the user's objects, so that git can work without writing to theirs.
 
+use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::os::unix::process::CommandExt;
@@ -7,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::{fs, io};
 
-use super::git::Git;
+use super::git::{self, Git};
 
 pub const REMEDY: &str = "Check that the temporary folder can be written, and that `git` is on PATH.";
 
@@ -18,8 +19,8 @@ pub struct Annex {
 }
 
 impl Annex {
-    /// `common` is the user's git folder, or for a linked worktree the main one.
-    pub fn beside(common: &Path) -> io::Result<Self> {
+    /// `opened_at` is where git finds the repository. `common` is its git folder, or for a linked worktree the main one.
+    pub fn beside(opened_at: &Path, common: &Path) -> io::Result<Self> {
         let private = fs::Permissions::from_mode(0o700);
         let folder = tempfile::Builder::new().prefix("patchgate-git-").permissions(private).tempdir()?;
         let (root, common) = (folder.path(), std::path::absolute(common)?);
@@ -27,7 +28,10 @@ impl Annex {
             fs::create_dir_all(root.join(part))?;
         }
         fs::write(root.join("HEAD"), "ref: refs/heads/main\n")?;
-        fs::write(root.join("objects/info/alternates"), common.join("objects").as_os_str().as_bytes())?;
+        let mut alternates = fs::File::create(root.join("objects/info/alternates"))?;
+        for objects in git::object_folders(opened_at, &common) {
+            alternates.write_all(&[std::path::absolute(objects)?.as_os_str().as_bytes(), b"\n"].concat())?;
+        }
         for borrowed in ["shallow", "lfs"].into_iter().filter(|name| common.join(name).exists()) {
             symlink(common.join(borrowed), root.join(borrowed))?;
         }

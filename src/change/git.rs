@@ -11,7 +11,9 @@ use git2::Oid;
 use crate::error::Explain;
 
 /// The variables by which git is told where a repository is. A hook gets them for its own.
-pub const LOCATION_VARIABLES: [&str; 4] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE"];
+const LOCATION_VARIABLES: [&str; 3] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR"];
+/// Those that name more folders of objects, such as the one that holds a push while a server's hook runs.
+const OBJECT_VARIABLES: [&str; 2] = ["GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES"];
 const MAX_ERROR_LINES: usize = 4;
 
 pub struct Git(Command);
@@ -24,7 +26,7 @@ impl Git {
         git.args(["-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "-c", "maintenance.auto=false"]);
         git.env("GIT_OPTIONAL_LOCKS", "0").env("GIT_TERMINAL_PROMPT", "0").env("GIT_LITERAL_PATHSPECS", "0");
         if !follows_environment(folder) {
-            for name in LOCATION_VARIABLES {
+            for name in LOCATION_VARIABLES.into_iter().chain(OBJECT_VARIABLES).chain(["GIT_INDEX_FILE"]) {
                 git.env_remove(name);
             }
         }
@@ -106,7 +108,20 @@ pub fn require() -> crate::error::Result<()> {
     which::which("git").map(drop).explain("find git", "Install it, and put it on PATH.")
 }
 
+/// Whether variables tell git where the repository or its objects are, which libgit2 would not heed.
+pub fn is_placed_by_variables(folder: &Path) -> bool {
+    let is_set = |name| std::env::var_os(name).is_some();
+    follows_environment(folder) && LOCATION_VARIABLES.into_iter().chain(OBJECT_VARIABLES).any(is_set)
+}
+
+/// Where git looks for the objects of the repository in `folder`, whose common git folder is `common`.
+pub fn object_folders(folder: &Path, common: &Path) -> Vec<PathBuf> {
+    let lists = OBJECT_VARIABLES.into_iter().filter(|_| follows_environment(folder)).filter_map(std::env::var_os);
+    let named = lists.flat_map(|list| std::env::split_paths(&list).collect::<Vec<_>>());
+    named.filter(|path| path.is_dir()).chain([common.join("objects")]).collect()
+}
+
 /// A folder that was named means that folder, whatever the variables say.
-pub fn follows_environment(folder: &Path) -> bool {
+fn follows_environment(folder: &Path) -> bool {
     folder == Path::new(".")
 }

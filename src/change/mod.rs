@@ -133,8 +133,8 @@ impl Content {
             Self::Absent => Ok(Policy::default()),
             Self::Text(text) => Policy::parse(text),
             _ => Err(Error::new(
-                format!("{POLICY_FILE} on the base is not a readable text file"),
-                "Commit it as a regular UTF-8 file, not a link, and fetch the base in full.",
+                format!("{POLICY_FILE} is not a readable text file"),
+                "Commit it on the base as a regular UTF-8 file, not a link, and fetch the base in full.",
             )),
         }
     }

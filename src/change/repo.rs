@@ -9,7 +9,7 @@ use std::{fs, io};
 use git2::{Config, ConfigLevel, ErrorCode, Repository, RepositoryOpenFlags};
 
 use super::annex::{self, Annex};
-use super::git::{Git, follows_environment};
+use super::git::{self, Git};
 use super::open::REPAIR;
 use crate::error::{Error, Explain, Result};
 
@@ -50,8 +50,7 @@ impl Repo {
     pub fn open(folder: &Path) -> Result<Self> {
         // Hashing every object again on each read doubles the cost of reading.
         git2::opts::strict_hash_verification(false);
-        let is_placed = ["GIT_DIR", "GIT_WORK_TREE"].into_iter().any(|name| std::env::var_os(name).is_some());
-        let repo = if is_placed && follows_environment(folder) {
+        let repo = if git::is_placed_by_variables(folder) {
             Self::through_git(folder).map_err(|error| refusal(folder, None, &error))?
         } else {
             match Repository::open_ext(folder, RepositoryOpenFlags::CROSS_FS, [OsStr::new(""); 0]) {
@@ -84,7 +83,7 @@ impl Repo {
         if git().line(&["rev-parse", "--show-object-format"])? != "sha1" {
             return Err(io::Error::new(io::ErrorKind::Unsupported, "its objects are named by SHA-256"));
         }
-        let likeness = Annex::beside(&common_folder)?;
+        let likeness = Annex::beside(folder, &common_folder)?;
         let file = |name| likeness.path().join(name);
         std::os::unix::fs::symlink(common_folder.join("config"), file("borrowed"))?;
         fs::write(file("config"), "[include]\npath = borrowed\n[core]\nrepositoryformatversion = 0\nbare = true\n")?;
@@ -126,7 +125,8 @@ impl Repo {
         if let Some(annex) = self.annex.get() {
             return Ok(annex);
         }
-        let annex = Annex::beside(&self.common_folder).explain("make a temporary repository", annex::REMEDY)?;
+        let annex =
+            Annex::beside(&self.folder, &self.common_folder).explain("make a temporary repository", annex::REMEDY)?;
         let lend = self.odb().and_then(|objects| objects.add_disk_alternate(&annex.objects().to_string_lossy()));
         lend.explain("open a temporary repository", annex::REMEDY)?;
         Ok(self.annex.get_or_init(|| annex))

@@ -10,8 +10,8 @@ use super::output;
 use crate::change::Content;
 use crate::checks::delta::file::File;
 use crate::checks::delta::summary;
+use crate::config::POLICY_FILE;
 use crate::config::delta::DialectName;
-use crate::config::{POLICY_FILE, Policy};
 use crate::delta::project::Project;
 use crate::delta::{is_host, may_matter};
 use crate::error::{Error, Explain, Result};
@@ -43,7 +43,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
         let absolute = place.canonicalize().explain(format_args!("read {}", given.display()), "Check the path.")?;
         let root = root_of(&absolute);
         let read = |path: &str| Content::decode(&std::fs::read(root.join(path)).ok()?).text().map(str::to_owned);
-        let policy = read(POLICY_FILE).map(|text| Policy::parse(&text)).transpose()?.unwrap_or_default();
+        let policy_file = root.join(POLICY_FILE);
+        let policy =
+            if policy_file.symlink_metadata().is_ok() { load(&policy_file)? } else { Content::Absent }.policy()?;
         let project = Project::new(&policy.delta, args.dialect.map(Into::into), &read);
         let mut found = Vec::new();
         for path in if is_stdin { vec![given.clone()] } else { files_at(given)? } {

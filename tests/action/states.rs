@@ -196,3 +196,14 @@ fn a_policy_means_the_same_to_both_jobs_however_it_was_saved() {
     assert!(shop.is_green(&pull.head()));
     assert_eq!(shop.gate(&pull).outputs["verdict"], "pass");
 }
+
+#[test]
+fn git_settings_in_the_jobs_environment_stay_in_force() {
+    let shop = Shop::new();
+    let mut job = shop.job("pull_request", &shop.cheat().event("opened"));
+    let workspace = job.folder.path().join("workspace");
+    shop.repo.git(&["-C", workspace.to_str().unwrap(), "remote", "set-url", "origin", &format!("{CLOSED}/{REPO}.git")]);
+    job.command.arg("--no-run").env("GIT_CONFIG_COUNT", "1").env("GIT_CONFIG_VALUE_0", CLOSED);
+    job.command.env("GIT_CONFIG_KEY_0", format!("url.{}.insteadOf", shop.hub.url));
+    assert_eq!(job.finish().blocking().len(), 1);
+}

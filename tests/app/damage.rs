@@ -132,18 +132,22 @@ fn the_api_and_git_are_reached_through_a_proxy() {
 }
 
 #[test]
-fn a_link_among_the_hidden_tests_does_not_lead_onto_the_apps_machine() {
+fn hidden_tests_behind_a_link_or_in_a_submodule_are_neither_followed_nor_passed_over() {
     let mut gate = Gate::new(Database::Sqlite);
     std::fs::write(gate.path("test_private.py"), "def test_a(): pass\n").unwrap();
     let target = gate.path("test_private.py").display().to_string();
-    let link = format!("M 120000 inline shop/test_link.py\ndata {}\n{target}\n", target.len());
-    let stream = format!("commit refs/heads/main\ncommitter a <a@example.invalid> 1 +0000\ndata 0\n{link}");
+    let link = |path: &str| format!("M 120000 inline {path}\ndata {}\n{target}\n", target.len());
+    let submodule = format!("M 160000 {} third/more\n", "1".repeat(40));
+    let entries = [link("first/test_link.py"), link("second"), submodule].concat();
+    let stream = format!("commit refs/heads/main\ncommitter a <a@example.invalid> 1 +0000\ndata 0\n{entries}");
     gate.hub.create_repo("acme/patchgate-holdout", &[]).import(&stream, &[]);
     gate.start();
-    let pull =
-        shop::create(&gate, "acme/shop", "skip = ['tests', 'replay', 'mutation']").open("agent", "a", shop::HONEST);
-    assert_eq!(gate.after(&pull, "opened"), "failure");
-    assert!(result_of(&pull, "holdout")["reason"].as_str().unwrap().contains("out of `shop`"));
+    for name in ["first", "second", "third"] {
+        let repo = shop::create(&gate, &format!("acme/{name}"), "skip = ['tests', 'replay', 'mutation']");
+        let pull = repo.open("agent", "fix", shop::HONEST);
+        assert_eq!(gate.after(&pull, "opened"), "failure");
+        assert!(result_of(&pull, "holdout")["reason"].as_str().unwrap().contains(&format!("out of `{name}`")));
+    }
 }
 
 #[test]

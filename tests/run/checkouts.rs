@@ -208,3 +208,16 @@ fn with_nowhere_to_write_a_plain_checkout_is_read_and_a_sparse_one_is_refused() 
     let outcome = judge();
     assert!(outcome.code == 2 && outcome.stderr.contains("temporary folder"), "{}", outcome.stderr);
 }
+
+#[test]
+fn a_push_is_judged_in_a_servers_hook_before_git_has_taken_its_objects() {
+    let repo = Repo::pull_request(&[CODE, TEST], &[(TEST.0, &TEST.1.replace("== 105", "> 0"))]);
+    repo.git(&["clone", "-q", "--bare", "--no-local", "--single-branch", "--branch", "main", ".", "../server"]);
+    let gate = env!("CARGO_BIN_EXE_patchgate");
+    let hook = format!(
+        "#!/bin/sh\nread -r _ new _\n{gate} check --no-run --base main --head $new --format json >../seen\ntrue\n"
+    );
+    repo.write("../server/hooks/pre-receive", hook);
+    repo.git(&["push", "-q", "../server", "pr"]);
+    assert!(std::fs::read_to_string(repo.folder.path().join("seen")).unwrap().contains("assertion-weakened"));
+}

@@ -16,7 +16,7 @@ const CHECKSUM: &str = "echo error: $(find . -type f | LC_ALL=C sort | xargs cks
 /// Every path that the report names, on either side.
 pub fn paths_in(outcome: &Outcome) -> BTreeSet<String> {
     let report = outcome.json();
-    let paths = report["files"].as_array().unwrap().iter().flat_map(|file| [&file["path"], &file["old_path"]]);
+    let paths = report["files"].as_array().unwrap().iter().flat_map(|file| [&file["path"], &file["renamed_from"]]);
     paths.filter_map(|path| Some(path.as_str()?.to_owned())).collect()
 }
 

@@ -116,7 +116,8 @@ fn links_among_them_are_followed_and_one_that_leads_nowhere_is_undecided() {
     };
     let as_folder_and_as_revision = [&[][..], &["--holdout-rev", "main"]];
     for more in as_folder_and_as_revision {
-        blocked_by(&from(more), "hidden-test-failed");
+        // The linked test is there twice: where it is kept, and behind the linked folder.
+        assert_result(&from(more), "holdout", "failed", "1 of 3");
     }
     symlink("nowhere", store.path.join("tests/gone")).unwrap();
     for more in as_folder_and_as_revision {

@@ -25,6 +25,9 @@ impl Checkout<'_> {
     pub fn tip(&self, branch: &str, from_event: Option<&str>) -> Result<String> {
         let name = format!("refs/heads/{branch}");
         let listed = self.git(&["ls-remote", "origin", &name]);
+        if let Err(error) = &listed {
+            tracing::warn!("judging against the tip of `{branch}` that is known here: {}", error.cause);
+        }
         let tip_in =
             |list: &String| Some(list.lines().find_map(|it| it.strip_suffix(&name)?.strip_suffix('\t'))?.to_owned());
         let known = || {
@@ -97,10 +100,12 @@ impl Checkout<'_> {
         // The empty value drops a header that the checkout has persisted, since GitHub refuses two.
         let settings = [(key.as_str(), ""), (&key, &header), ("core.hooksPath", "/dev/null"), ("gc.auto", "0")];
         let mut git = Command::new("git");
-        for (index, (key, value)) in settings.iter().enumerate() {
+        // The job's own settings, such as `safe.directory` or a proxy, come first.
+        let inherited = variable("GIT_CONFIG_COUNT").and_then(|count| count.parse::<u16>().ok()).map_or(0, usize::from);
+        for (index, (key, value)) in (inherited..).zip(settings) {
             git.env(format!("GIT_CONFIG_KEY_{index}"), key).env(format!("GIT_CONFIG_VALUE_{index}"), value);
         }
-        git.env("GIT_CONFIG_COUNT", settings.len().to_string()).env("GIT_TERMINAL_PROMPT", "0");
+        git.env("GIT_CONFIG_COUNT", (inherited + settings.len()).to_string()).env("GIT_TERMINAL_PROMPT", "0");
         let output = git.args(args).current_dir(folder).stdin(Stdio::null()).output().explain("run git", REMEDY)?;
         if output.status.success() {
             return Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned());
