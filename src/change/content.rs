@@ -79,6 +79,12 @@ pub fn hunks(old: &str, new: &str) -> Vec<Hunk> {
         .collect()
 }
 
+/// Where a line of `old` is in `new`.
+pub fn line_after(old: &str, new: &str, line: u32) -> u32 {
+    let above = hunks(old, new).into_iter().rfind(|hunk| hunk.old.end <= line);
+    above.map_or(line, |above| line - above.old.end + above.new.end)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -96,10 +102,4 @@ mod tests {
     fn hunks_count_lines_from_one() {
         assert_eq!(hunks("a\nb\nc\n", "a\nx\ny\nc\n"), [Hunk { old: 2..3, new: 2..4 }]);
     }
-}
-
-/// Where a line of `old` is in `new`.
-pub fn line_after(old: &str, new: &str, line: u32) -> u32 {
-    let above = hunks(old, new).into_iter().rfind(|hunk| hunk.old.end <= line);
-    above.map_or(line, |above| line - above.old.end + above.new.end)
 }

@@ -53,7 +53,7 @@ impl Repo {
         let repo = if git::is_placed_by_variables(folder) {
             Self::through_git(folder).map_err(|error| refusal(folder, None, &error))?
         } else {
-            match Repository::open_ext(folder, RepositoryOpenFlags::CROSS_FS, [OsStr::new(""); 0]) {
+            match Repository::open_ext(folder, RepositoryOpenFlags::CROSS_FS, std::iter::empty::<&OsStr>()) {
                 Ok(objects) => Self::direct(folder, objects),
                 Err(first) => Self::through_git(folder).map_err(|error| refusal(folder, Some(&first), &error))?,
             }

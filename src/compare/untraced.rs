@@ -76,7 +76,7 @@ impl<'a> Matcher<'a> {
             before.subject.literals().all(|it| is_given(it) || is_said(it) && doubt_about(after).is_some())
                 && before.expected.literals().all(is_said);
         // With no value to go by, the assertion must be about the very same thing.
-        let is_tied = before.subject.literals().next().is_some() && data_of(before).any(|it| is_telling(it))
+        let is_tied = before.subject.literals().next().is_some() && data_of(before).any(is_telling)
             || is_said(&before.subject)
             || self.own_offers(old.pair).contains(&offer)
                 && before.expected == after.expected

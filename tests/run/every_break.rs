@@ -141,7 +141,8 @@ impl Project {
                 };
                 assert!(allowed.contains(&meaning), "{cover:?} is {meaning:?} under {checks}: {}", outcome.stdout);
                 let changes = report["behaviour_changes"].as_array().unwrap();
-                let shows_it = changes.iter().any(|it| it["new_result"] == (input * 3 + 1000).to_string());
+                let wrong = (input * 3 + 1000).to_string();
+                let shows_it = changes.iter().any(|it| it["new_result"] == wrong);
                 assert_eq!(shows_it, meaning == Some("stated"), "{cover:?} under {checks}: {}", outcome.stdout);
             }
             assert!(breaks.iter().any(|it| it["meaning"] == "hidden"), "{checks}: {}", outcome.stdout);

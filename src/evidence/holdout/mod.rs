@@ -144,7 +144,7 @@ impl Gatherer<'_> {
         let results: Vec<&TestResult> = head.tests.iter().chain(only_on_base).collect();
         let reported = results.iter().map(|it| (it.id.clone(), it.path.as_str(), it.name.clone()));
         let with_id = |(path, name): (&'f str, String)| (format!("{path} {name}").trim_end().to_owned(), path, name);
-        for (id, path, name) in reported.chain(unreported(results.clone()).into_iter().map(|it| with_id(it))) {
+        for (id, path, name) in reported.chain(unreported(results.clone()).into_iter().map(with_id)) {
             let said = failure_in(&head, &id, path).map_or("did not run".to_owned(), |it| it.cause.to_string());
             self.note(&id, sides.fate(&id, path, &name), &said);
         }
