@@ -1,4 +1,4 @@
-//! Nothing in a runner's report is lost on the way.
+//! Nothing in a runner's report or in a policy is lost on the way.
 
 use crate::suite::{CODE, SAME_CODE, SETTINGS, TEST};
 use crate::support::{Repo, write_file};
@@ -49,4 +49,14 @@ fn a_failure_is_reported_even_if_its_name_or_message_is_not_text() {
         &check(&Repo::pull_request(&[manifest, ("a.test.js", passing)], &[("a.test.js", &odd)]), &[]),
         "test-failed",
     );
+}
+
+#[test]
+fn sql_does_not_go_on_without_a_policy_that_it_cannot_read() {
+    let repo = Repo::empty();
+    repo.write("load.sql", "SELECT 1;\n");
+    assert_eq!(repo.run(&["sql", "load.sql"]).code, 0);
+    repo.write(".patchgate.toml", b"\0\x01\x02");
+    let outcome = repo.run(&["sql", "load.sql"]);
+    assert!(outcome.code == 2 && outcome.stderr.contains(".patchgate.toml is not"), "{}", outcome.stderr);
 }
