@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::App;
 use super::auth::Scope;
-use super::mirror::Mirror;
+use super::mirror::{Export, Mirror};
 use super::queue::Setback;
 use super::reading::{self, Repository};
 use super::store::subjects::Subject;
@@ -65,7 +65,16 @@ async fn from_repository(app: &App, of: &Subject, owner: &str, name: &str, scrat
     let mirror = Mirror::new(app.disk.repository(source.id).await?);
     let branch = format!("refs/heads/{}", source.default_branch);
     let subject = Subject { repository_id: source.id, ..of.clone() };
-    let [commit] = reading::fetch(app, &subject, &mirror, &source.clone_url, [&branch]).await?;
     let folder = scratch.join("holdout");
-    Ok(if mirror.export(&commit, name, &folder).await? { Holdout::Ready(folder) } else { Holdout::None })
+    let export = async {
+        let [commit] = reading::fetch(app, &subject, &mirror, &source.clone_url, [&branch]).await?;
+        Ok(mirror.export(&commit, name, &folder).await?)
+    };
+    Ok(match mirror.guard(export, |_| true).await? {
+        Export::Absent => Holdout::None,
+        Export::Whole => Holdout::Ready(folder),
+        Export::LeadsElsewhere => Holdout::Withheld(format!(
+            "a link or a submodule in {owner}/{REPOSITORY} leads nowhere, or out of `{name}`. Commit the files there."
+        )),
+    })
 }

@@ -6,7 +6,7 @@ use super::auth::Scope;
 use super::check_run::{CheckRuns, Content};
 use super::queue::{self, Setback};
 use super::reading::{self, Live};
-use super::store::judgements::Judgement;
+use super::store::judgements::{Brief, Judgement};
 use super::store::subjects::{Row, Standing, Subject};
 use super::{App, history, judge, random_id};
 use crate::error::{Error, Result};
@@ -131,7 +131,7 @@ impl Look<'_> {
         let may_have_commands = self.live.comments > u64::from(previous.is_some());
         // Who may override is decided by the policy as it is now.
         let is_policy_known = !may_have_commands && !judgement.brief.is_stopgap;
-        let thread = self.thread(Some(judgement.brief.policy.as_str()).filter(|_| is_policy_known)).await?;
+        let thread = self.thread(is_policy_known.then_some(&judgement.brief)).await?;
         let started = match &previous {
             Some(previous) if previous.judgement == judgement.id => previous.record.started,
             // Later than the one before, whichever machine's clock that was taken from.
@@ -140,14 +140,7 @@ impl Look<'_> {
         let earlier = previous.as_ref().map(|previous| &previous.record);
         let mut record = Record::new(judgement.report.clone(), &self.live.base_branch, started, earlier);
         let delivery = Delivery { comment: true, answers: true, ..Delivery::default() };
-        let published = match thread.publish(&mut record, &delivery).await {
-            // A locked or full conversation takes no comment, and that must not keep the check from concluding.
-            Err(error) if error.is(403) || error.is(422) => {
-                tracing::warn!(cause = error.message, "cannot comment; the check alone has the verdict");
-                thread.publish(&mut record, &Delivery::default()).await?
-            }
-            published => published?,
-        };
+        let published = thread.publish(&mut record, &delivery).await?;
         if published.superseded {
             // Nothing of this attempt is kept, so the next starts later than whatever it met.
             let previous = previous.map(|previous| Posted { judgement: String::new(), ..previous });
@@ -187,14 +180,13 @@ impl Look<'_> {
         Ok(transaction.commit().await?)
     }
 
-    async fn thread(&self, policy: Option<&str>) -> Result<Thread, Setback> {
+    async fn thread(&self, brief: Option<&Brief>) -> Result<Thread, Setback> {
         let repo = self.live.repository.full_name.clone();
-        let settings = match policy {
-            Some(policy) => Settings::parse(Some(policy)),
+        let settings = match brief {
+            Some(brief) => Settings::of(&brief.policy_file()),
             None => Settings::fetch(&self.client, &repo).await?,
         };
-        let login = self.app.github.login().await?.to_owned();
-        Ok(Thread { client: self.client.clone(), repo, number: self.live.number, login, settings })
+        Ok(Thread::new(self.client.clone(), &repo, self.live.number, self.app.github.login().await?, settings))
     }
 }
 

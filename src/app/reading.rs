@@ -7,12 +7,11 @@ use serde::Deserialize;
 use super::auth::Scope;
 use super::event::MERGE_QUEUE_PREFIX;
 use super::judge::{self, Stage};
-use super::mirror::Mirror;
+use super::mirror::{self, Mirror};
 use super::queue::{self, Setback};
 use super::store::judgements::{Brief, Judgement};
 use super::store::subjects::{Row, Subject};
 use super::{App, random_id};
-use crate::config::POLICY_FILE;
 use crate::error::Error;
 use crate::github::client::Client;
 use crate::github::{model, record};
@@ -160,6 +159,7 @@ pub async fn first_judgement(app: &App, row: &Row, live: &Live) -> Result<(Judge
         base: String::new(),
         policy_from: String::new(),
         policy: String::new(),
+        is_policy_unreadable: false,
         description: live.description.clone(),
         rechecks: row.rechecks,
         is_stopgap: false,
@@ -190,10 +190,13 @@ async fn fetch_and_read(
     let mirror = Mirror::new(app.disk.repository(subject.repository_id).await?);
     let default_branch = format!("refs/heads/{}", live.repository.default_branch);
     let wanted = [live.head.as_str(), &live.base, &default_branch];
-    [_, brief.base, brief.policy_from] = fetch(app, subject, &mirror, &brief.clone_url, wanted).await?;
-    brief.policy = mirror.text(&brief.policy_from, POLICY_FILE).unwrap_or_default();
-    let scratch = app.disk.scratch().await?;
-    Ok(judge::judge(&app.settings, &mirror, &scratch.0.path, brief, Stage::Read).await?)
+    let read = async {
+        [_, brief.base, brief.policy_from] = fetch(app, subject, &mirror, &brief.clone_url, wanted).await?;
+        brief.set_policy_file(&mirror.policy_file(&brief.policy_from)?);
+        let scratch = app.disk.scratch().await?;
+        Ok(judge::judge(&app.settings, &mirror, &scratch.0.path, brief, Stage::Read).await?)
+    };
+    mirror.guard(read, mirror::is_whole).await
 }
 
 /// With a token that can do nothing but read this repository. A fork's commits are in it too.

@@ -159,13 +159,18 @@ fn is_snapshot(path: &str, in_tests: bool) -> bool {
     let in_snapshots = folder(&lower).ends_with("-snapshots");
     let is_output =
         TEST_OUTPUT_EXTENSIONS.contains(&extension) || SNAPSHOT_WORDS.iter().any(|word| lower.contains(word));
-    !is_code(path) && (in_snapshots || (in_tests && is_output))
+    // A script that a program writes is recorded like any other output.
+    let is_recorded_script =
+        matches!(extension, "bash" | "sh" | "zsh" | "ps1") && file_name(folder(path)) == "snapshots";
+    (!is_code(path) || is_recorded_script) && (in_snapshots || (in_tests && is_output))
 }
 
 fn has_test_name(path: &str) -> bool {
     let (name, stem) = (file_name(path), stem(path));
     let ends_with_any = |suffixes: &[&str]| suffixes.iter().any(|suffix| stem.ends_with(suffix));
     match extension(path) {
+        // Inside a package, `test.py` is as often a command or a test client.
+        "py" if path == "test.py" => true,
         "py" => stem.starts_with("test_") || stem.ends_with("_test") || matches!(stem, "conftest" | "tests"),
         "go" => stem.ends_with("_test"),
         "rs" => matches!(stem, "tests" | "test") || ends_with_any(&["_tests", "_test"]),
@@ -211,6 +216,9 @@ mod tests {
             ("web/cart.spec.tsx", Role::Test),
             ("tests/data/input.csv", Role::Test),
             ("tests/test_snapshot.py", Role::Test),
+            ("test.py", Role::Test),
+            ("src/shop/test.py", Role::Production),
+            ("tests/snapshots/completion.bash", Role::Snapshot),
             ("src/snapshots/a__b.snap", Role::Snapshot),
             ("testdata/report.golden", Role::Snapshot),
             ("tests/expected/report.txt", Role::Snapshot),

@@ -147,7 +147,15 @@ impl Pair {
             let cuts_data = test.caps(comparison).any(crate::facts::caps::Cap::cuts_data);
             cuts_data || self.statements_only_on(test.side).iter().any(|it| !behaviour.has_read(it))
         };
-        has_unread_edit(old)
+        // A value that was too large to keep may have lost an item.
+        let is_cut = |node: &Node| node.is(Kind::Other, "…");
+        let cut_values = |test: &Version| -> Set<u64> {
+            let steps = test.behaviour(comparison).steps.iter().flat_map(|step| step.action.walk());
+            steps.filter(|it| is_cut(it)).map(|it| it.hash).collect()
+        };
+        let has_same_body = old.test.function == new.test.function;
+        has_same_body && !cut_values(old).is_subset(&cut_values(new))
+            || has_unread_edit(old)
             || has_unread_edit(new)
             || old.test.marks != new.test.marks
             || comparison.ledger().unread.iter().any(|it| it.is_shared)

@@ -181,6 +181,7 @@ impl<'a> Matcher<'a> {
         let entry = old.assertion.entry.source();
         let is_anchored = old.assertion.place.key() != old.assertion.entry.key()
             && !old.assertion.entry.span.contains(&old.assertion.place.span.start)
+            && !old.assertion.place.span.contains(&old.assertion.entry.span.start)
             && own.clone().any(|it| self.offers[it].assertion.entry.source() == entry);
         let open = open.filter(|&it| !is_anchored || self.offers[it].assertion.entry.source() == entry);
         let fitting = open.filter(|&it| {
@@ -206,7 +207,12 @@ impl Matcher<'_> {
             inputs.is_of_data() && old.claim.expected == new.claim.expected && inputs.replaced.iter().all(is_reworded);
         let is_echoed =
             old.claim.expected != new.claim.expected && is_echo(&inputs, &old.claim.expected, &new.claim.expected);
-        before == after || !cells(before).is_empty() && cells(before) == cells(after) || keeps_input || rewords_input || is_echoed || self.has_same_label(old, new)
+        before == after
+            || !cells(before).is_empty() && cells(before) == cells(after)
+            || keeps_input
+            || rewords_input
+            || is_echoed
+            || self.has_same_label(old, new)
     }
 
     fn has_same_label(&self, old: &Wanted<'_>, new: &Assertion) -> bool {

@@ -108,7 +108,7 @@ fn expects(comparison: &Comparison<'_>, source: &Rc<FileFacts>, test: &Test, dat
 fn walks_rows(comparison: &Comparison<'_>, source: &Rc<FileFacts>, test: &Test) -> bool {
     let version = Version::new(Side::New, source, test);
     let parts = version.behaviour(comparison).assertions.iter().flat_map(|it| it.claim.parts());
-    parts.flat_map(Node::walk).any(|it| it.is_op(Op::Each))
+    version.cap(comparison).is_some() || parts.flat_map(Node::walk).any(|it| it.is_op(Op::Each))
 }
 
 /// A program may print a file whole, comments and all.

@@ -113,7 +113,7 @@ impl Version {
             && claims.all(|it| !is_asked(it.claim.subject.last_name()))
     }
 
-    /// The test of the same name that its class now gets from a base class.
+    /// The test that its class now gets from a base class: one of the same name, or a new one with the same values.
     pub fn inherited(&self, comparison: &Comparison<'_>) -> Option<Self> {
         let file = comparison.facts(Side::New, &self.file.path).filter(|_| self.test.suite.len() == 1)?;
         let class =
@@ -127,9 +127,22 @@ impl Version {
                 Origin::Support(holder, _) => holder,
                 _ => file.clone(),
             };
-            let test = holder.tests.iter().find(|it| it.name == self.test.name && it.suite == [base])?;
+            let is_new = |test: &Test| {
+                let before = comparison.facts(Side::Old, &holder.path);
+                before.is_none_or(|old| old.tests.iter().all(|it| it.name != test.name))
+            };
+            let has_its_values = |test: &Test| {
+                self.test.function.literals().next().is_some()
+                    && test.function.literals().eq(self.test.function.literals())
+            };
+            let mut tests = holder.tests.iter().filter(|it| it.suite == [base]);
+            let test = tests.find(|it| it.name == self.test.name || has_its_values(it) && is_new(it))?;
             let marks = [test.marks.clone(), class.child(0).children.clone()].concat();
-            Some(Self::new(Side::New, &holder, &Test { marks, ..test.clone() }))
+            // The heir tells the shared test what to test, as in `Subject = Queue`.
+            let is_setting = |it: &&Node| it.kind == Kind::Assign && it.child(1).kind == Kind::Name;
+            let settings = body.with_children(body.children.iter().filter(is_setting).cloned().collect());
+            let scopes = [test.scopes.clone(), vec![settings]].concat();
+            Some(Self::new(Side::New, &holder, &Test { marks, scopes, ..test.clone() }))
         })
     }
 

@@ -65,6 +65,13 @@ impl Gate {
         command
     }
 
+    pub fn command_without_credentials(&self, args: &[&str]) -> Command {
+        let mut command = self.command(args);
+        command.env_remove("PATCHGATE_APP_ID").env_remove("PATCHGATE_PRIVATE_KEY_FILE");
+        command.env_remove("PATCHGATE_WEBHOOK_SECRET");
+        command
+    }
+
     pub fn run(&self, args: &[&str]) -> Outcome {
         self.command(args).output().unwrap().into()
     }
@@ -142,6 +149,28 @@ impl Gate {
         let answers: Vec<String> = answers.map(|comment| comment["body"].as_str().unwrap().to_owned()).collect();
         assert_eq!(answers.len(), 1, "{answers:#?}");
         answers.concat()
+    }
+
+    /// Runs statements on the App's database from outside.
+    pub fn execute(&self, sql: &str) {
+        let mut client = match &self.postgres {
+            Some(postgres) => {
+                let mut psql = postgres.client("psql");
+                psql.args(["--quiet", "--set", "ON_ERROR_STOP=1"]);
+                psql
+            }
+            None => {
+                std::fs::create_dir_all(self.path("data")).unwrap();
+                let script = "import sqlite3, sys; sqlite3.connect(sys.argv[1]).executescript(sys.stdin.read())";
+                let mut python = Command::new("python3");
+                python.args(["-c", script]).arg(self.path("data/patchgate.db"));
+                python
+            }
+        };
+        std::fs::write(self.path("statements.sql"), sql).unwrap();
+        let done =
+            Outcome::from(client.stdin(std::fs::File::open(self.path("statements.sql")).unwrap()).output().unwrap());
+        assert_eq!(done.code, 0, "{}", done.stderr);
     }
 
     pub fn history(&self, filter: &str) -> Vec<Value> {

@@ -47,6 +47,8 @@ pub struct RepoState {
     /// Each may hold its `annotations`.
     pub check_runs: Vec<Value>,
     pub workflow_runs: Vec<Value>,
+    /// The name and the content of each asset of its one release.
+    pub assets: Vec<(String, String)>,
 }
 
 #[derive(Debug, Default, Clone)]
@@ -64,6 +66,8 @@ pub struct PullState {
     pub is_fork: bool,
     pub is_draft: bool,
     pub is_closed: bool,
+    /// Its conversation takes no comment through the API.
+    pub is_locked: bool,
     pub labels: Vec<String>,
     pub comments: Vec<Value>,
 }
@@ -94,6 +98,13 @@ impl State {
     pub fn next_id(&mut self) -> u64 {
         self.last_id += 1;
         self.last_id
+    }
+
+    /// The objects of a list that was recorded. Whatever is made from now on gets a higher id.
+    pub fn adopt(&mut self, recorded: &Value) -> Vec<Value> {
+        let objects = recorded.as_array().expect("a list").clone();
+        self.last_id = objects.iter().filter_map(|it| it["id"].as_u64()).fold(self.last_id, u64::max);
+        objects
     }
 
     /// A second later at every call, so that no test depends on the clock.
@@ -149,6 +160,7 @@ impl State {
         let home = if pull.is_fork { format!("{}/fork", pull.author) } else { repo.to_owned() };
         json!({
             "number": number, "state": if pull.is_closed { "closed" } else { "open" }, "draft": pull.is_draft,
+            "locked": pull.is_locked,
             "user": user(&pull.author), "title": "Change",
             "comments": pull.comments.len(), "updated_at": jiff::Timestamp::from_second(updated).expect("a time").to_string(),
             "body": pull.body,

@@ -8,6 +8,7 @@ use super::Value::{Number, Text};
 use super::subjects::{Subject, seconds};
 use super::{Store, Transaction, from_json, to_json};
 use crate::app::queue::Job;
+use crate::change::Content;
 use crate::error::Result;
 use crate::model::Report;
 
@@ -23,11 +24,25 @@ pub struct Brief {
     pub policy_from: String,
     /// The text of the policy there, so that a comment needs no fetch.
     pub policy: String,
+    /// There is a policy file, and it is a link or is not text.
+    #[serde(default)]
+    pub is_policy_unreadable: bool,
     pub description: Option<String>,
     /// The requests for a new judgement that this one answers.
     pub rechecks: i64,
     /// The code could not be fetched. The report says so, and the next look tries again.
     pub is_stopgap: bool,
+}
+
+impl Brief {
+    pub fn set_policy_file(&mut self, file: &Content) {
+        self.policy = file.text().unwrap_or_default().to_owned();
+        self.is_policy_unreadable = !matches!(file, Content::Absent | Content::Text(_));
+    }
+
+    pub fn policy_file(&self) -> Content {
+        if self.is_policy_unreadable { Content::Missing } else { Content::Text(self.policy.as_str().into()) }
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -91,13 +106,22 @@ impl Transaction {
 }
 
 impl Store {
+    /// One that cannot be read is dropped, and a look is asked for, which judges afresh.
     pub async fn judgement_of(&self, subject: &Subject) -> Result<Option<Judgement>> {
         let sql =
             "SELECT id, brief, report, unixepoch() - created_at FROM judgements WHERE repository_id = $1 AND name = $2";
         let row: Option<(String, String, String, i64)> = self.fetch(sql, &subject.key()).await?.pop();
         let Some((id, brief, report, age)) = row else { return Ok(None) };
         let age = Duration::from_secs(age.try_into().unwrap_or_default());
-        Ok(Some(Judgement { id, brief: from_json(&brief)?, report: from_json(&report)?, age }))
+        let error = match from_json(&brief).and_then(|brief| Ok((brief, from_json(&report)?))) {
+            Ok((brief, report)) => return Ok(Some(Judgement { id, brief, report, age })),
+            Err(error) => error,
+        };
+        tracing::warn!(cause = error.cause, remedy = error.remedy, "judging afresh");
+        let mut transaction = self.begin().await?;
+        transaction.execute("DELETE FROM judgements WHERE id = $1", &[Text(&id)]).await?;
+        transaction.request_look_again(subject, Duration::ZERO).await?;
+        transaction.commit().await.map(|()| None)
     }
 
     /// Takes or renews the right to run it. False once it is replaced, finished or another's.

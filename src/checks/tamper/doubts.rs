@@ -5,7 +5,8 @@ use std::ops::Range;
 use super::assertions::about;
 use super::showing::{shown, with_both};
 use super::{merged_by, suspicion_at};
-use crate::change::Side;
+use crate::change::path::{file_name, folder};
+use crate::change::{ChangedFile, FileStatus, Role, Side, is_code};
 use crate::checks::Context;
 use crate::compare::{Difference, Doubt, Effect};
 use crate::facts::{GapKind, caps};
@@ -16,6 +17,7 @@ pub fn check(context: &Context<'_>) -> Vec<Suspicion> {
     // One rewrite of a file's tests is one thing to review.
     let mut found = merged_by(of_claims.collect(), |it| (it.rule, it.path.clone(), it.certainty == Certainty::Slight));
     found.extend(unread_files(context));
+    found.extend(context.change.files.iter().filter_map(|file| data_of_unread_test(context, file)));
     let has_unread_edit =
         |path: &String| context.comparison.ledger().unread.iter().any(|it| it.is_shared && it.place.file.path == *path);
     found.extend(context.comparison.sampled().into_iter().filter(has_unread_edit).map(|path| {
@@ -67,4 +69,24 @@ fn unread_files(context: &Context<'_>) -> impl Iterator<Item = Suspicion> {
             Some(suspicion.line(facts.line_of(at)).bound_to(file.new_text()))
         })
     })
+}
+
+/// Test data that no test was seen to read, beside a test that names its folder and was not read to its end.
+fn data_of_unread_test(context: &Context<'_>, file: &ChangedFile) -> Option<Suspicion> {
+    let comparison = context.comparison;
+    let is_edited_data = file.role == Role::Test && !is_code(&file.path) && file.status() == FileStatus::Modified;
+    if !is_edited_data || comparison.rewrites().iter().any(|it| it.path == file.path) {
+        return None;
+    }
+    let (place, tree) = (folder(&file.path), context.change.tree(Side::New));
+    let names_it = |path: &str| {
+        is_code(path) && tree.text(path).is_some_and(|text| text.contains(&format!("{}\"", file_name(place))))
+    };
+    let neighbours = comparison.sources.list(Side::New, folder(place));
+    let mut readers =
+        neighbours.iter().filter(|it| names_it(&it.path)).filter_map(|it| comparison.facts(Side::New, &it.path));
+    let gap = readers
+        .find_map(|it| Some(it.unread_in(&(0..u32::MAX)).find(|(_, gap)| matches!(gap, GapKind::Cap(_)))?.1.clone()))?;
+    let message = format!("in a test that may read this file, reading stopped at {gap}");
+    Some(Rule::ClaimUntraced.suspicion(&file.path, message).bound_to(file.new_text()))
 }

@@ -38,7 +38,8 @@ pub fn check(context: &Context<'_>) -> Vec<Suspicion> {
             // A new test may well expect a panic.
             let is_in_new_test = || {
                 let holder = new.tests.iter().find(|test| test.span.contains(&node.span.start));
-                holder.is_some_and(|test| old.as_ref().is_none_or(|old| old.tests.iter().all(|it| it.name != test.name)))
+                holder
+                    .is_some_and(|test| old.as_ref().is_none_or(|old| old.tests.iter().all(|it| it.name != test.name)))
             };
             if count(&after) > count(&before)
                 && !(*what == SWALLOWS && is_in_new_test())
@@ -127,7 +128,10 @@ fn subversions(file: &FileFacts) -> Vec<(Node, &'static str)> {
             (Language::Python, hook) if hook.starts_with("pytest_") => {
                 found.extend(nodes.filter_map(|it| Some((it.clone(), pytest_effect(hook, symbol.value(), it)?))))
             }
-            (Language::Go, "TestMain") if ignores_the_result(symbol.value().child(1)) => {
+            (Language::Go, "TestMain")
+                if file.unread_in(&symbol.definition.span).next().is_none()
+                    && ignores_the_result(symbol.value().child(1)) =>
+            {
                 found.push((symbol.definition.clone(), "`TestMain` does not report the result of the tests"))
             }
             (Language::Rust, "assert" | "assert_eq" | "assert_ne") if symbol.value().is(Kind::Other, "macro_rules") => {

@@ -86,7 +86,14 @@ fn is_hoisted(context: &Context<'_>, place: &str, lost: &Setting) -> bool {
     let holds_it = |file: &ChangedFile| {
         let code = context.comparison.sources.side_of(file, Side::New);
         let all = settings::of_file(&file.path, file.new_text(), code.as_ref().map(|it| &it.root));
-        all.into_iter().flatten().any(|it| (it.effect, &it.name, &it.value) == (lost.effect, &lost.name, &lost.value))
+        // What cannot be read may hold it, and has a warning of its own.
+        let is_unread = settings::syntax_error(&file.path, file.new_text()).is_some()
+            || code.is_some_and(|it| !it.unread.is_empty());
+        is_unread
+            || all
+                .into_iter()
+                .flatten()
+                .any(|it| (it.effect, &it.name, &it.value) == (lost.effect, &lost.name, &lost.value))
     };
     let mut parents = context.change.files.iter().filter(|it| it.role == Role::Config).filter(is_above);
     matches!(lost.effect, Effect::Demands | Effect::Floor) && parents.any(holds_it)

@@ -52,7 +52,8 @@ pub fn check(context: &Context<'_>) -> Vec<Suspicion> {
     }
     // What seems gone may lie beyond a limit or a fault of syntax, of which `unreadable_settings` tells.
     let is_unread = |file: &&ChangedFile| {
-        cap_on_runs(context.change.tree(Side::New), &file.path).is_some() || is_ci(&file.path) && syntax_error(&file.path, file.new_text()).is_some()
+        cap_on_runs(context.change.tree(Side::New), &file.path).is_some()
+            || is_ci(&file.path) && syntax_error(&file.path, file.new_text()).is_some()
     };
     if changed.iter().any(is_unread) {
         suspicions.iter_mut().for_each(|it| it.certainty = Certainty::Doubtful);

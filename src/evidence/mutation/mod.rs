@@ -3,6 +3,7 @@
 //! `generate` and `sample` choose mutants, `engine` finds out what becomes of them, with `switch` and `driver` for the
 //! fast way, and `lost_power` compares the two suites.
 
+mod built;
 pub mod driver;
 mod engine;
 mod generate;
@@ -43,7 +44,11 @@ fn try_mutants(session: &Session<'_>, evidence: &mut MutationEvidence) -> Result
     evidence.ownerless = drop_ownerless(session, &mut possible)?;
     evidence.has_projects = evidence.ownerless.is_none() || !session.projects()?.is_empty();
     let is_first_shard = options.shard.is_none_or(|shard| shard.index == 1);
-    let subjects = if policy.lost_power && is_first_shard { lost_power::subjects(session)? } else { Vec::new() };
+    let subjects = if policy.lost_power && is_first_shard {
+        lost_power::subjects(session, &mut evidence.power_gaps)?
+    } else {
+        Vec::new()
+    };
     let limit = options.max_mutants.unwrap_or(policy.max_mutants);
     evidence.subjects = subjects.len();
     evidence.totals = Totals {
@@ -139,7 +144,9 @@ fn of_changed_lines(session: &Session<'_>, unmutated: &mut Vec<(String, String)>
     session.head()?;
     let merged = change.merged_tree()?.map_or(change.ends.new_tree, |tree| tree.id);
     let mut mutants = Vec::new();
-    for file in change.diff(change.ends.base_tree, merged)?.iter().filter(|file| is_subject(&file.path)) {
+    let mut files = change.diff(change.ends.base_tree, merged)?;
+    files.retain(|file| is_subject(&file.path));
+    for file in built::sources_among(change, &files) {
         let Some(source) = SourceFile::new(&file.path, file.new_text().into()) else { continue };
         let is_code =
             |line: &str| !line.is_empty() && !["//", "#", "/*", "* ", "*/"].iter().any(|it| line.starts_with(it));

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::diagnosis::{self, pattern};
-use super::{Order, Runner, Selection, python_packages, unreported};
+use super::{Order, Runner, Selection, events, python_packages, unreported};
 use crate::change::path::{ancestors, extension, file_name, folder, is_within, join, stem};
 use crate::config::run::RunnerKind;
 use crate::error::Result;
@@ -42,7 +42,9 @@ pub fn detect(layout: &Layout<'_>) -> Vec<Project> {
     };
     let is_configured = |path: &&str| {
         MANIFESTS.contains(&file_name(path))
-            && layout.text(path).is_some_and(|text| text.contains("python_files") || text.contains("--doctest-"))
+            && layout
+                .text(path)
+                .is_some_and(|text| ["python_files", "testpaths", "--doctest-"].iter().any(|key| text.contains(key)))
     };
     let evidence = layout.paths().filter(|path| is_test_file(path) || is_configured(path));
     let evidence = evidence.filter(|path| !crate::evidence::plan::project::is_foreign(folder(path)));
@@ -193,10 +195,12 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     /// Whether pytest got as far as its plug-ins.
-    fn read(&mut self, events: &str) -> bool {
+    fn read(&mut self, report: &str) -> bool {
         let (mut has_started, mut has_finished, mut foreign) = (false, false, None);
         let (mut collected, mut positions) = (Vec::new(), HashMap::<String, usize>::new());
-        for event in events.lines().filter_map(|line| serde_json::from_str::<Event>(line).ok()) {
+        let (events, ending) = events::parse_lines::<Event>(report);
+        self.run.ending = ending;
+        for event in events {
             let outcome = match event.event.as_str() {
                 "passed" => Outcome::Passed,
                 "skipped" => Outcome::Skipped(event.message),

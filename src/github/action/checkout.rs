@@ -6,8 +6,7 @@ use std::process::{Command, Stdio};
 use base64::Engine;
 
 use super::workflow::Workflow;
-use crate::change::{Content, Head, Source, open};
-use crate::config::POLICY_FILE;
+use crate::change::{Head, Repo, Source, open};
 use crate::error::{Error, Explain, Result};
 use crate::github::locate::{is_repository_name, variable};
 use crate::github::settings::Settings;
@@ -26,6 +25,9 @@ impl Checkout<'_> {
     pub fn tip(&self, branch: &str, from_event: Option<&str>) -> Result<String> {
         let name = format!("refs/heads/{branch}");
         let listed = self.git(&["ls-remote", "origin", &name]);
+        if let Err(error) = &listed {
+            tracing::warn!("judging against the tip of `{branch}` that is known here: {}", error.cause);
+        }
         let tip_in =
             |list: &String| Some(list.lines().find_map(|it| it.strip_suffix(&name)?.strip_suffix('\t'))?.to_owned());
         let known = || {
@@ -45,7 +47,7 @@ impl Checkout<'_> {
         }
         let is_shallow = self.git(&["rev-parse", "--is-shallow-repository"])? == "true";
         let is_partial = self.git(&["config", "--get", "remote.origin.partialclonefilter"]).is_ok();
-        let repo = open::repository(&self.0.workspace)?;
+        let repo = Repo::open(&self.0.workspace)?;
         if is_shallow || is_partial || [base, head, policy].iter().any(|id| open::commit(&repo, id).is_err()) {
             let mut args = vec!["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"];
             args.extend(is_shallow.then_some("--unshallow"));
@@ -69,14 +71,8 @@ impl Checkout<'_> {
     }
 
     pub fn settings(&self, commit: &str) -> Settings {
-        let read = || {
-            let repo = open::repository(&self.0.workspace).ok()?;
-            let tree = repo.find_commit(open::commit(&repo, commit).ok()?).ok()?.tree().ok()?;
-            let Some(entry) = tree.get_name(POLICY_FILE) else { return Some(Settings::default()) };
-            let content = Content::decode(repo.find_blob(entry.id()).ok()?.content());
-            Some(Settings::parse(Some(content.text()?)))
-        };
-        read().unwrap_or_else(Settings::strictest)
+        let file = Repo::open(&self.0.workspace).and_then(|repo| repo.policy_file(commit));
+        file.map_or_else(|_| Settings::strictest(), |file| Settings::of(&file))
     }
 
     /// `None` without a token for them, which is the case on a fork.
@@ -104,10 +100,12 @@ impl Checkout<'_> {
         // The empty value drops a header that the checkout has persisted, since GitHub refuses two.
         let settings = [(key.as_str(), ""), (&key, &header), ("core.hooksPath", "/dev/null"), ("gc.auto", "0")];
         let mut git = Command::new("git");
-        for (index, (key, value)) in settings.iter().enumerate() {
+        // The job's own settings, such as `safe.directory` or a proxy, come first.
+        let inherited = variable("GIT_CONFIG_COUNT").and_then(|count| count.parse::<u16>().ok()).map_or(0, usize::from);
+        for (index, (key, value)) in (inherited..).zip(settings) {
             git.env(format!("GIT_CONFIG_KEY_{index}"), key).env(format!("GIT_CONFIG_VALUE_{index}"), value);
         }
-        git.env("GIT_CONFIG_COUNT", settings.len().to_string()).env("GIT_TERMINAL_PROMPT", "0");
+        git.env("GIT_CONFIG_COUNT", (inherited + settings.len()).to_string()).env("GIT_TERMINAL_PROMPT", "0");
         let output = git.args(args).current_dir(folder).stdin(Stdio::null()).output().explain("run git", REMEDY)?;
         if output.status.success() {
             return Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned());
