@@ -10,7 +10,7 @@ const MARKUP: &str = "</td></table><script>document.title='x'</script><img src=x
 #[test]
 fn the_page_shows_the_change_to_eye_and_keyboard_and_runs_nothing_from_it() {
     let policy = "[repository.commands]\nlint = 'ruff check --no-cache tram'\n";
-    let view = |name: &str, from: &str| format!("CREATE OR REPLACE VIEW {name} AS SELECT zone FROM {from};\n");
+    let view = |name: &str, from: &str| format!("CREATE OR REPLACE VIEW {name} AS SELECT zone, fare FROM {from};\n");
     let reports = view("daily", "rides") + &view("weekly", "daily");
     let base = [
         (".patchgate.toml", policy),

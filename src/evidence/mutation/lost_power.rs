@@ -42,7 +42,9 @@ pub fn subjects(session: &Session<'_>, gaps: &mut Vec<String>) -> Result<Vec<Sub
             let mut changes = comparison.symbol_changes().iter().filter(|change| change.path == *path);
             changes.any(|it| it.old.as_ref().is_some_and(|old| old.name == symbol.name && old.owner == symbol.owner))
         };
-        let is_near_change = symbols.iter().any(has_changed);
+        // What a module does as it is loaded decides which of its functions a test reaches, too.
+        let loads_otherwise = |path: &String| comparison.production().opaque.iter().any(|it| it.path == *path);
+        let is_near_change = symbols.iter().any(|it| has_changed(it) || loads_otherwise(&it.0));
         let functions =
             symbols.iter().filter(|it| it.1.kind == SymbolKind::Function && !it.1.is_test_code && !has_changed(it));
         reached.extend(
