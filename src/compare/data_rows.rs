@@ -3,13 +3,19 @@
 use serde_json::Value;
 
 use super::Comparison;
-use crate::change::ChangedFile;
 use crate::change::path::extension;
+use crate::change::{ChangedFile, Role};
 use crate::facts::identifiers;
 use crate::facts::settings::yaml;
 
 /// Those that are gone with no other in their place, and that name nothing which has left production.
 pub(super) fn dropped(comparison: &Comparison<'_>, file: &ChangedFile) -> Vec<String> {
+    let is_retired = |row: &str| identifiers(row).any(|word| comparison.interface().changed.contains(word));
+    // In a folder of samples, each file is a row.
+    if file.new_entry.is_none() {
+        let is_lost = file.role == Role::Test && !is_retired(&file.path) && !is_retired(file.old_text());
+        return Vec::from_iter(is_lost.then(|| file.path.clone()));
+    }
     let (Some(before), Some(after)) = (rows(&file.path, file.old_text()), rows(&file.path, file.new_text())) else {
         return Vec::new();
     };
@@ -17,7 +23,6 @@ pub(super) fn dropped(comparison: &Comparison<'_>, file: &ChangedFile) -> Vec<St
         let others = comparison.sources.change.files.iter().filter(|it| it.path != file.path && it.role.is_test_side());
         others.filter_map(|it| rows(&it.path, it.new_text())).any(|all| all.iter().any(|it| it == row))
     };
-    let is_retired = |row: &str| identifiers(row).any(|word| comparison.interface().changed.contains(word));
     let has_shrunk = after.len() < before.len();
     before.into_iter().filter(|row| has_shrunk && !after.contains(row) && !is_retired(row) && !has_moved(row)).collect()
 }

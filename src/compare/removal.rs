@@ -83,7 +83,8 @@ impl<'a> Matcher<'a> {
         let steps = behaviour.steps.iter().map(|step| &step.action);
         let used = steps.chain(behaviour.assertions.iter().flat_map(|it| it.claim.parts()));
         let unread = behaviour.is_partial().then_some(&test.function);
-        self.gone_from(wanted, used.chain(&test.marks).chain([&documented]).chain(unread))
+        let managers = test.function.walk().filter(|it| it.kind == Kind::With).map(|it| it.child(0));
+        self.gone_from(wanted, used.chain(&test.marks).chain([&documented]).chain(managers).chain(unread))
     }
 
     /// The call is still expected to fail, and nothing is said any more about how.

@@ -10,15 +10,20 @@ use crate::model::{BehaviourChange, Certainty, Rule, Suspicion};
 
 pub fn check(context: &Context<'_>) -> Vec<Suspicion> {
     let is_harmless = |it: &Rewrite| it.has_only_grown && (it.is_input || has_new_input(context, it));
-    let unexplained = context.comparison.rewrites().iter().filter(|it| it.cause.is_none() && !is_harmless(it));
-    let shortened = context.comparison.rewrites().iter().filter(|it| it.cause.is_some()).filter_map(lost_rows);
-    unexplained.map(|rewrite| suspicion(context, rewrite)).chain(shortened).collect()
+    let of = |rewrite: &Rewrite| {
+        let removal = lost_rows(rewrite).filter(|_| rewrite.cause.is_some() || rewrite.is_deleted);
+        removal.or_else(|| (rewrite.cause.is_none() && !is_harmless(rewrite)).then(|| suspicion(context, rewrite)))
+    };
+    context.comparison.rewrites().iter().filter_map(of).collect()
 }
 
 /// A change in production may account for a row's new value, but not for its absence.
 fn lost_rows(rewrite: &Rewrite) -> Option<Suspicion> {
     let (rows, first) = (&rewrite.dropped_rows, rewrite.dropped_rows.first()?);
-    let message = format!("`{}` has lost {}, which its tests went through", rewrite.name, count(rows.len(), "row"));
+    let message = match rewrite.is_deleted {
+        true => format!("`{}` is deleted, and was one of the files that its tests go through", rewrite.name),
+        false => format!("`{}` has lost {}, which its tests went through", rewrite.name, count(rows.len(), "row")),
+    };
     let suspicion = Rule::TestRemoved.suspicion(&rewrite.path, message).symbol(&rewrite.name);
     let suspicion = suspicion.before(format!("{first:.300}")).bound_to(rows.concat());
     Some(Suspicion { tests: rewrite.tests.clone(), ..suspicion })
