@@ -154,7 +154,11 @@ impl Pair {
             steps.filter(|it| is_cut(it)).map(|it| it.hash).collect()
         };
         let has_same_body = old.test.function == new.test.function;
-        has_same_body && !cut_values(old).is_subset(&cut_values(new))
+        let has_cut_subject =
+            || old.behaviour(comparison).assertions.iter().any(|it| it.claim.subject.walk().any(is_cut));
+        let has_other_set_up =
+            || old.actions(comparison) != new.actions(comparison) || !comparison.ledger().unread.is_empty();
+        has_same_body && (!cut_values(old).is_subset(&cut_values(new)) || has_cut_subject() && has_other_set_up())
             || has_unread_edit(old)
             || has_unread_edit(new)
             || old.test.marks != new.test.marks

@@ -36,7 +36,8 @@ fn moved_away(context: &Context<'_>, pair: &Pair) -> Option<Suspicion> {
     let why = why_not_collected(context, Side::New, &new.file)
         .filter(|_| !is_inherited)
         .filter(|_| why_not_collected(context, Side::Old, &old.file).is_none());
-    let why = why.or_else(|| changed_engine(context, &old.file, &new.file))?;
+    let why =
+        why.or_else(|| changed_engine(context, &old.file, &new.file)).or_else(|| lost_its_mark(context, old, new))?;
     let place = Place { file: new.file.clone(), span: 0..0 };
     let suspicion = suspicion_at(
         Rule::TestUncollected,
@@ -143,6 +144,20 @@ fn changed_engine(context: &Context<'_>, old: &FileFacts, new: &FileFacts) -> Op
             .any(|text| text.contains("vintage") || !text.contains("jupiter"))
     };
     (is_downgraded && !has_engine()).then_some("it is marked for JUnit 4, and the build runs JUnit 5")
+}
+
+/// A method without a mark is taken for a test of JUnit 3, which one that had a mark is not.
+fn lost_its_mark(context: &Context<'_>, old: &Version, new: &Version) -> Option<&'static str> {
+    let vocabulary = context.comparison.sources.vocabulary(new.file.language);
+    let is_marked = |it: &Version| {
+        it.test
+            .marks
+            .iter()
+            .any(|mark| vocabulary.tests.contains(mark.last_name()) || mark.last_name().ends_with("Test"))
+    };
+    let is_java = new.file.language == Language::Java && new.test.name.starts_with("test");
+    (is_java && is_marked(old) && !is_marked(new) && !new.file.source.contains("TestCase"))
+        .then_some("it is no longer marked as a test")
 }
 
 /// `mod name;` lines that are gone, or newly conditional, while the file with the tests stays.

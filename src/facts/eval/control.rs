@@ -248,7 +248,17 @@ impl Evaluator<'_> {
         let is_failure = |it: &Node| matches!(it.kind, Kind::Call | Kind::Macro | Kind::Throw | Kind::Return);
         let has_failed = self.failures > failures && body.children.iter().any(is_failure);
         let has_asserted = self.found.assertions[assertions..].iter().any(|it| !it.claim.is(Relation::Vacuous));
-        let is_silent = self.failures == failures && !has_asserted && self.mutes.len() == mutes;
+        // `if (error) return done(error)` fails the test through its runner.
+        let hands_on_an_error = |it: &Node| {
+            it.kind == Kind::Call
+                && self.is_given_function(it.child(0))
+                && it.rest().len() == 1
+                && self.here().locals.get(&it.child(1).text).is_some_and(|held| condition.contains(held))
+        };
+        let is_silent = self.failures == failures
+            && !has_asserted
+            && !body.walk().any(hands_on_an_error)
+            && self.mutes.len() == mutes;
         if let Some(extent) = self.leaving.take().filter(|_| is_silent && !self.has_just_ruled_out(condition)) {
             self.mute(Silence::Guarded, condition.clone(), place.clone(), extent);
         }

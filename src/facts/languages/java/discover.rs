@@ -18,11 +18,21 @@ pub fn collect(file: &FileFacts, block: &Node, around: &Test, vocabulary: &Vocab
         inner.before.extend(
             definitions(body, Kind::Lambda).filter(|it| has_mark(it, |mark| vocabulary.before.contains(mark))).cloned(),
         );
-        let is_junit3 = bases.names().any(|base| base == "TestCase");
+        // JUnit 3 needs no marks, and its base class may lie behind one of the project's own.
+        let has_marks = file
+            .imports
+            .iter()
+            .any(|it| it.local == "*" && it.module.contains("junit") || vocabulary.tests.contains(&it.local));
+        let is_junit3 = bases.names().any(|base| base == "TestCase" || !has_marks);
+        let is_named_as_a_test = |method: &Node| {
+            method.text.starts_with("test")
+                && method.child(1).child(0).children.is_empty()
+                && has_mark(method, |mark| mark == "public")
+        };
         let is_test = |method: &&Node| {
             let is_marked = has_mark(method, |mark| vocabulary.tests.contains(mark) || mark.ends_with("Test"));
             let is_hidden = has_mark(method, |mark| mark == "private" || (is_jupiter && mark == "static"));
-            (is_marked || (is_junit3 && method.text.starts_with("test"))) && !is_hidden
+            (is_marked || (is_junit3 && is_named_as_a_test(method))) && !is_hidden
         };
         let count_before = tests.len();
         tests.extend(definitions(body, Kind::Lambda).filter(is_test).map(|method| {

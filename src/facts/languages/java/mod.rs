@@ -69,7 +69,8 @@ impl Conventions for Java {
     /// JUnit 4 takes an optional message first, where JUnit 5 takes it last.
     fn operands<'n>(&self, file: &FileFacts, form: &Form, arguments: &'n [Node]) -> &'n [Node] {
         let is_junit4 =
-            file.imports.iter().any(|it| it.module.starts_with("org.junit.As") || it.module.starts_with("junit."));
+            file.imports.iter().any(|it| it.module.starts_with("org.junit.As") || it.module.starts_with("junit."))
+                || inherits_its_assertions(file);
         let is_message = |it: &Node| {
             matches!(it.kind, Kind::Text | Kind::Binary) && it.walk().take(4).any(|it| it.kind == Kind::Text)
         };
@@ -79,4 +80,11 @@ impl Conventions for Java {
             _ => arguments,
         }
     }
+}
+
+/// Only JUnit 3 gives a class its assertions without an import.
+fn inherits_its_assertions(file: &FileFacts) -> bool {
+    let has_base =
+        file.symbols.iter().any(|it| it.value().kind == Kind::Class && !it.value().child(0).children.is_empty());
+    has_base && file.imports.iter().all(|it| !it.module.contains("junit") && !it.module.contains("testng"))
 }
