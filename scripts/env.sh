@@ -29,13 +29,18 @@ once() {
 }
 
 install_python() {
-  [ -x "$TOOLS/python/bin/pip" ] || python3 -m venv "$TOOLS/python"
-  "$TOOLS/python/bin/pip" install -q --disable-pip-version-check "$@"
+  [ -x "$TOOLS/$1/bin/pip" ] || python3 -m venv "$TOOLS/$1"
+  "$TOOLS/$1/bin/pip" install -q --disable-pip-version-check "${@:2}"
 }
 
 # need_python NAME PACKAGE==VERSION..: into one virtual environment, which is first on PATH.
 need_python() {
-  once "python-$1" install_python "${@:2}"
+  once "python-$1" install_python python "${@:2}"
+}
+
+# need_virtualenv NAME PACKAGE==VERSION..: into $TEST_TOOLS/python-NAME, which is not on PATH.
+need_virtualenv() {
+  once "virtualenv-$1" install_python "python-$1" "${@:2}"
 }
 
 install_node() {
@@ -49,11 +54,8 @@ need_node() {
 }
 
 install_conda() {
-  command -v micromamba >/dev/null || {
-    echo "The tests need ${*:2} from conda-forge. Install micromamba, and run this again." >&2
-    return 1
-  }
-  micromamba create -q -y -p "$TOOLS/conda-$1" --override-channels -c conda-forge "${@:2}" >/dev/null
+  need_python conda py-rattler==0.30.0
+  "$TOOLS/python/bin/python" "$ROOT/scripts/conda.py" "$TOOLS/conda-$1" "${@:2}"
 }
 
 # need_conda NAME PACKAGE=VERSION..: from conda-forge, and onto PATH.

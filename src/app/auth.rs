@@ -6,12 +6,12 @@ use std::time::{Duration, Instant};
 
 use http::Method;
 use jiff::Timestamp;
-use jsonwebtoken::{Algorithm, EncodingKey, Header};
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
+use super::jwt::SigningKey;
 use super::queue::Setback;
 use super::settings::Credentials;
 use crate::error::{Error, Explain, Result};
@@ -49,7 +49,7 @@ impl Scope {
 
 pub struct GitHub {
     pub app_id: i64,
-    key: EncodingKey,
+    key: SigningKey,
     client: Client,
     login: OnceCell<String>,
     installations: Mutex<HashMap<i64, Installation>>,
@@ -64,8 +64,8 @@ struct Installation {
 
 impl GitHub {
     pub fn new(api: &url::Url, credentials: &Credentials) -> Result<Self> {
-        let key = EncodingKey::from_rsa_pem(credentials.private_key.expose_secret().as_bytes());
-        let key = key.map_err(|_| Error::new("the App's private key is not an RSA key in PEM form", KEY_REMEDY))?;
+        let key = SigningKey::from_pem(credentials.private_key.expose_secret());
+        let key = key.ok_or_else(|| Error::new("the App's private key is not an RSA key in PEM form", KEY_REMEDY))?;
         let client = Client::new(api.as_str(), None)?.with_patience(PATIENCE).observed_by(super::metrics::count_call);
         let github =
             Self { app_id: credentials.app_id, key, client, login: OnceCell::new(), installations: Mutex::default() };
@@ -77,7 +77,7 @@ impl GitHub {
         // Dated back, and short of the ten minutes allowed, in case the clocks differ.
         let now = Timestamp::now().as_second();
         let claims = json!({ "iss": self.app_id.to_string(), "iat": now - 60, "exp": now + 480 });
-        let jwt = jsonwebtoken::encode(&Header::new(Algorithm::RS256), &claims, &self.key);
+        let jwt = self.key.sign(&claims);
         Ok(self.client.with_token(&jwt.explain("sign with the App's private key", KEY_REMEDY)?))
     }
 

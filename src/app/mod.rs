@@ -14,6 +14,7 @@ pub mod history;
 mod holdout;
 pub mod judge;
 mod look;
+mod jwt;
 mod metrics;
 mod mirror;
 mod queue;

@@ -1,9 +1,8 @@
-//! GitHub's REST API through octocrab, with time-outs, paging and a back-off that obeys both rate limits.
+//! GitHub's REST API, with time-outs, paging and a back-off that obeys both rate limits.
 
 use std::time::Duration;
 
 use http::{HeaderMap, Method};
-use octocrab::{Octocrab, ReqwestClientConfig};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -13,6 +12,7 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 const DEFAULT_PATIENCE: Duration = Duration::from_secs(15 * 60);
 const MAX_ATTEMPTS: u32 = 6;
 const MAX_PAGES: u32 = 100;
+const USER_AGENT: &str = concat!("patchgate/", env!("CARGO_PKG_VERSION"));
 const URL_REMEDY: &str = "Give the API's root, such as https://api.github.com or https://HOST/api/v3.";
 
 pub type ApiResult<T> = Result<T, ApiError>;
@@ -70,7 +70,8 @@ impl From<ApiError> for Error {
 
 #[derive(Clone)]
 pub struct Client {
-    crab: Octocrab,
+    http: reqwest::Client,
+    root: String,
     token: Option<String>,
     timeout: Duration,
     patience: Duration,
@@ -88,13 +89,14 @@ impl Client {
         if token.as_ref().is_some_and(|token| !token.bytes().all(|byte| byte.is_ascii_graphic())) {
             return Err(Error::new("the token holds characters that no token has", "Copy it again."));
         }
-        let builder = Octocrab::builder().base_uri(api_url.trim_end_matches('/')).explain("use the API", URL_REMEDY)?;
-        // This client honours HTTPS_PROXY, HTTP_PROXY and NO_PROXY, which octocrab's own does not.
-        let crab = builder.build_with_reqwest(ReqwestClientConfig::Default).map_err(|error| root_cause(&error));
-        let crab = crab.explain("set up HTTPS", "Install the system's CA certificates.")?;
+        // This fails only if an earlier client has already chosen it.
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        let http = reqwest::Client::builder().user_agent(USER_AGENT).build().map_err(|error| root_cause(&error));
+        let http = http.explain("set up HTTPS", "Install the system's CA certificates.")?;
+        let root = api_url.trim_end_matches('/').to_owned();
         let millis = std::env::var("PATCHGATE_GITHUB_TIMEOUT_MS").ok().and_then(|text| text.parse::<u32>().ok());
         let timeout = millis.map_or(DEFAULT_TIMEOUT, |millis| Duration::from_millis(millis.into()));
-        Ok(Self { crab, token, timeout, patience: DEFAULT_PATIENCE, observer: |_, _| {} })
+        Ok(Self { http, root, token, timeout, patience: DEFAULT_PATIENCE, observer: |_, _| {} })
     }
 
     /// The same connections, with another token.
@@ -162,17 +164,17 @@ impl Client {
 
     async fn attempt(&self, method: Method, path: &str, body: &Value) -> ApiResult<(Value, HeaderMap)> {
         let call = format!("{method} {}", path.split('?').next().unwrap_or(path));
-        let mut builder =
-            http::Request::builder().method(&method).uri(path).header("accept", "application/vnd.github+json");
+        let mut request = self.http.request(method.clone(), format!("{}{path}", self.root));
+        request = request.header("accept", "application/vnd.github+json");
         if let Some(token) = &self.token {
-            builder = builder.header("authorization", format!("Bearer {token}"));
+            request = request.bearer_auth(token);
         }
-        let request = self.crab.build_request(builder, Some(body).filter(|body| !body.is_null()));
-        let request = request.map_err(|error| ApiError::permanent(format!("{call}: {}", root_cause(&error))))?;
+        request = if body.is_null() { request.header("content-length", "0") } else { request.json(body) };
+        let request = request.build().map_err(|error| ApiError::permanent(format!("{call}: {}", root_cause(&error))))?;
         let exchange = async {
-            let reply = self.crab.execute(request).await?;
+            let reply = self.http.execute(request).await?;
             let (status, headers) = (reply.status().as_u16(), reply.headers().clone());
-            Ok::<_, octocrab::Error>((status, headers, self.crab.body_to_string(reply).await?))
+            Ok::<_, reqwest::Error>((status, headers, reply.text().await?))
         };
         let unanswered = |why| ApiError { status: None, message: format!("{call}: {why}"), retry: Retry::Soon };
         let reply = tokio::time::timeout(self.timeout, exchange).await;
@@ -212,7 +214,7 @@ fn decode<T: DeserializeOwned>(path: &str, body: Value) -> ApiResult<T> {
     serde_json::from_value(body).map_err(|error| ApiError::permanent(format!("unexpected reply to {path}: {error}")))
 }
 
-/// octocrab's own messages carry a backtrace.
+/// The outer errors only say that a request failed.
 fn root_cause(error: &dyn std::error::Error) -> String {
     let root = std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error);
     root.to_string().lines().next().unwrap_or_default().to_owned()

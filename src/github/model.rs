@@ -1,5 +1,5 @@
 //! The few fields of GitHub's objects that the gate reads, in replies and in webhook payloads alike.
-//! octocrab's own models lack some of them, and fail on values that GitHub adds later.
+//! A value that GitHub adds later does not make a reply unreadable.
 
 use serde::Deserialize;
 

@@ -5,7 +5,9 @@ use std::io::Write;
 use std::process::{Command, Stdio};
 use std::sync::LazyLock;
 
-use jsonwebtoken::{Algorithm, DecodingKey, Validation};
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use ring::signature::{RSA_PKCS1_2048_8192_SHA256, UnparsedPublicKey};
 use serde_json::{Value, json};
 
 use crate::standin::{Reply, Request, State, Token};
@@ -21,7 +23,7 @@ const MAX_SUMMARY_BYTES: usize = 65_535;
 
 /// In PKCS #1, as GitHub issues it.
 pub static PRIVATE_KEY: LazyLock<String> = LazyLock::new(new_key);
-static PUBLIC_KEY: LazyLock<String> = LazyLock::new(|| openssl(&["rsa", "-pubout"], &PRIVATE_KEY));
+static PUBLIC_KEY: LazyLock<String> = LazyLock::new(|| openssl(&["rsa", "-RSAPublicKey_out"], &PRIVATE_KEY));
 
 pub fn new_key() -> String {
     openssl(&["genrsa", "-traditional", "2048"], "")
@@ -131,12 +133,19 @@ fn app_json() -> Value {
     json!({ "id": APP_ID, "slug": SLUG, "html_url": format!("https://github.invalid/apps/{SLUG}") })
 }
 
+fn signed_claims(token: &str) -> Option<Value> {
+    let key = UnparsedPublicKey::new(&RSA_PKCS1_2048_8192_SHA256, pem::parse(&*PUBLIC_KEY).unwrap().into_contents());
+    let (message, signature) = token.rsplit_once('.')?;
+    key.verify(message.as_bytes(), &URL_SAFE_NO_PAD.decode(signature).ok()?).ok()?;
+    let decoded = |part: &str| serde_json::from_slice::<Value>(&URL_SAFE_NO_PAD.decode(part).ok()?).ok();
+    let (header, claims) = message.split_once('.')?;
+    decoded(claims).filter(|_| decoded(header).is_some_and(|header| header["alg"] == "RS256"))
+}
+
 fn is_signed_by_app(request: &Request) -> bool {
-    let key = DecodingKey::from_rsa_pem(PUBLIC_KEY.as_bytes()).unwrap();
-    let token = request.token.as_deref().unwrap_or_default();
-    jsonwebtoken::decode::<Value>(token, &key, &Validation::new(Algorithm::RS256)).is_ok_and(|jwt| {
-        let ahead = |claim: &str| jwt.claims[claim].as_i64().map(|time| time - jiff::Timestamp::now().as_second());
-        jwt.claims["iss"] == APP_ID.to_string().as_str()
+    signed_claims(request.token.as_deref().unwrap_or_default()).is_some_and(|claims| {
+        let ahead = |claim: &str| claims[claim].as_i64().map(|time| time - jiff::Timestamp::now().as_second());
+        claims["iss"] == APP_ID.to_string().as_str()
             && ahead("iat").is_some_and(|seconds| seconds <= 0)
             && ahead("exp").is_some_and(|seconds| (1..=600).contains(&seconds))
     })
