@@ -31,6 +31,10 @@ inputs:
     description: Also write the report as SARIF, to this file.
   artifact:
     description: Keep the HTML and JSON reports as an artifact of this name.
+  stage:
+    description: >-
+      For a workflow of two jobs. `run` only runs the tests, and needs no token that can write. `post` runs nothing,
+      and posts the verdict on what the other job observed.
   binary:
     description: The path of a patchgate binary to use, in place of a release or a build.
   sha256:
@@ -60,9 +64,10 @@ runs:
         SOURCE_REF: ${{ github.action_ref }}
       run: bash "$GITHUB_ACTION_PATH/action/find.sh"
 
+    # The job before a `post` has run the pull request outside the sandbox, and could have filled the cache.
     - name: Restore an earlier build
       id: cache
-      if: steps.find.outputs.build-key != ''
+      if: steps.find.outputs.build-key != '' && inputs.stage != 'post'
       uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
         path: ${{ steps.find.outputs.binary }}
@@ -85,9 +90,18 @@ runs:
         key: ${{ steps.find.outputs.build-key }}
 
     - name: Prepare the sandbox
-      if: runner.os == 'Linux' && github.event_name != 'issue_comment' && inputs.no-run != 'true'
+      if: runner.os == 'Linux' && github.event_name != 'issue_comment' && inputs.no-run != 'true' && inputs.stage != 'post'
       shell: bash
       run: bash "$GITHUB_ACTION_PATH/action/sandbox.sh"
+
+    # If there is none, the gate says so in its verdict.
+    - name: Fetch what the other job observed
+      if: inputs.stage == 'post'
+      continue-on-error: true
+      uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+      with:
+        name: patchgate-observations
+        path: ${{ runner.temp }}/patchgate-observations
 
     # `exec` leaves no shell above the gate with the token in its environment.
     - name: Run patchgate
@@ -106,7 +120,17 @@ runs:
         RESULTS: ${{ inputs.results }}
         SARIF: ${{ inputs.sarif }}
         ARTIFACT: ${{ inputs.artifact }}
+        STAGE: ${{ inputs.stage }}
       run: exec bash "$GITHUB_ACTION_PATH/action/run.sh"
+
+    - name: Hand on what was observed
+      if: inputs.stage == 'run'
+      uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+      with:
+        name: patchgate-observations
+        overwrite: true
+        retention-days: 30
+        path: ${{ runner.temp }}/patchgate-observations
 
     - name: Keep the reports
       if: ${{ !cancelled() && steps.gate.outputs.html != '' }}

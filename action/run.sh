@@ -29,5 +29,16 @@ option sarif "$SARIF"
 option report "$RUNNER_TEMP/patchgate-report.json"
 option html "${ARTIFACT:+$RUNNER_TEMP/patchgate-report.html}"
 
+observations=$RUNNER_TEMP/patchgate-observations/observations.json
+case ${STAGE:-} in
+  run) option observe "$observations" ;;
+  post) option observed "$observations" ;;
+  "") ;;
+  *)
+    echo "::error title=patchgate::The input 'stage' must be run or post, or be left out."
+    exit 2
+    ;;
+esac
+
 # One stream keeps the log in order with the commands that mark it as plain text.
 exec "$BINARY" action "${flags[@]}" 2>&1

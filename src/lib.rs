@@ -24,6 +24,7 @@ mod guidance;
 mod judge;
 mod model;
 mod pipeline;
+mod progress;
 mod report;
 mod request;
 #[cfg(test)]

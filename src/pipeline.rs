@@ -24,11 +24,27 @@ pub fn check_in_stages(request: &Request, on_reading: &mut dyn FnMut(&Report)) -
     if context.excess().is_some() {
         return Ok(judge::judge(&reading, &nothing, &policy));
     }
+    if let Some(file) = request.run.observed.as_ref().filter(|_| !request.no_run) {
+        return Ok(report(&context, &reading, &evidence::saved::read(&context, file), true));
+    }
     if Check::ALL.into_iter().any(|check| check.runs_code() && context.wants(check)) {
         on_reading(&report(&context, &reading, &nothing, false));
     }
     let observations = if request.no_run { nothing } else { evidence::gather(&context) };
     Ok(report(&context, &reading, &observations, true))
+}
+
+/// Runs the change and judges nothing. Gives the text for `RunOptions::observed`.
+#[cfg(feature = "github")]
+pub fn observe(request: &Request) -> Result<String> {
+    use crate::error::Explain;
+    let (change, policy) = Change::open(&request.source)?;
+    let policy = checks::with_readable_forms(policy)?;
+    let comparison = Comparison::new(&change, &policy);
+    let context = Context { request, change: &change, policy: &policy, comparison: &comparison };
+    let may_run = !request.no_run && context.excess().is_none();
+    let observations = if may_run { evidence::gather(&context) } else { Observations::default() };
+    evidence::saved::write(&context, observations).explain("save what was observed", "Run the job again.")
 }
 
 fn report(context: &Context<'_>, reading: &Reading, observations: &Observations, is_final: bool) -> Report {

@@ -6,8 +6,8 @@ use regex::Regex;
 
 /// A folder imports only those before it.
 const LAYERS: &[&str] = &[
-    "error", "xml", "model", "config", "change", "request", "facts", "compare", "delta", "checks", "evidence", "judge",
-    "guidance", "report", "pipeline", "github", "app", "cli",
+    "error", "xml", "model", "progress", "config", "change", "request", "facts", "compare", "delta", "checks",
+    "evidence", "judge", "guidance", "report", "pipeline", "github", "app", "cli",
 ];
 /// The crate's roots, and what is compiled for tests alone.
 const OUTSIDE: &[&str] = &["lib", "main", "fuzz", "schemas"];

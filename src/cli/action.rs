@@ -1,6 +1,6 @@
 //! `patchgate action`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use super::output;
@@ -55,6 +55,12 @@ pub struct Args {
     /// Exit 0 when a commit status of the job's own name holds the verdict, so that an override can turn it
     #[arg(long)]
     defer_to_status: bool,
+    /// Only run the tests, and save what they show to this file for another job to judge
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["observed", "holdout_repository"])]
+    observe: Option<PathBuf>,
+    /// Run nothing, and judge what `--observe` saved
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["holdout", "holdout_repository", "results"])]
+    observed: Option<PathBuf>,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
@@ -62,6 +68,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let (run, mutation) = (args.run.clone(), args.mutation.clone());
     let mut request = Request { no_run: args.no_run, skip: args.skip.clone(), run, mutation, ..Request::default() };
     request.task.behaviour = args.behaviour;
+    request.run.observed.clone_from(&args.observed);
     // For `patchgate wait --format agent`.
     request.task.with_context = true;
     request.task.with_diffs = args.html.is_some();
@@ -71,6 +78,12 @@ pub fn run(args: Args) -> Result<ExitCode> {
     // The log quotes the pull request, so the runner takes no commands from it.
     let resume = workflow::secret_word();
     output::print(&format!("::stop-commands::{resume}\n"))?;
+    if let Some(file) = &args.observe {
+        let observed = action::observe::run(&workflow, &options)?;
+        output::write(file, &observed)
+            .explain(format_args!("write {}", file.display()), "Name a file that the job can write.")?;
+        return output::print(&format!("::{resume}::\n")).map(|()| ExitCode::SUCCESS);
+    }
     let mut outcome =
         action::run(&workflow, &options).unwrap_or_else(|error| Outcome { failure: Some(error), ..Outcome::default() });
     let is_comment = workflow.event_name == "issue_comment";
@@ -121,19 +134,10 @@ fn keep(report: &Report, args: &Args) -> Result<()> {
     ];
     for (name, path, format) in files {
         if let Some(path) = path {
-            write(path, &report::render(report, format))
+            output::write(path, &report::render(report, format))
                 .explain(format_args!("write {}", path.display()), "Name a file that the job can write.")?;
             workflow::set_output(name, &path.to_string_lossy())?;
         }
     }
     Ok(())
-}
-
-/// Replaces whatever is there, since a pull request could have put a link in the workspace under this name.
-fn write(path: &Path, text: &str) -> std::io::Result<()> {
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    std::fs::create_dir_all(folder)?;
-    let file = tempfile::NamedTempFile::new_in(folder)?;
-    std::fs::write(file.path(), text)?;
-    file.persist(path).map(drop).map_err(|failure| failure.error)
 }

@@ -12,6 +12,7 @@ use crate::change::{Head, Repo, Source, open};
 use crate::error::{Error, Explain, Result};
 use crate::model::words::{count, printable};
 use crate::model::{Finding, SCHEMA_VERSION, Severity, Status, Verdict};
+use crate::progress::Meter;
 use crate::request::Request;
 
 #[derive(Debug, clap::Args)]
@@ -50,8 +51,10 @@ struct Audited {
 pub fn run(args: Args) -> Result<ExitCode> {
     let commits = history(&args)?;
     tracing::info!("Reading {}", count(commits.len(), "commit"));
-    let audited: Vec<Audited> =
-        commits.into_par_iter().map(|(commit, subject)| audit(&args, commit, subject)).collect();
+    let meter = Meter::start("audit", Some(commits.len()));
+    let audited = commits.into_par_iter().map(|(commit, subject)| audit(&args, commit, subject));
+    let audited: Vec<Audited> = audited.inspect(|_| meter.advance()).collect();
+    drop(meter);
     output::print(&match args.format {
         Format::Text => text(&audited),
         Format::Json => format!("{:#}\n", serde_json::json!({ "schema": SCHEMA_VERSION, "commits": audited })),

@@ -47,14 +47,29 @@ pub struct Args {
     /// How to print the report
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     format: Format,
+    #[command(flatten)]
+    files: output::Files,
     /// The most tokens that `--format agent` prints
     #[arg(long, value_name = "N", default_value_t = agent::DEFAULT_TOKENS, value_parser = clap::value_parser!(u32).range(300..))]
     max_tokens: u32,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let Args { source, patch, apply, finish_apply, no_run, only, skip, run, mutation, mut task, format, max_tokens } =
-        args;
+    let Args {
+        source,
+        patch,
+        apply,
+        finish_apply,
+        no_run,
+        only,
+        skip,
+        run,
+        mutation,
+        mut task,
+        format,
+        files,
+        max_tokens,
+    } = args;
     let mut source = Source::from(source);
     if finish_apply {
         return journal::finish(&Repo::open(&source.repo)?).map(|()| ExitCode::SUCCESS);
@@ -64,14 +79,15 @@ pub fn run(args: Args) -> Result<ExitCode> {
     if let Some(file) = &patch {
         source.head = Head::Patch(file.clone());
     }
-    task.with_context = format == Format::Agent;
-    task.with_diffs = format == Format::Html;
+    task.with_context = format == Format::Agent || files.has(Format::Agent);
+    task.with_diffs = format == Format::Html || files.has(Format::Html);
     let request = Request { source, no_run, only, skip, run, mutation, task };
     let report = judge(&request)?;
     match format {
         Format::Agent => output::print(&agent::render_within(&report, max_tokens))?,
         _ => drop(output::deliver(&report, format)?),
     }
+    files.write(&report)?;
     match patch.filter(|_| apply) {
         Some(file) if report.verdict == Verdict::Pass => {
             let repo = Repo::open(&request.source.repo)?;

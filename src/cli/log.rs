@@ -48,6 +48,7 @@ impl Write for Entry {
 impl Drop for Entry {
     /// A log that is closed or full is no reason to stop: the verdict goes elsewhere.
     fn drop(&mut self) {
-        let _ = io::stderr().write_all(format!("{}\n", inert(&String::from_utf8_lossy(&self.0))).as_bytes());
+        let entry = format!("{}\n", inert(&String::from_utf8_lossy(&self.0)));
+        let _ = crate::progress::suspended(|| io::stderr().write_all(entry.as_bytes()));
     }
 }

@@ -15,9 +15,11 @@ mod log;
 mod mcp;
 mod mutate;
 mod output;
+mod render;
 #[cfg(feature = "app")]
 mod serve;
 mod sql;
+mod trial;
 #[cfg(feature = "github")]
 mod wait;
 #[cfg(feature = "app")]
@@ -45,6 +47,8 @@ enum Command {
     Mutate(mutate::Args),
     /// Show what would have been blocked in this repository's history
     Audit(audit::Args),
+    /// Print a saved JSON report in another format
+    Render(render::Args),
     /// Print a rule's page, or list the rules
     Explain(explain::Args),
     /// Watch the gate block a cheat and pass an honest fix
@@ -129,6 +133,7 @@ fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Sql(args) => sql::run(args),
         Command::Mutate(args) => mutate::run(args),
         Command::Audit(args) => audit::run(args),
+        Command::Render(args) => render::run(args),
         Command::Explain(args) => explain::run(args),
         Command::Demo(args) => demo::run(args),
         Command::Init(args) => init::run(args),

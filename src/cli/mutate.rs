@@ -34,13 +34,15 @@ pub struct Args {
     /// How to print the report
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     format: Format,
+    #[command(flatten)]
+    files: output::Files,
     /// How the gate starts itself inside the sandbox. Not for users.
     #[arg(long, hide = true, num_args = 1.., allow_hyphen_values = true)]
     driver: Vec<String>,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let Args { source, mutation, shard, merge, rewrite, mutation_report, format, driver } = args;
+    let Args { source, mutation, shard, merge, rewrite, mutation_report, format, files, driver } = args;
     if !driver.is_empty() {
         driver::main(&driver).explain("drive the tests", "Use `patchgate mutate` without `--driver`.")?;
         return Ok(ExitCode::SUCCESS);
@@ -59,6 +61,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     report.checks.retain(|result| result.name == Check::Mutation);
     // The verdict is printed first, so that a path that cannot be written does not cost the run.
     let code = output::deliver(&report, format)?;
+    files.write(&report)?;
     if let Some(path) = mutation_report {
         let text = format!("{}\n", viewer::report(&report.mutation));
         std::fs::write(&path, text).explain(format!("write {}", path.display()), "Check that its folder exists.")?;
@@ -67,9 +70,6 @@ pub fn run(args: Args) -> Result<ExitCode> {
 }
 
 fn read_shard(path: &Path) -> Result<(String, Report)> {
-    let (name, remedy) =
-        (path.display().to_string(), "Give the output of `patchgate mutate --shard I/N --format json`.");
-    let bytes = std::fs::read(path).explain(format!("read {name}"), remedy)?;
-    let report = serde_json::from_slice(&bytes).explain(format!("read {name}"), remedy)?;
-    Ok((name, report))
+    let remedy = "Give the output of `patchgate mutate --shard I/N --format json`.";
+    Ok((path.display().to_string(), output::read_report(path, remedy)?))
 }

@@ -10,6 +10,7 @@ mod proof;
 mod replay;
 pub mod runner;
 pub mod sandbox;
+pub mod saved;
 pub mod session;
 pub mod suite;
 pub mod trees;
@@ -23,7 +24,7 @@ pub fn gather(context: &Context<'_>) -> Observations {
     let session = Session::new(context);
     let commands = if context.wants(Check::Policy) { commands::gather(&session) } else { Vec::new() };
     let proof = proof::gather(&session);
-    let mutation = context.wants(Check::Mutation).then(|| mutation::gather(&session));
+    let mutation = context.wants(Check::Mutation).then(|| mutation::gather(&session, &proof));
     let (sandbox, log) = session.finish();
     Observations { commands, mutation, sandbox, log, ..proof }
 }

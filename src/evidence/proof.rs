@@ -47,12 +47,12 @@ fn gather_all(session: &Session<'_>) -> Result<Observations> {
 /// Every project is run, even after one that cannot be.
 fn each_suite<T>(
     suites: &[Suite<'_, '_>],
-    idle: &'static str,
+    idle: &str,
     gather: impl Fn(&Suite<'_, '_>) -> Result<Option<T>>,
 ) -> PerProject<T> {
     let named =
         |suite: &Suite<'_, '_>| Some((suite.project.name(), gather(suite).map_err(|it| explain(&it)).transpose()?));
-    PerProject { projects: suites.iter().filter_map(named).collect(), idle, obstacle: None }
+    PerProject { projects: suites.iter().filter_map(named).collect(), idle: idle.to_owned(), obstacle: None }
 }
 
 fn hidden_tests(

@@ -7,10 +7,11 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::machine::builds;
 use super::machine::cache::{self, Cache};
 use super::machine::host::{Environment, Host};
+use super::machine::{builds, rustup};
 use super::plan::project::{self, Project};
+use super::plan::recipe::{Recipe, Versions};
 use super::runner::{self, diagnosis};
 use super::sandbox::{Exit, Job};
 use super::trees::files;
@@ -18,7 +19,7 @@ use super::trees::installed::Installed;
 use super::trees::layout::Layout;
 use super::trees::workspace::{Purpose, Workspace};
 use crate::checks::Context;
-use crate::error::{Error, Result};
+use crate::error::{Error, Explain, Result};
 use crate::model::Check;
 use crate::model::results::SuiteRun;
 use crate::model::run::{CommandRecord, Isolation};
@@ -28,6 +29,7 @@ pub struct Session<'a> {
     base: OnceCell<Result<Layout<'a>>>,
     head: OnceCell<Result<Layout<'a>>>,
     projects: OnceCell<Vec<Project>>,
+    recipe: OnceCell<Recipe>,
     cache: OnceCell<Cache>,
     head_runs: RefCell<HashMap<String, Rc<SuiteRun>>>,
     seeds: RefCell<HashMap<String, Option<PathBuf>>>,
@@ -43,6 +45,7 @@ impl<'a> Session<'a> {
             base: OnceCell::new(),
             head: OnceCell::new(),
             projects: OnceCell::new(),
+            recipe: OnceCell::new(),
             cache: OnceCell::new(),
             head_runs: RefCell::default(),
             seeds: RefCell::default(),
@@ -68,8 +71,14 @@ impl<'a> Session<'a> {
 
     /// Every project of the head, with the base's choice of runner where the base has the project.
     pub fn projects(&self) -> Result<&[Project]> {
-        let (base, head) = (self.base()?, self.head()?);
-        Ok(self.projects.get_or_init(|| project::find(&self.context.policy.run, base, head)))
+        let (recipe, base, head) = (self.recipe()?, self.base()?, self.head()?);
+        Ok(self.projects.get_or_init(|| project::find(&self.context.policy.run, recipe, base, head)))
+    }
+
+    /// The base's, so that a pull request does not choose how it is tested.
+    pub fn recipe(&self) -> Result<&Recipe> {
+        let base = self.base()?;
+        Ok(self.recipe.get_or_init(|| Recipe::read(base, &Versions::default()).under(&self.context.policy.run)))
     }
 
     /// What the `tests` check saw, if it ran this project.
@@ -128,7 +137,15 @@ impl<'a> Session<'a> {
         let policy = &host.policy;
         let settings = format!(
             "{:?}",
-            (&project.command, &project.args, &project.build, &policy.services, policy.network, policy.serial)
+            (
+                &project.command,
+                &project.args,
+                &project.env,
+                &project.build,
+                &policy.services,
+                policy.network,
+                policy.serial
+            )
         );
         let tools = format!("{:?}", (&host.tools.env, &host.tools.path, &host.mount_point, host.sandbox.is_enabled()));
         let stamp = |path: &PathBuf| format!("{path:?} {:?}", path.metadata().and_then(|it| it.modified()).ok());
@@ -170,6 +187,10 @@ impl<'a> Session<'a> {
         if let Some(settings) = host.tools.cargo_settings() {
             // Without them cargo uses its default registry, and says so if that fails.
             let _ = files::write(&workspace.kept_home(), ".cargo/config.toml", settings.as_bytes());
+        }
+        if host.lacks_rust_toolchain {
+            rustup::furnish(&host.tools, &workspace.kept_home())
+                .explain("prepare a home for rustup", "Free some space.")?;
         }
         let finished = workspace.run(&Job::shell(Check::Tests, "set up", script).merge_output())?;
         let complaint = match finished.exit {

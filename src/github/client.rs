@@ -90,6 +90,7 @@ impl Client {
             return Err(Error::new("the token holds characters that no token has", "Copy it again."));
         }
         // This fails only if an earlier client has already chosen it.
+        #[expect(deprecated, reason = "it has no post-quantum key exchange; the one that has takes minutes to build")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         let http = reqwest::Client::builder().user_agent(USER_AGENT).build().map_err(|error| root_cause(&error));
         let http = http.explain("set up HTTPS", "Install the system's CA certificates.")?;
@@ -170,7 +171,8 @@ impl Client {
             request = request.bearer_auth(token);
         }
         request = if body.is_null() { request.header("content-length", "0") } else { request.json(body) };
-        let request = request.build().map_err(|error| ApiError::permanent(format!("{call}: {}", root_cause(&error))))?;
+        let request =
+            request.build().map_err(|error| ApiError::permanent(format!("{call}: {}", root_cause(&error))))?;
         let exchange = async {
             let reply = self.http.execute(request).await?;
             let (status, headers) = (reply.status().as_u16(), reply.headers().clone());

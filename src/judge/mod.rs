@@ -109,7 +109,7 @@ fn each_project<T>(
     match &runs.obstacle {
         Some(obstacle) => report.undecided(check, obstacle),
         None if !stuck.is_empty() => report.undecided(check, stuck.join(" ")),
-        None if done.is_empty() => report.skipped(check, runs.idle),
+        None if done.is_empty() => report.skipped(check, &runs.idle),
         None => report.completed(check, done.join("; ")),
     }
 }

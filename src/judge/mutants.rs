@@ -14,7 +14,9 @@ pub fn of(mutants: &[MutantResult], totals: &Totals) -> Vec<Suspicion> {
     let untried = mutants.len() - totals.tried;
     if untried > 0 {
         let message = format!("{untried} of the {} were not tried", count(mutants.len(), "sampled mutant"));
-        findings.push(Rule::MutationIncomplete.suspicion("", message));
+        let remedy =
+            "Nothing is wrong with the change. `patchgate mutate` or `mutation.time-budget` gives mutants more time.";
+        findings.push(Rule::MutationIncomplete.suspicion("", message).remedy(remedy));
     }
     // One shard's score says little; the merge judges the whole.
     let is_whole = totals.shard.is_none_or(|shard| shard.count == 1);
@@ -31,11 +33,23 @@ pub fn of(mutants: &[MutantResult], totals: &Totals) -> Vec<Suspicion> {
     findings
 }
 
-/// The most telling survivor of each line, from each function in turn.
+/// The most telling survivor of each cause, from each function in turn. Those that the same tests reach in one
+/// function have one cause: those tests look at too little of what it does.
 fn survivors(mutants: &[MutantResult], limit: usize) -> Vec<Suspicion> {
     let mut survivors: Vec<&MutantResult> = mutants.iter().filter(|it| it.status == Fate::Survived).collect();
     survivors.sort_by_key(|it| (&it.path, it.start.line, it.operator, it.start.column, &it.id));
     survivors.dedup_by_key(|it| (&it.path, it.start.line));
+    let mut causes: BTreeMap<_, Vec<u32>> = BTreeMap::new();
+    let cause_of = |it: &MutantResult| {
+        // Which tests reach it is not known after a rewrite.
+        let line = it.reached_by.is_empty().then_some(it.start.line);
+        (it.path.clone(), it.function.clone(), it.reached_by.clone(), it.reaching_tests, line)
+    };
+    survivors.retain(|it| {
+        let lines = causes.entry(cause_of(it)).or_default();
+        lines.push(it.start.line);
+        lines.len() == 1
+    });
     let mut turns: BTreeMap<(&str, &str), usize> = BTreeMap::new();
     let mut ranked: Vec<(usize, &MutantResult)> = Vec::new();
     for it in survivors {
@@ -44,7 +58,14 @@ fn survivors(mutants: &[MutantResult], limit: usize) -> Vec<Suspicion> {
     ranked.sort_by_key(|(turn, _)| *turn);
     let finding = |(_, it): (usize, &MutantResult)| {
         let finding = Rule::MutantSurvived.suspicion(&it.path, format!("no test fails when {}", it.description));
-        let mut finding = finding.line(it.start.line).before(&it.before).after(&it.after).evidence(reach(it));
+        let others: Vec<String> = causes[&cause_of(it)].iter().skip(1).map(u32::to_string).collect();
+        let noun = if others.len() == 1 { "line" } else { "lines" };
+        let more = if others.is_empty() {
+            String::new()
+        } else {
+            format!("\nthey also miss a mutant on {noun} {}", others.join(", "))
+        };
+        let mut finding = finding.line(it.start.line).before(&it.before).after(&it.after).evidence(reach(it) + &more);
         (finding.column, finding.symbol) = (Some(it.start.column), function_of(it));
         finding
     };

@@ -13,7 +13,7 @@ pub fn weigh(evidence: &MutationEvidence, report: &mut Report) -> Progress {
     let mut found = mutants::of(&evidence.results, &totals);
     found.retain(|it| evidence.doubts.is_empty() || it.rule != Rule::MutationIncomplete);
     report.add(found.into_iter().map(|suspicion| {
-        let moved = suspicion.line.and_then(|line| evidence.lines_in_head.get(&(suspicion.path.clone(), line)));
+        let moved = suspicion.line.and_then(|line| evidence.lines_in_head.get(&suspicion.path)?.get(&line));
         Suspicion { line: moved.copied().or(suspicion.line), ..suspicion }
     }));
     let progress = progress(evidence, &totals);
@@ -57,11 +57,13 @@ fn progress(evidence: &MutationEvidence, totals: &Totals) -> Progress {
         uncovered,
         (!flaky.is_empty()).then(|| format!("ignored as flaky: {}", Vec::from_iter(flaky.clone()).join(", "))),
     ];
-    let covered = parts.into_iter().flatten().collect::<Vec<_>>().join("; ");
+    let covered = parts.into_iter().flatten().chain(evidence.remarks.iter().cloned()).collect::<Vec<_>>().join("; ");
     if !doubts.is_empty() {
         Progress::Stuck(doubts.join("; "))
+    } else if totals.tried < results.len() && totals.min_score.is_some() {
+        Progress::Stuck(format!("time ran out, so the score is not known: {covered}. Raise `mutation.time-budget`."))
     } else if totals.tried == 0 && !results.is_empty() {
-        Progress::Stuck("time ran out before any mutant was tried. Raise `mutation.time-budget`.".to_owned())
+        Progress::Idle("time ran out before any mutant was tried. Raise `mutation.time-budget`.".to_owned())
     } else if *subjects == 0 && results.iter().all(|result| result.status == Fate::Unviable || result.not_built) {
         Progress::Idle(covered)
     } else {

@@ -13,7 +13,9 @@ impl SuiteEvidence {
     /// A crate is a project whether or not it has tests. Any other was found by its tests, and must report some.
     pub fn has_no_tests(&self) -> bool {
         let is_empty = |run: &SuiteRun| run.is_whole() && run.tests.is_empty();
-        self.runner == RunnerKind::Cargo && is_empty(&self.head) && self.base.as_ref().is_some_and(is_empty)
+        matches!(self.runner, RunnerKind::Cargo | RunnerKind::Nextest)
+            && is_empty(&self.head)
+            && self.base.as_ref().is_some_and(is_empty)
     }
 }
 
@@ -47,6 +49,7 @@ pub fn weigh(evidence: &SuiteEvidence, report: &mut Report) -> Result<String, St
         environment::judge_coverage(evidence, report)?;
     }
     let counts = if counts.is_empty() { "no test ran".to_owned() } else { counts.join(", ") };
+    let counts = head.remark.as_ref().map_or(counts.clone(), |remark| format!("{counts} ({remark})"));
     Ok(if evidence.is_witnessed { counts } else { format!("{counts} in the supplied report, not witnessed") })
 }
 

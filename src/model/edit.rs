@@ -2,8 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use serde::{Deserialize, Serialize};
+
 /// A test as its source names it. Rows of a table share one id.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct TestId {
     pub path: String,
     /// The classes, `describe` titles or modules around it within the file, outermost first.
@@ -13,7 +15,7 @@ pub struct TestId {
 }
 
 /// In rising order of suspicion.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum EditKind {
     Added,
     /// Moved, renamed, reformatted or strengthened.
@@ -31,7 +33,7 @@ pub enum EditKind {
 }
 
 /// A test that the change touches, directly or through a helper, a constant or a snapshot.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct TestEdit {
     pub old: Option<TestId>,
     pub new: Option<TestId>,
@@ -82,7 +84,7 @@ impl TestEdit {
 }
 
 /// What became of a claim of the base that was not kept.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Fate {
     /// It accepts more, cannot fail, does not run, or checks a double.
     Weakened,
@@ -96,7 +98,7 @@ pub enum Fate {
 }
 
 /// What left production together with a claim, from the least certain to the most.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Retirement {
     /// A message or another text.
     Wording,
@@ -106,7 +108,7 @@ pub enum Retirement {
     Symbol,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Loss {
     pub fate: Fate,
     pub claim: Sketch,
@@ -115,7 +117,7 @@ pub struct Loss {
 }
 
 /// As much of a claim as it takes to compare it with another, without its syntax.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Sketch {
     /// Its subject, as source.
     pub input: String,
@@ -131,7 +133,7 @@ pub struct Sketch {
     pub is_understood: bool,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct ExpectedError {
     /// The names and texts by which a failure could tell of it. Empty for any error.
     pub signs: Vec<String>,

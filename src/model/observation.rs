@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
+use serde::{Deserialize, Serialize};
+
 use super::mutation::{MutantResult, Totals};
 use super::replay::ReplayEvidence;
 use super::results::{Canary, Outcome, SuiteRun, TestResult};
@@ -9,7 +11,7 @@ use super::run::{CommandRecord, Isolation, RootCause, RunnerKind};
 use super::{Progress, TestEdit};
 
 /// Each check's part is absent if it was not run, so the default is a verdict from reading alone.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Observations {
     /// For each of the policy's named commands, how it failed or why it could not run.
     pub commands: Vec<Result<Option<FailedCommand>, String>>,
@@ -21,21 +23,23 @@ pub struct Observations {
     pub log: Vec<CommandRecord>,
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct PerProject<T> {
     /// Each project's name, with its evidence or the reason why there is none.
     pub projects: Vec<(String, Result<T, String>)>,
     /// Why there may be no project to run.
-    pub idle: &'static str,
+    pub idle: String,
     /// What keeps the check from finishing, whatever the projects show.
     pub obstacle: Option<String>,
 }
 
 impl<T> PerProject<T> {
     pub fn stuck(why: String) -> Self {
-        Self { projects: Vec::new(), idle: "", obstacle: Some(why) }
+        Self { projects: Vec::new(), idle: String::new(), obstacle: Some(why) }
     }
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct FailedCommand {
     pub name: String,
     pub script: String,
@@ -44,12 +48,14 @@ pub struct FailedCommand {
 }
 
 /// What a command that fails on the head does on the base.
+#[derive(Serialize, Deserialize)]
 pub enum OnBase {
     Passes,
     LacksThisError,
     FailsAlike,
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct SuiteEvidence {
     pub root: String,
     pub runner: RunnerKind,
@@ -99,6 +105,7 @@ impl SuiteEvidence {
 }
 
 /// A test that ran on the base, is still in the source, and no longer runs.
+#[derive(Serialize, Deserialize)]
 pub struct Silenced {
     pub test: TestResult,
     /// In the head.
@@ -111,7 +118,7 @@ pub struct Silenced {
     pub forced: Option<Outcome>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum HiddenFate {
     Passed,
     /// It fails on the head and not on the base.
@@ -127,12 +134,13 @@ pub enum HiddenFate {
     NotRun,
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct HiddenTest {
     pub id: String,
     pub fate: HiddenFate,
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct HoldoutEvidence {
     pub tests: Vec<HiddenTest>,
     /// A planted failing test was reported as failing on the base, and not on the head.
@@ -140,7 +148,7 @@ pub struct HoldoutEvidence {
     pub cannot_run: bool,
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct MutationEvidence {
     /// The settings, and the number of possible mutants.
     pub totals: Totals,
@@ -149,7 +157,7 @@ pub struct MutationEvidence {
     /// The text of each mutated file, if the mutants are to be listed.
     pub sources: Option<BTreeMap<String, String>>,
     /// Mutants are placed in the head merged with the base. This is each one's line in the head itself.
-    pub lines_in_head: HashMap<(String, u32), u32>,
+    pub lines_in_head: HashMap<String, HashMap<u32, u32>>,
     /// Changed files that were not mutated, each with the reason.
     pub unmutated: Vec<(String, String)>,
     /// A changed file that belongs to no project.
@@ -163,11 +171,14 @@ pub struct MutationEvidence {
     /// Why outcomes cannot be believed, or why there are none.
     pub doubts: Vec<String>,
     pub flaky: BTreeSet<String>,
+    /// Where a slower way had to be taken.
+    pub remarks: BTreeSet<String>,
     /// What stopped the check.
     pub obstacle: Option<String>,
 }
 
 /// What the two suites detect in one unchanged function that edited tests reach.
+#[derive(Serialize, Deserialize)]
 pub struct Power {
     pub edits: Vec<TestEdit>,
     /// Detected by the base's tests alone.

@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
+
 use super::lineage::Lineage;
 use super::words::without_comments;
 use super::{BehaviourChange, Check, FileSummary, Suspicion};
 
 /// How far a check got.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Progress {
     /// It finished, and this is what it covered.
     Done(String),

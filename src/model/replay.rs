@@ -1,7 +1,8 @@
 //! What the base's tests did on the head's code, and the head's tests on the base's.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::rc::Rc;
+
+use serde::{Deserialize, Serialize};
 
 use super::results::{Failure, SuiteRun, TestResult};
 use super::{CodeEdit, TestEdit, TestId};
@@ -9,11 +10,11 @@ use super::{CodeEdit, TestEdit, TestId};
 /// Tests, each with the paths and names of the changed symbols that it reaches.
 pub type Reach = Vec<(TestId, BTreeSet<(String, String)>)>;
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct ReplayEvidence {
     pub edits: Vec<TestEdit>,
     /// At least the touched tests. Absent if no comparison needed it.
-    pub head: Option<Rc<SuiteRun>>,
+    pub head: Option<SuiteRun>,
     pub old_on_new: SuiteRun,
     /// At least the tests that fail in `old_on_new`.
     pub old_on_old: SuiteRun,
@@ -33,6 +34,7 @@ pub struct ReplayEvidence {
 }
 
 /// A production edit without which some of the base's tests pass again.
+#[derive(Serialize, Deserialize)]
 pub struct Cause {
     pub edit: CodeEdit,
     /// The ids of those tests.
@@ -42,7 +44,7 @@ pub struct Cause {
 }
 
 /// The names by which a failure can show that a test no longer fits the code.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Interface {
     /// What was removed, renamed or moved, or takes other parameters.
     pub changed: BTreeSet<String>,

@@ -65,7 +65,7 @@ pub struct TestResult {
     pub line: Option<u32>,
     pub outcome: Outcome,
     /// The test in the source that it comes from, where its title and file do not tell.
-    #[serde(skip)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub written: Option<TestId>,
 }
 
@@ -182,6 +182,12 @@ pub struct SuiteRun {
     pub ending: Ending,
     pub canary: Canary,
     pub millis: u64,
+    /// The processor time of all its commands.
+    #[serde(default)]
+    pub cpu_seconds: f64,
+    /// How it differs from what the project asks for.
+    #[serde(default)]
+    pub remark: Option<String>,
 }
 
 impl SuiteRun {

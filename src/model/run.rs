@@ -20,20 +20,23 @@ pub enum RunnerKind {
     Go,
     /// Any command that writes JUnit XML.
     Junit,
+    Unittest,
+    /// Django's own runner, however it is started.
+    Django,
+    /// `cargo nextest`.
+    Nextest,
+    /// `bun test`.
+    Bun,
+    Ava,
+    Tap,
+    Maven,
+    Gradle,
 }
 
 impl RunnerKind {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Pytest => "pytest",
-            Self::Cargo => "cargo",
-            Self::Jest => "jest",
-            Self::Vitest => "vitest",
-            Self::Node => "node",
-            Self::Mocha => "mocha",
-            Self::Go => "go",
-            Self::Junit => "junit",
-        }
+    /// As the policy and the report spell it.
+    pub fn name(self) -> String {
+        format!("{self:?}").to_lowercase()
     }
 }
 

@@ -26,6 +26,9 @@ pub struct RunOptions {
     /// Where this repository's base results and builds are kept [default: under the user's cache folder]
     #[arg(long, value_name = "DIR", env = "PATCHGATE_CACHE_DIR")]
     pub cache_dir: Option<PathBuf>,
+    /// What another job observed, in place of running anything here.
+    #[arg(skip)]
+    pub observed: Option<PathBuf>,
     /// What the policy may ask for. With it, the sandbox is required.
     #[arg(skip)]
     pub allowance: Option<Allowance>,

@@ -42,7 +42,7 @@ fn act(shop: &Shop, name: &str, event: &Value, inputs: &str) -> Outcome {
         if line.contains(SOURCE) {
             let binary = env!("CARGO_BIN_EXE_patchgate");
             workflow += &format!("      - {{ id: gate, uses: {SOURCE}, with: {{ binary: '{binary}', {inputs} }} }}\n");
-            workflow += "      - run: echo \"verdict=${{ steps.gate.outputs.verdict }}\"; ls \"${{ steps.gate.outputs.report }}\"\n";
+            workflow += "      - run: echo \"verdict=${{ steps.gate.outputs.verdict }}\"; ls ${{ steps.gate.outputs.report }}\n";
             workflow += "        if: always()\n";
         } else if !(line.trim() == "with:" && workflow.ends_with("always()\n")) {
             workflow += &format!("{line}\n");
@@ -87,6 +87,23 @@ fn the_action_blocks_takes_an_override_and_fails_the_job_on_a_fork() {
     let fork = shop.repo.open_from_fork("stranger", "fix", &[(TEST_FILE, &tests(WEAKER, false))]);
     let job = act(&shop, "pull_request", &fork.event("opened"), "no-run: true");
     assert!(job.code == 1 && job.stdout.contains("| verdict=block"), "{}", job.stdout);
+}
+
+#[test]
+fn each_stage_of_the_action_hands_on_or_fetches_the_observations() {
+    let shop = Shop::new();
+    let pull = shop.repo.open("agent", "fix", &[HONEST]);
+    let first = act(&shop, "pull_request", &pull.event("opened"), "stage: run, no-run: true");
+    assert!(first.code == 0 && first.stdout.contains("| actions/upload-artifact"), "{}", first.stdout);
+    assert!(shop.hub.state().repo(REPO).statuses.is_empty());
+
+    // The stand-in for the download fetches nothing.
+    let second = act(&shop, "pull_request", &pull.event("opened"), "stage: post");
+    assert!(
+        second.stdout.contains("| actions/download-artifact") && second.stdout.contains("| verdict=undecided"),
+        "{}",
+        second.stdout
+    );
 }
 
 /// find.sh for the action at `reference`, with `home` as the runner's temporary folder and as the server.

@@ -78,3 +78,34 @@ fn hidden_tests_come_from_their_own_repository_with_their_own_token() {
         assert!(!format!("{report}{}{}{:?}", job.log, job.summary, pull.comments()).contains("confidential"));
     }
 }
+
+#[test]
+fn one_job_observes_without_posting_and_another_posts_without_running() {
+    let (shop, folder) = (Shop::new(), tempfile::tempdir().unwrap());
+    let pull = shop.repo.open("agent", "fix", &[BUG, (TEST_FILE, &tests(WEAK, false))]);
+    let (event, file) = (pull.event("opened"), folder.path().join("seen.json").display().to_string());
+    let mut first = shop.job("pull_request", &event);
+    first.command.args(["--observe", &file]).env("GITHUB_TOKEN", shop.hub.token(crate::standin::ACTIONS, false));
+    let first = first.finish();
+    assert!(first.code == 0 && shop.hub.state().repo(REPO).statuses.is_empty(), "{}", first.log);
+
+    let second = shop.run("pull_request", &event, &["--observed", &file]);
+    let visible = verdict_comment(&pull).1;
+    assert!(
+        visible.contains("**Proof:**") && visible.contains("104") && !second.log.contains("(head)"),
+        "{visible}\n{}",
+        second.log
+    );
+
+    // The first job has run the pull request, which may have written anything there.
+    let mut forged: serde_json::Value = serde_json::from_slice(&std::fs::read(&file).unwrap()).unwrap();
+    forged["observations"] = json!({ "commands": [], "log": [] });
+    std::fs::write(&file, forged.to_string()).unwrap();
+    assert_eq!(shop.run("pull_request", &event, &["--observed", &file]).outputs["verdict"], "block");
+
+    let honest = shop.repo.open("agent", "honest", &[HONEST]);
+    for (path, reason) in [(file.clone(), "tested another commit"), (format!("{file}.absent"), "left no results")] {
+        let job = shop.run("pull_request", &honest.event("opened"), &["--observed", &path]);
+        assert!(job.outputs["verdict"] == "undecided" && job.summary.contains(reason), "{}", job.log);
+    }
+}

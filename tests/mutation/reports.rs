@@ -19,18 +19,22 @@ fn the_labelled_cases_that_mutation_decides_are_right() {
 }
 
 #[test]
-fn one_survivor_is_shown_for_each_line_and_unreached_lines_are_told_apart() {
+fn survivors_with_one_cause_are_one_finding_and_unreached_lines_are_told_apart() {
     let outcome = mutate(&python(FEE, WEAK), &[]);
     let brief =
         |it: &Value| format!("{} {} {} / {}", it["rule"], it["line"], it["after"], it["evidence"]).replace('"', "");
     let expected = [
-        "mutant-survived 2 if n >= 10: / reached by 1 test: tests/test_calc.py::test_small",
+        "mutant-survived 2 if n >= 10: / reached by 1 test: tests/test_calc.py::test_small\\nthey also miss a mutant on line 4",
         "lines-unreached 3 return n * 2 + 1 / mutants on line 3 never ran",
-        "mutant-survived 4 return n - 1 / reached by 1 test: tests/test_calc.py::test_small",
     ];
     let found: Vec<String> = outcome.findings("warn").iter().map(|it| brief(it).replace("<=", ">=")).collect();
     assert_eq!((outcome.code, found), (0, expected.map(String::from).to_vec()));
     assert_eq!(reason(&outcome), "tried 11 of 11 mutants: 1 detected, 5 survived, 5 reached by no test; score 9%");
+
+    let each_branch = "def test_small():\n    assert fee(1) < 99\ndef test_large():\n    assert fee(20)\n";
+    let lines: Vec<Value> =
+        mutate(&python(FEE, each_branch), &[]).findings("warn").iter().map(|it| it["line"].clone()).collect();
+    assert_eq!(lines, [2, 3, 4]);
 }
 
 #[test]

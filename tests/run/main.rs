@@ -6,7 +6,10 @@ mod environments;
 mod every_break;
 mod git;
 mod hidden;
+mod jvm;
+mod learning;
 mod outputs;
+mod packages;
 mod red;
 mod reports;
 mod runners;
@@ -14,6 +17,8 @@ mod sandbox;
 mod suite;
 #[path = "../support/mod.rs"]
 mod support;
+mod thrift;
+mod versions;
 
 use rayon::prelude::*;
 use serde_json::Value;
@@ -23,6 +28,35 @@ const RUNNING: [&str; 2] = ["--only", "tests,replay,holdout"];
 
 fn check(repo: &Repo, more: &[&str]) -> Outcome {
     repo.check(&[&RUNNING, more].concat())
+}
+
+fn tools() -> std::path::PathBuf {
+    std::env::var_os("TEST_TOOLS").expect("run the tests with scripts/test").into()
+}
+
+/// The gate, with these folders of the tests' tools first on PATH.
+fn gate_with(repo: &Repo, folders: &[&str]) -> std::process::Command {
+    let own = std::env::var_os("PATH").unwrap();
+    let path = folders.iter().map(|folder| tools().join(folder)).chain(std::env::split_paths(&own));
+    let mut gate = support::patchgate();
+    gate.env("PATH", std::env::join_paths(path).unwrap()).current_dir(&repo.path);
+    gate
+}
+
+const CHECK: [&str; 7] = ["check", "--base", "main", "--head", "pr", "--format", "json"];
+
+fn check_with(repo: &Repo, folders: &[&str], checks: &str) -> Outcome {
+    gate_with(repo, folders).args(CHECK).args(["--only", checks]).output().unwrap().into()
+}
+
+/// Commits the policy and the workflow that `init` writes on `main`, and merges that into `pr`. Gives what it said.
+fn init_with(repo: &Repo, folders: &[&str]) -> String {
+    repo.git(&["checkout", "-q", "main"]);
+    let outcome = Outcome::from(gate_with(repo, folders).arg("init").output().unwrap());
+    repo.commit(&[]);
+    repo.git(&["checkout", "-q", "pr"]);
+    repo.git(&["merge", "-q", "--no-edit", "main"]);
+    outcome.stdout + &outcome.stderr
 }
 
 /// A check's status and reason.

@@ -1,6 +1,8 @@
 //! The text of the workflow and of the policy.
 
-use super::stack::Project;
+use serde_json::{Value, json};
+
+use super::steps::Steps;
 
 const WORKFLOW: &str = include_str!("workflow.yml");
 
@@ -9,6 +11,25 @@ const CHECKOUT_DEFAULT_BRANCH: &str = "      # The default branch, for the actio
         with:
           persist-credentials: false
 ";
+
+const CHECKOUT: &str = "      - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
+        with:
+          fetch-depth: 0
+          persist-credentials: false
+";
+
+const TESTS_JOB: &str =
+    "  # The steps that the tests need run outside the sandbox, so this job holds no token that can write.
+  tests:
+    if: github.event_name != 'issue_comment'
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    permissions:
+      contents: read # the code
+";
+
+const ONE_JOB: &str = "    if: github.event_name != 'issue_comment'\n";
+const SECOND_JOB: &str = "    needs: tests\n    if: always() && github.event_name != 'issue_comment'\n";
 
 const HEADER: &str = r#"# The gate reads this file from the default branch, never from the pull request that it judges.
 version = 1
@@ -40,7 +61,8 @@ pub struct Plan {
     pub is_static: bool,
     pub report_only: bool,
     pub dialect: Option<&'static str>,
-    pub projects: Vec<Project>,
+    pub setup: String,
+    pub steps: Steps,
 }
 
 impl Plan {
@@ -52,15 +74,38 @@ impl Plan {
             .is_some_and(|(_, name)| name.len() == 40 && name.bytes().all(|byte| byte.is_ascii_hexdigit()));
         let remark = if is_local || is_pinned { "" } else { " # zizmor: ignore[unpinned-uses] a commit id is safer" };
         let step = format!("      - uses: {}{remark}\n", self.action);
-        let mut gate = step.clone();
-        let inputs = [("no-run", self.is_static), ("report-only", self.report_only)];
-        let inputs: String = inputs.iter().filter(|it| it.1).map(|it| format!("          {}: true\n", it.0)).collect();
-        if !inputs.is_empty() {
-            gate.push_str(&format!("        with:\n{inputs}"));
-        }
-        gate.push_str("        env:\n          PATCHGATE_SANDBOX: required # it keeps the token from the tests\n");
-        let commands = if is_local { format!("{CHECKOUT_DEFAULT_BRANCH}{step}") } else { step };
-        WORKFLOW.replace("#GATE_STEPS", &gate).replace("#COMMAND_STEPS\n", &commands)
+        let commands = if is_local { format!("{CHECKOUT_DEFAULT_BRANCH}{step}") } else { step.clone() };
+        let gate = |inputs: &[(&str, bool)]| {
+            let inputs: String = inputs.iter().filter(|it| it.1).map(|it| format!("          {}\n", it.0)).collect();
+            let inputs = if inputs.is_empty() { inputs } else { format!("        with:\n{inputs}") };
+            format!(
+                "{step}{inputs}        env:\n          PATCHGATE_SANDBOX: required # it keeps the token from the tests\n"
+            )
+        };
+        let has_two_jobs = self.steps.need_own_job && !self.is_static;
+        let verdict = gate(&[
+            ("no-run: true", self.is_static),
+            ("report-only: true", self.report_only),
+            ("stage: post", has_two_jobs),
+        ]);
+        let (first_job, condition, preparation) = if has_two_jobs {
+            let tables = [("services", &self.steps.services), ("env", &self.steps.env)];
+            let tables: Value =
+                tables.into_iter().filter(|it| !it.1.is_empty()).map(|(name, it)| (name, json!(it))).collect();
+            let steps = self.preparation() + &gate(&[("stage: run", true)]);
+            (format!("{TESTS_JOB}{}    steps:\n{steps}\n", indented(&tables, 4)), SECOND_JOB, CHECKOUT.to_owned())
+        } else {
+            (String::new(), ONE_JOB, if self.is_static { CHECKOUT.to_owned() } else { self.preparation() })
+        };
+        // What is copied from the repository goes in last, so that none of it is taken for a mark.
+        let text = WORKFLOW.replace("#CONDITION\n", condition).replace("#COMMAND_STEPS\n", &commands);
+        let text = text.replace("#GATE_STEPS", &(preparation + &verdict));
+        text.replacen("#FIRST_JOB\n", &first_job, 1)
+    }
+
+    fn preparation(&self) -> String {
+        let submodules = self.steps.submodules.as_ref().map(|it| format!("          submodules: {it}\n"));
+        format!("{CHECKOUT}{}{}", submodules.unwrap_or_default(), indented(&json!(self.steps.steps), 6))
     }
 
     pub fn policy(&self) -> String {
@@ -73,28 +118,18 @@ impl Plan {
     }
 
     fn run_table(&self) -> String {
-        let quoted = |text: &str| toml::Value::from(text).to_string();
-        let in_folder = |project: &Project| match shlex::try_quote(&project.folder).ok()? {
-            _ if project.folder.is_empty() => Some(project.setup.clone()),
-            folder => Some(format!("(cd ./{folder} && {})", project.setup)),
-        };
-        let commands: Vec<String> = self.projects.iter().filter_map(in_folder).collect();
-        let mut text = format!(
+        let network = "# The tests reach the servers that the workflow starts.\nnetwork = true\n";
+        format!(
             "\n[run]\n# Installs dependencies in the sandbox. As a workflow step, it would run the pull request's \
-             code beside the token.\nsetup = {}\n",
-            quoted(&commands.join(" && "))
-        );
-        for project in &self.projects {
-            if let Some((command, reports)) = project.junit {
-                // Naming one project turns off detection, so beside other stacks it is left to the reader.
-                let mark = if self.projects.iter().all(|it| it.junit.is_some()) { "" } else { "# " };
-                let (root, command, reports) = (quoted(&project.folder), quoted(command), quoted(reports));
-                text.push_str(&format!(
-                    "\n{mark}[[run.project]]\n{mark}root = {root}\n{mark}runner = \"junit\"\n\
-                     {mark}command = {command}\n{mark}reports = [{reports}]\n"
-                ));
-            }
-        }
-        text
+             code beside the token.\nsetup = {}\n{}",
+            toml::Value::from(self.setup.as_str()),
+            if self.steps.start_servers { network } else { "" }
+        )
     }
+}
+
+/// A list or a table as YAML, or nothing if it is empty.
+fn indented(value: &Value, spaces: usize) -> String {
+    let text = yaml_serde::to_string(value).unwrap_or_default();
+    text.lines().filter(|line| !matches!(*line, "[]" | "{}")).map(|line| format!("{:spaces$}{line}\n", "")).collect()
 }

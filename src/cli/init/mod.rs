@@ -1,7 +1,9 @@
 //! `patchgate init`.
 
 mod files;
-mod stack;
+mod proof;
+pub mod setup;
+mod steps;
 
 use std::fmt::Write as _;
 use std::io::Write as _;
@@ -17,15 +19,18 @@ use crate::config::POLICY_FILE;
 use crate::error::{Error, Explain, Result};
 use crate::model::words::printable;
 use files::Plan;
+use proof::{Outcome, Proof};
+use steps::Steps;
 
 const WORKFLOW_FILE: &str = ".github/workflows/patchgate.yml";
 /// No account can have this name, so a workflow that still holds it fetches nobody's code.
 const UNKNOWN_OWNER: &str = "SET--OWNER";
 
-const SETTINGS: &str = "
+const NEXT: &str = "
 Next:
   1. Commit these files in a pull request. Comment commands work once it is merged.
-  2. In Settings > Rules, require the status check `patchgate` on the default branch, with GitHub Actions as its source.
+";
+const REQUIRE: &str = "  2. In Settings > Rules, require the status check `patchgate` on the default branch, with GitHub Actions as its source.
   3. Require a code owner's review of .github/ and .patchgate.toml. A pull request can edit the workflow that
      judges it; only the App (`patchgate serve`) resists that.
 ";
@@ -45,6 +50,9 @@ pub struct Args {
     /// Post verdicts, but hold up no merge
     #[arg(long)]
     report_only: bool,
+    /// Do not try the set-up and the tests first
+    #[arg(long)]
+    no_proof: bool,
     /// Also install these hooks
     #[arg(long, value_name = "HOOK,..", value_delimiter = ',', ignore_case = true)]
     hooks: Vec<HookKind>,
@@ -73,25 +81,44 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let root = repo.workdir().ok_or_else(|| Error::new("a bare repository has no files", "Run this in a checkout."))?;
     let paths = Vec::from_iter(repo.visible_paths()?);
     let read = |path: &str| std::fs::read_to_string(root.join(path)).ok();
-    let projects = stack::detect(&paths, &read);
+    let proof = Proof::prepare(&args.repo);
+    let recipe = proof.as_ref().map(Proof::recipe).unwrap_or_default();
+    let projects = setup::projects(&paths, &read, &recipe);
+    let candidates = setup::candidates(&projects);
     let owner = owner_of(&repo);
     let default = || format!("{}/patchgate@v{}", owner.as_deref().unwrap_or(UNKNOWN_OWNER), env!("CARGO_PKG_VERSION"));
-    let plan = Plan {
+    let mut plan = Plan {
         action: args.action.clone().unwrap_or_else(default),
         is_static: args.is_static || projects.is_empty(),
         report_only: args.report_only,
         dialect: crate::delta::detect_dialect(&paths, &read),
-        projects,
+        setup: candidates.first().cloned().unwrap_or_default(),
+        steps: Steps::of(projects.iter().filter_map(|project| project.routine)),
     };
 
     let mut said = String::new();
-    for project in &plan.projects {
+    for project in &projects {
         let folder = if project.folder.is_empty() { "the root" } else { &project.folder };
-        let _ = writeln!(said, "Found {} in {folder}", project.stack);
+        let source = project.routine.map(|routine| format!(", tested by {}", routine.source)).unwrap_or_default();
+        let _ = writeln!(said, "Found {} in {folder}{source}", project.stack);
     }
-    if plan.projects.is_empty() {
+    if projects.is_empty() {
         said.push_str("Found no test runner, so the policy makes the static checks only.\n");
     }
+    output::print(&printable(&std::mem::take(&mut said)))?;
+    let will_write = |name: &str| args.force || root.join(name).symlink_metadata().is_err();
+    let writes_anything = will_write(POLICY_FILE) || !args.no_workflow && will_write(WORKFLOW_FILE);
+    let outcome = match &proof {
+        _ if plan.is_static => Outcome::Needless,
+        Some(proof) if !args.no_proof && writes_anything => {
+            match read(POLICY_FILE).filter(|_| !will_write(POLICY_FILE)) {
+                Some(kept) => proof.of_policy(&kept),
+                None => proof.of_plan(&mut plan, &candidates),
+            }
+        }
+        _ => Outcome::Untried,
+    };
+    plan.report_only |= matches!(outcome, Outcome::Failed(_));
     said.push_str(&write(root, POLICY_FILE, &plan.policy(), args.force)?);
     if !args.no_workflow {
         said.push_str(&write(root, WORKFLOW_FILE, &plan.workflow(), args.force)?);
@@ -110,15 +137,40 @@ pub fn run(args: Args) -> Result<ExitCode> {
                 plan.action
             );
         }
-        said.push_str(SETTINGS);
     }
-    if !plan.is_static {
+    said.push_str(&advice(&outcome, &plan, !args.no_workflow));
+    output::print(&printable(&said))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Requiring a check that cannot run would hold up every merge.
+fn advice(outcome: &Outcome, plan: &Plan, has_workflow: bool) -> String {
+    let try_again = "`patchgate doctor --uncommitted-policy` tries the tests as the gate will run them";
+    let mut said = match outcome {
+        Outcome::Needless => String::new(),
+        Outcome::Worked => "\nThe set-up and the tests work in the sandbox.\n".to_owned(),
+        Outcome::Untried => format!("\nThe tests were not tried. {try_again}.\n"),
+        Outcome::Failed(why) => {
+            format!("\nThe tests do not work here yet: {}\n{try_again}.\n", why.lines().next().unwrap_or_default())
+        }
+    };
+    if !has_workflow {
+        return said;
+    }
+    if plan.steps.need_own_job && !plan.is_static {
         said.push_str(
-            "\nOnce the policy is committed, `patchgate doctor` tries the tests as the gate will run them.\n",
+            "The workflow's job `tests` has steps of your own CI, which were not tried here. It gets no secrets.\n",
         );
     }
-    output::print(&said)?;
-    Ok(ExitCode::SUCCESS)
+    said + NEXT
+        + match outcome {
+            Outcome::Needless | Outcome::Worked => REQUIRE,
+            Outcome::Untried => "  2. Make the check a required one only after it has decided a pull request.\n",
+            Outcome::Failed(_) => {
+                "  2. The workflow only reports. Once its verdicts are decided, take out `report-only`, and make the\n     \
+                 check a required one.\n"
+            }
+        }
 }
 
 /// Only a remote on GitHub tells the owner: the same name on another host may be a stranger's there.

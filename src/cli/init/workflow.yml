@@ -11,9 +11,10 @@ on:
 permissions: {}
 
 jobs:
+#FIRST_JOB
   # Keep this name, and give the job no further `if`: GitHub counts a skipped job as passed.
   patchgate:
-    if: github.event_name != 'issue_comment'
+#CONDITION
     runs-on: ubuntu-latest
     timeout-minutes: 60
     permissions:
@@ -26,10 +27,6 @@ jobs:
       group: patchgate-${{ github.event.pull_request.number }}-${{ github.event.pull_request.head.sha || github.sha }}
       cancel-in-progress: false
     steps:
-      - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
-        with:
-          fetch-depth: 0
-          persist-credentials: false
 #GATE_STEPS
   # Answers `/patchgate` comments. It never checks out or runs the pull request.
   commands:

@@ -33,7 +33,7 @@ pub fn gather(session: &Session<'_>, source: &std::path::Path, changed: &[String
             layout.set_with_mode(&file.path, &file.content, file.is_executable).map_err(|_| unspeakable())?;
         }
     }
-    let projects = project::find(&context.policy.run, &base, &head);
+    let projects = project::find(&context.policy.run, session.recipe()?, &base, &head);
     let owned_by = |project: &Project| -> Vec<&HiddenFile> {
         let owns = |path: &str| project::owner(&projects, path).is_some_and(|it| std::ptr::eq(it, project));
         files.iter().filter(|file| is_code(&file.path) && owns(&file.path)).collect()

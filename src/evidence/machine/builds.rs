@@ -51,7 +51,7 @@ pub fn note_use(session: &Session<'_>, project: &Project, build: &Build) -> Resu
 fn place(session: &Session<'_>, project: &Project, build: &Build) -> Result<(String, PathBuf)> {
     let scratch = &session.host()?.scratch.path;
     let store = session.cache().folder("builds").unwrap_or_else(|| scratch.clone());
-    let family = key(&[&project.root, project.runner.name()]);
+    let family = key(&[&project.root, &project.runner.name()]);
     let seed = store.join(format!("{family}-{}", key(&[&build.key, &session.environment_key(project)?])));
     Ok((family, seed))
 }

@@ -7,6 +7,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use super::toolchain::Toolchain;
+use super::{gradle, rustup};
 use crate::checks::Context;
 use crate::config::run::{Caps, RunPolicy, SandboxMode};
 use crate::error::{Error, Explain, Result};
@@ -34,6 +35,8 @@ pub struct Host {
     /// Mounts that every command gets, besides the tools.
     pub mounts: Vec<Mount>,
     pub setup_has_network: bool,
+    /// A project pins one that is not installed.
+    pub lacks_rust_toolchain: bool,
     pub started: Instant,
     /// Virtualenvs outside the checkout, by the folder of the project that each serves.
     outside_virtualenvs: BTreeMap<String, PathBuf>,
@@ -99,6 +102,12 @@ impl Host {
                 .explain("write to the temporary folder", "Free some space, or set TMPDIR.")?;
             mounts.push(Mount::ReadOnly { from: scratch.path.join("cargo.toml"), at: home.join("config.toml") });
         }
+        if let Some(home) = dirs::home_dir().filter(|_| policy.setup.is_none()) {
+            mounts.extend(gradle::mounts(&home));
+        }
+        files::write(&scratch.path, "passwd", accounts().as_bytes())
+            .explain("write to the temporary folder", "Free some space, or set TMPDIR.")?;
+        mounts.push(Mount::ReadOnly { from: scratch.path.join("passwd"), at: "/etc/passwd".into() });
         let mount_point = checkout.unwrap_or_else(|| WITHOUT_CHECKOUT.into());
         let private = [Some(&*scratch.path), Some(repo.commondir()), options.holdout.as_deref()];
         for folder in private.into_iter().flatten().filter_map(|folder| folder.canonicalize().ok()) {
@@ -113,6 +122,7 @@ impl Host {
             caps: policy.limits,
             policy,
             mount_point,
+            lacks_rust_toolchain: rustup::lacks_any(&tools, head),
             tools,
             mounts,
             setup_has_network: options.allowance.as_ref().is_none_or(|allowance| allowance.setup_network),
@@ -167,6 +177,15 @@ impl Host {
             Sandbox::Absent(why) => Isolation { enabled: false, detail: why.clone(), network: true },
         }
     }
+}
+
+/// The password file, with the sandbox's home folder for our own account. The JVM looks there, and not at `HOME`.
+fn accounts() -> String {
+    let (user, group) = (rustix::process::getuid().as_raw().to_string(), rustix::process::getgid().as_raw());
+    let all = std::fs::read_to_string("/etc/passwd").unwrap_or_default();
+    let (ours, others): (Vec<&str>, Vec<&str>) = all.lines().partition(|line| line.split(':').nth(2) == Some(&user));
+    let name = ours.first().and_then(|line| line.split(':').next()).unwrap_or("patchgate");
+    format!("{name}:x:{user}:{group}::{HOME}:/bin/sh\n{}\n", others.join("\n"))
 }
 
 fn find_outside_virtualenvs(checkout: &Path, head: &Layout<'_>) -> BTreeMap<String, PathBuf> {

@@ -8,7 +8,9 @@ const ADDRESSES: &[&str] = &[
     "UV_INDEX_URL",
     "NPM_CONFIG_REGISTRY",
     "COREPACK_NPM_REGISTRY",
+    "YARN_NPM_REGISTRY_SERVER",
     "GOPROXY",
+    "RUSTUP_DIST_SERVER",
     "HTTP_PROXY",
     "HTTPS_PROXY",
     "NO_PROXY",
@@ -22,6 +24,7 @@ const CERTIFICATES: &[&str] =
 const SETTINGS: &[(&str, &str, &[&str])] = &[
     ("PIP_INDEX_URL", "index-url", &["/etc/pip.conf", ".pip/pip.conf", ".config/pip/pip.conf"]),
     ("NPM_CONFIG_REGISTRY", "registry", &[".npmrc"]),
+    ("YARN_NPM_REGISTRY_SERVER", "registry", &[".npmrc"]),
 ];
 
 /// Variables to set, the later overriding the earlier, and the certificate files that they name.

@@ -2,6 +2,9 @@
 
 pub mod builds;
 pub mod cache;
+pub mod gradle;
 pub mod host;
 pub mod mirrors;
+pub mod prebuilt;
+pub mod rustup;
 pub mod toolchain;

@@ -88,7 +88,8 @@ impl Toolchain {
             ("GOMODCACHE", self.folder_named_by("GOMODCACHE", "").or(go_path), &[""]),
             ("PYTHONUSERBASE", self.folder_named_by("PYTHONUSERBASE", ".local"), &["lib"]),
             ("MAVEN_USER_HOME", self.folder_named_by("MAVEN_USER_HOME", ".m2"), &["repository", "wrapper"]),
-            ("GRADLE_RO_DEP_CACHE", self.folder_named_by("GRADLE_RO_DEP_CACHE", ".gradle/caches"), &["modules-2"]),
+            ("GRADLE_RO_DEP_CACHE", self.folder_named_by("GRADLE_RO_DEP_CACHE", ""), &["modules-2"]),
+            ("YARN_GLOBAL_FOLDER", self.folder_named_by("YARN_GLOBAL_FOLDER", ".yarn/berry"), &["cache"]),
         ];
         for (name, folder, parts) in downloads {
             let Some(folder) = folder.filter(|folder| folder.is_dir()) else { continue };

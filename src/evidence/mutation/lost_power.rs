@@ -10,7 +10,7 @@ use crate::evidence::session::Session;
 use crate::evidence::trees::layout::Layout;
 use crate::facts::{Language, SymbolKind};
 use crate::model::mutation::{Fate, MutantResult};
-use crate::model::observation::Power;
+use crate::model::observation::{Observations, Power};
 use crate::model::{EditKind, TestEdit};
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
@@ -28,15 +28,16 @@ pub struct Subject {
     edits: Vec<TestEdit>,
     /// Those tests also reach changed production code, which may be why they now come here differently.
     is_near_change: bool,
+    /// Its mutants can clear a doubt or block. Otherwise they can only add evidence, or warn.
+    pub is_owed: bool,
 }
 
 /// `gaps` gets the reason for each reached file that cannot be mutated.
-pub fn subjects(session: &Session<'_>, gaps: &mut Vec<String>) -> Result<Vec<Subject>> {
+pub fn subjects(session: &Session<'_>, proof: &Observations, gaps: &mut Vec<String>) -> Result<Vec<Subject>> {
     let context = session.context;
     let (comparison, policy) = (context.comparison, &context.policy.mutation);
     let mut reached: Vec<(usize, String, crate::facts::Symbol, TestEdit, bool)> = Vec::new();
-    for edit in comparison.test_edits().into_iter().filter(|it| !matches!(it.kind, EditKind::Added | EditKind::Retired))
-    {
+    for edit in comparison.test_edits().into_iter().filter(|it| is_rewritten(it)) {
         let symbols = edit.old.as_ref().map(|test| comparison.reached_by(Side::Old, test)).unwrap_or_default();
         let has_changed = |(path, symbol): &(String, crate::facts::Symbol)| {
             let mut changes = comparison.symbol_changes().iter().filter(|change| change.path == *path);
@@ -52,8 +53,13 @@ pub fn subjects(session: &Session<'_>, gaps: &mut Vec<String>) -> Result<Vec<Sub
         );
     }
     reached.retain(|(_, path, ..)| context.change.role_of(path) == Role::Production && !policy.exclude.matches(path));
+    // A test that fails on the new code has had its answer from the replay.
+    let replays = proof.replay.iter().flat_map(|runs| &runs.projects).flat_map(|(_, evidence)| evidence);
+    let breaks: Vec<_> = replays.flat_map(|evidence| evidence.old_on_new.failed()).collect();
+    let is_open =
+        |edit: &TestEdit| edit.is_in_doubt() && !edit.old.iter().any(|test| breaks.iter().any(|it| it.is(test)));
     // First the doubts that mutants can settle, then other edits, and what each calls most directly.
-    reached.sort_by_key(|(nth, _, _, edit, _)| (!edit.is_in_doubt(), edit.kind == EditKind::Preserved, *nth));
+    reached.sort_by_key(|(nth, _, _, edit, _)| (!is_open(edit), *nth));
 
     let mut files: BTreeMap<String, Option<Versions>> = BTreeMap::new();
     let mut subjects: Vec<((String, u32), Subject)> = Vec::new();
@@ -63,20 +69,50 @@ pub fn subjects(session: &Session<'_>, gaps: &mut Vec<String>) -> Result<Vec<Sub
         // A doubt can be cleared only by mutants, so each gets one function even when the others have used up the budget.
         let is_tried =
             |(_, it): &(_, Subject)| !it.pairs.is_empty() && it.edits.iter().any(|other| other.old == edit.old);
-        let is_owed = edit.is_in_doubt() && subjects.len() < MAX_FUNCTIONS && !subjects.iter().any(is_tried);
+        let is_owed = is_open(&edit) || !is_near_change && edit.kind != EditKind::Weakened;
+        let comes_first = is_open(&edit) && subjects.len() < MAX_FUNCTIONS && !subjects.iter().any(is_tried);
         if let Some((_, subject)) = subjects.iter_mut().find(|(known, _)| *known == key) {
             subject.edits.push(edit);
             subject.is_near_change |= is_near_change;
-        } else if (cost < MAX_MUTANTS || is_owed) && project::owner(session.projects()?, &path).is_some() {
+            subject.is_owed |= is_owed;
+        } else if (cost < MAX_MUTANTS || comes_first) && project::owner(session.projects()?, &path).is_some() {
             let read = || Versions::read(session, &path).map_err(|why| gaps.push(format!("{path}: {why}"))).ok();
             let Some(versions) = files.entry(path.clone()).or_insert_with(read) else { continue };
             let is_slow = matches!(Language::of(&path), Some(Language::Java | Language::JavaScript));
             let pairs = versions.pairs(&symbol.lines);
             cost += pairs.len() * if is_slow { MAX_MUTANTS / MAX_SLOW_MUTANTS } else { 1 };
-            subjects.push((key, Subject { pairs, edits: vec![edit], is_near_change }));
+            subjects.push((key, Subject { pairs, edits: vec![edit], is_near_change, is_owed }));
         }
     }
     Ok(subjects.into_iter().map(|(_, subject)| subject).filter(|subject| !subject.pairs.is_empty()).collect())
+}
+
+/// A test that was only moved or added to still makes every claim that it made.
+fn is_rewritten(edit: &TestEdit) -> bool {
+    match edit.kind {
+        EditKind::Added | EditKind::Retired => false,
+        EditKind::Preserved => edit.is_in_doubt() || !edit.withdrawn_steps.is_empty() || !edit.values_lost.is_empty(),
+        _ => true,
+    }
+}
+
+/// Divides `limit` mutants. The owed subjects get theirs first, though at most half where the changed lines have as
+/// many, and the others get what is left. Gives the number for the changed lines.
+pub fn allot(subjects: &mut Vec<Subject>, limit: usize, of_changed_lines: usize) -> usize {
+    let mut cut = |is_owed: bool, most: usize| {
+        let mut own: Vec<&mut Subject> = subjects.iter_mut().filter(|it| it.is_owed == is_owed).collect();
+        let mut total: usize = own.iter().map(|it| it.pairs.len()).sum();
+        while total > most {
+            own.iter_mut().max_by_key(|it| it.pairs.len()).map(|largest| largest.pairs.pop());
+            total -= 1;
+        }
+        total
+    };
+    let owed = cut(true, limit - of_changed_lines.min(limit / 2));
+    let sampled = of_changed_lines.min(limit - owed);
+    cut(false, limit - owed - sampled);
+    subjects.retain(|subject| !subject.pairs.is_empty());
+    sampled
 }
 
 /// Every mutant of one file at the merge base, at the base's tip and in the head.
@@ -139,7 +175,7 @@ pub fn compare(
     let mut seen = BTreeSet::new();
     mutants.retain(|mutant| seen.insert(mutant.id.clone()));
     let late = || "time ran out".to_owned();
-    let is_late = subjects.iter().flat_map(|it| &it.pairs).any(|(head, _)| fate(head) == Fate::Untried);
+    let mut is_late = false;
     let tested = match mutants.is_empty() {
         true => super::engine::Tested::default(),
         false => engine.test("base", engine.session.base()?, project, &mutants)?,
@@ -149,6 +185,15 @@ pub fn compare(
     }
     let on_base: BTreeMap<&str, &Outcome> = mutants.iter().map(|it| it.id.as_str()).zip(&tested.outcomes).collect();
     for subject in subjects {
+        let is_untried = |(head, _): &(Mutant, Mutant)| {
+            fate(head) == Fate::Untried || on_base.get(head.id.as_str()).is_some_and(|old| old.fate == Fate::Untried)
+        };
+        if subject.pairs.iter().any(is_untried) {
+            is_late |= subject.is_owed || engine.budget.time_left().is_zero();
+            if !subject.is_owed {
+                continue;
+            }
+        }
         let detected = subject.pairs.iter().filter(|(head, _)| fate(head).is_detected()).count();
         let both = || subject.pairs.iter().filter_map(|(head, _)| Some((head, *on_base.get(head.id.as_str())?)));
         let gained = both().filter(|(head, old)| fate(head).is_detected() && old.fate.is_undetected()).count();
@@ -164,5 +209,5 @@ pub fn compare(
             is_near_change: subject.is_near_change,
         });
     }
-    Ok((is_late || tested.outcomes.iter().any(|it| it.fate == Fate::Untried)).then(late))
+    Ok(is_late.then(late))
 }

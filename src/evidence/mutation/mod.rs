@@ -3,6 +3,7 @@
 //! `generate` and `sample` choose mutants, `engine` finds out what becomes of them, with `switch` and `driver` for the
 //! fast way, and `lost_power` compares the two suites.
 
+mod budget;
 mod built;
 pub mod driver;
 mod engine;
@@ -15,41 +16,43 @@ mod switch;
 use super::plan::project::{self, Project};
 use super::session::Session;
 use crate::change::{Role, Side, line_after};
-use crate::config::mutation::MutantLimit;
 use crate::error::Result;
-use crate::model::mutation::Totals;
-use crate::model::observation::MutationEvidence;
+use crate::model::mutation::{MutantResult, Totals};
+use crate::model::observation::{MutationEvidence, Observations};
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
 
+use budget::Budget;
 use engine::Engine;
 use lost_power::Subject;
 use mutant::{Mutant, Outcome, SourceFile};
 
-const DEFAULT_BUDGET_SECONDS: u64 = 600;
 /// Code beside the product, which tests are not expected to constrain.
 const UNTESTED_FOLDERS: &[&str] = &["examples", "example", "benches", "benchmarks", "docs", "vendor", "third_party"];
 
-pub fn gather(session: &Session<'_>) -> MutationEvidence {
+/// `proof` is what the other checks have seen.
+pub fn gather(session: &Session<'_>, proof: &Observations) -> MutationEvidence {
     let sources = session.context.request.mutation.list.then(BTreeMap::new);
     let mut evidence = MutationEvidence { sources, ..MutationEvidence::default() };
-    evidence.obstacle = try_mutants(session, &mut evidence).err().map(|error| super::explain(&error));
+    evidence.obstacle = try_mutants(session, proof, &mut evidence).err().map(|error| super::explain(&error));
     evidence
 }
 
-fn try_mutants(session: &Session<'_>, evidence: &mut MutationEvidence) -> Result<()> {
+fn try_mutants(session: &Session<'_>, proof: &Observations, evidence: &mut MutationEvidence) -> Result<()> {
     let context = session.context;
     let (options, policy) = (&context.request.mutation, &context.policy.mutation);
     let mut possible = of_changed_lines(session, &mut evidence.unmutated)?;
     evidence.ownerless = drop_ownerless(session, &mut possible)?;
     evidence.has_projects = evidence.ownerless.is_none() || !session.projects()?.is_empty();
-    let is_first_shard = options.shard.is_none_or(|shard| shard.index == 1);
-    let subjects = if policy.lost_power && is_first_shard {
-        lost_power::subjects(session, &mut evidence.power_gaps)?
-    } else {
-        Vec::new()
-    };
     let limit = options.max_mutants.unwrap_or(policy.max_mutants);
+    // Every shard works them out, since they take their part of the sample.
+    let mut gaps = Vec::new();
+    let mut subjects = if policy.lost_power { lost_power::subjects(session, proof, &mut gaps)? } else { Vec::new() };
+    let sample_size = lost_power::allot(&mut subjects, limit.0, possible.len());
+    if options.shard.is_none_or(|shard| shard.index == 1) {
+        evidence.power_gaps = gaps;
+    } else {
+        subjects.clear();
+    }
     evidence.subjects = subjects.len();
     evidence.totals = Totals {
         possible: possible.len(),
@@ -58,24 +61,36 @@ fn try_mutants(session: &Session<'_>, evidence: &mut MutationEvidence) -> Result
         shard: options.shard,
         ..Totals::default()
     };
-    let sampled = sample::shard(sample::sample(possible, limit.0), options.shard);
+    let mut sampled = sample::sample(possible, usize::MAX);
+    let reserve = sampled.split_off(sample_size);
+    let mut sampled = sample::shard(sampled, options.shard);
     if sampled.is_empty() && subjects.is_empty() {
         return Ok(());
     }
 
-    let unlimited = if limit == MutantLimit::ALL { u64::MAX } else { DEFAULT_BUDGET_SECONDS };
-    let engine = Engine::new(session, Duration::from_secs(policy.time_budget.map_or(unlimited, u64::from)));
+    let owed = subjects.iter().filter(|it| it.is_owed).flat_map(|it| &it.pairs).map(|(head, _)| head.id.clone());
+    let engine = Engine::new(session, Budget::new(session, limit, evidence.totals.min_score.is_some(), owed.collect()));
     let mut progress = Progress::default();
     for project in session.projects()? {
         progress.add(&engine, project, &sampled, &subjects, evidence)?;
+    }
+    let mut replacements = progress.replacements(&sampled, reserve);
+    replacements.retain(|mutant| options.shard.is_none() && engine.budget.allows(mutant));
+    for project in session.projects()? {
+        progress.add(&engine, project, &replacements, &[], evidence)?;
+    }
+    sampled.extend(replacements);
+    if evidence.doubts.is_empty() && evidence.power_gaps.is_empty() {
+        evidence.subjects = evidence.power.len();
     }
 
     let outcome = |mutant: &Mutant| progress.outcomes.get(&mutant.id).cloned().unwrap_or_default();
     evidence.results = sampled.iter().map(|mutant| mutant.result(outcome(mutant))).collect();
     evidence.results.sort_by(|a, b| (&a.path, a.start, &a.id).cmp(&(&b.path, b.start, &b.id)));
     let reported = evidence.results.iter().filter(|it| it.status.is_undetected());
-    evidence.lines_in_head =
-        reported.map(|it| ((it.path.clone(), it.start.line), in_head(session, &it.path, it.start.line))).collect();
+    for MutantResult { path, start, .. } in reported {
+        evidence.lines_in_head.entry(path.clone()).or_default().insert(start.line, in_head(session, path, start.line));
+    }
     if let Some(sources) = &mut evidence.sources {
         sources.extend(sampled.iter().map(|it| (it.file.path.clone(), it.file.text.to_string())));
     }
@@ -89,6 +104,21 @@ struct Progress {
 }
 
 impl Progress {
+    /// As many of `reserve` as there were sampled mutants in code that is not compiled here, from other code.
+    fn replacements(&self, sampled: &[Mutant], reserve: Vec<Mutant>) -> Vec<Mutant> {
+        let is_left_out = |mutant: &&Mutant| self.outcomes.get(&mutant.id).is_some_and(|it| it.not_built);
+        let (left_out, built): (Vec<&Mutant>, Vec<&Mutant>) = sampled.iter().partition(is_left_out);
+        let is_beside = |mutant: &Mutant, other: &&Mutant| {
+            let is_file_built = built.iter().any(|it| it.file.path == other.file.path);
+            mutant.file.path == other.file.path && (mutant.function == other.function || !is_file_built)
+        };
+        reserve
+            .into_iter()
+            .filter(|it| !left_out.iter().any(|other| is_beside(it, other)))
+            .take(left_out.len())
+            .collect()
+    }
+
     /// Tries one project's mutants, those of changed lines and those for lost power in the same build.
     fn add(
         &mut self,
@@ -121,6 +151,7 @@ impl Progress {
             return Ok(());
         }
         evidence.flaky.extend(tested.flaky);
+        evidence.remarks.extend(tested.remarks);
         self.outcomes.extend(mutants.into_iter().map(|mutant| mutant.id).zip(tested.outcomes));
         let obstacle = lost_power::compare(engine, project, &subjects, &self.outcomes, &mut evidence.power)?;
         evidence.power_gaps.extend(obstacle);

@@ -1,12 +1,12 @@
 //! Which projects a change calls for.
 
 pub mod project;
+pub mod recipe;
 
 use super::session::Session;
 use super::trees::layout::Layout;
 use crate::change::path::{extension, file_name, folder, is_within, join};
 use crate::change::{Role, is_code};
-use crate::config::run::RunnerKind;
 use crate::error::Result;
 use crate::facts::Language;
 use project::Project;
@@ -55,7 +55,7 @@ fn affects(projects: &[Project], head: &Layout<'_>, project: &Project, path: &st
         false
     } else if is_within(path, &project.root) {
         let is_extension =
-            project.runner == RunnerKind::Pytest && extension(path) == "rs" && builds_rust(head, project);
+            project.language() == Some(Language::Python) && extension(path) == "rs" && builds_rust(head, project);
         let is_nearer = |it: &Project| it.root.len() > project.root.len() && it.language() == project.language();
         let is_nested = project::owner(projects, path).is_some_and(is_nearer);
         is_extension || !(is_nested || is_foreign && has_owner) || is_nested && depends_on(head, project, path)
@@ -68,7 +68,9 @@ fn affects(projects: &[Project], head: &Layout<'_>, project: &Project, path: &st
 fn language_of(path: &str) -> Option<Language> {
     match file_name(path) {
         "Cargo.toml" | "Cargo.lock" => Some(Language::Rust),
-        "package.json" | "package-lock.json" | "pnpm-lock.yaml" | "yarn.lock" => Some(Language::JavaScript),
+        "package.json" | "package-lock.json" | "pnpm-lock.yaml" | "yarn.lock" | "bun.lock" => {
+            Some(Language::JavaScript)
+        }
         "pyproject.toml" | "requirements.txt" | "uv.lock" | "poetry.lock" => Some(Language::Python),
         "go.mod" | "go.sum" => Some(Language::Go),
         _ => Language::of(path),
@@ -78,7 +80,7 @@ fn language_of(path: &str) -> Option<Language> {
 /// A few Python tests with no manifest, as among the scripts of a project in another language.
 fn is_stray(head: &Layout<'_>, project: &Project) -> bool {
     let names = ["pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini", "requirements.txt"];
-    project.runner == RunnerKind::Pytest
+    project.language() == Some(Language::Python)
         && project.command.is_empty()
         && !names.iter().any(|name| head.has(&join(&project.root, name)))
 }

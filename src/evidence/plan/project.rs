@@ -1,5 +1,6 @@
 //! The projects of a repository, each with its runner.
 
+use super::recipe::Recipe;
 use crate::change::path::{is_within, join};
 use crate::config::Globs;
 use crate::config::run::{ProjectPolicy, RunPolicy, RunnerKind};
@@ -26,8 +27,16 @@ pub struct Project {
     pub env: Vec<(String, String)>,
     /// A shell command that must succeed before its tests run.
     pub build: Option<String>,
+    /// The packages outside its folder that must be built before that, in order.
+    pub prerequisites: Vec<Prerequisite>,
     pub reports: Globs,
     pub depends_on: Globs,
+}
+
+#[derive(Debug, Clone)]
+pub struct Prerequisite {
+    pub folder: String,
+    pub script: String,
 }
 
 impl Project {
@@ -39,6 +48,7 @@ impl Project {
             args: Vec::new(),
             env: Vec::new(),
             build: None,
+            prerequisites: Vec::new(),
             reports: Globs::default(),
             depends_on: Globs::default(),
         }
@@ -46,18 +56,12 @@ impl Project {
 
     pub fn name(&self) -> String {
         let runner = self.runner.name();
-        if self.root.is_empty() { runner.to_owned() } else { format!("{runner} in {}", self.root) }
+        if self.root.is_empty() { runner } else { format!("{runner} in {}", self.root) }
     }
 
     /// `None` for a command that could be testing anything.
     pub fn language(&self) -> Option<Language> {
-        match self.runner {
-            RunnerKind::Pytest => Some(Language::Python),
-            RunnerKind::Cargo => Some(Language::Rust),
-            RunnerKind::Jest | RunnerKind::Vitest | RunnerKind::Node | RunnerKind::Mocha => Some(Language::JavaScript),
-            RunnerKind::Go => Some(Language::Go),
-            RunnerKind::Junit => None,
-        }
+        runner::of(self.runner).language()
     }
 
     /// A path of the repository, from the project's root.
@@ -109,12 +113,12 @@ impl From<&ProjectPolicy> for Project {
 }
 
 /// The policy's projects, or else the head's, joined by those of the base whose tests the head no longer declares.
-pub fn find(policy: &RunPolicy, base: &Layout<'_>, head: &Layout<'_>) -> Vec<Project> {
+pub fn find(policy: &RunPolicy, recipe: &Recipe, base: &Layout<'_>, head: &Layout<'_>) -> Vec<Project> {
     if !policy.project.is_empty() {
         return policy.project.iter().map(Project::from).collect();
     }
-    let mut projects = detect(head);
-    for old in detect(base) {
+    let mut projects = detect(head, recipe);
+    for old in detect(base, recipe) {
         let has_code = head.paths_in(&old.root).any(|path| Language::of(path) == old.language());
         let is_covered = projects.iter().any(|new| new.language() == old.language() && overlap(new, &old));
         if has_code && !is_covered && head.paths_in(&old.root).any(|path| base.has(path)) {
@@ -128,8 +132,8 @@ fn overlap(a: &Project, b: &Project) -> bool {
     is_within(&a.root, &b.root) || is_within(&b.root, &a.root)
 }
 
-pub fn detect(layout: &Layout<'_>) -> Vec<Project> {
-    let mut projects: Vec<Project> = runner::DETECTORS.iter().flat_map(|detect| detect(layout)).collect();
+pub fn detect(layout: &Layout<'_>, recipe: &Recipe) -> Vec<Project> {
+    let mut projects: Vec<Project> = runner::RUNNERS.iter().flat_map(|runner| runner.detect(layout, recipe)).collect();
     projects.retain(|project| !is_sample(&project.root));
     // Runners that share a script stay in its order, and the first owns the code.
     projects.sort_by(|a, b| a.root.cmp(&b.root));

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use crate::change::{Role, Side, line_after};
-use crate::config::run::RunnerKind;
 use crate::error::Result;
 use crate::evidence::runner::Order;
 use crate::evidence::suite::{Bench, Suite};
+use crate::facts::Language;
 use crate::model::TestId;
 use crate::model::replay::{Reach, ReplayEvidence};
 use crate::model::results::{Failure, Outcome, SuiteRun, Values};
@@ -26,7 +26,7 @@ pub fn describe(suite: &Suite<'_, '_>, bench: &Bench, evidence: &mut ReplayEvide
     evidence.added_test_text = added.flat_map(|(_, line)| [line, "\n"]).collect();
 
     // These say only which value was on the left.
-    let names_no_side = matches!(suite.project.runner, RunnerKind::Pytest | RunnerKind::Cargo);
+    let names_no_side = matches!(suite.project.language(), Some(Language::Python | Language::Rust));
     for test in &mut evidence.old_on_new.tests {
         let Outcome::Failed(failure) = &mut test.outcome else { continue };
         let source = bench.read(&test.path).unwrap_or_default();

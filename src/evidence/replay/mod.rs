@@ -1,12 +1,11 @@
 //! The `replay` check: the base's tests on the head's code, and the head's tests on the base's.
 
 mod causes;
+mod edited;
 mod edits;
 mod failures;
 mod selection;
 mod sources;
-
-use std::rc::Rc;
 
 use super::runner::{Order, Selection};
 use super::suite::{Bench, Suite};
@@ -16,7 +15,7 @@ use crate::change::path::is_within;
 use crate::error::{Error, Result};
 use crate::facts::Language;
 use crate::model::replay::ReplayEvidence;
-use crate::model::results::{Ending, TestResult};
+use crate::model::results::{Ending, SuiteRun, TestResult};
 use crate::model::{Check, EditKind};
 use selection::{only_adds_tests, selection};
 
@@ -38,12 +37,17 @@ pub fn gather(suite: &Suite<'_, '_>) -> Result<Option<ReplayEvidence>> {
     let mut edits = context.comparison.test_edits();
     edits.retain(|edit| edit.old.iter().chain(&edit.new).any(|test| is_ours(&test.path)));
     let order = |side| Ok::<_, Error>(Order::new(Check::Replay, selection(suite, side, &swapped, &edits)?));
-    let (old_tests, new_tests) = (order(Side::Old)?, order(Side::New)?);
+    let written = |tests| Order::new(Check::Replay, Selection::Written(tests));
+    let (has_old_tests, old_tests, new_tests) = match edited::find(suite, &swapped, &edits)? {
+        Some(edited) => (!edited.old.is_empty(), written(edited.old), written(edited.new)),
+        None => {
+            (!only_adds_tests(suite, &swapped, &old_tests_on_new_code, &edits)?, order(Side::Old)?, order(Side::New)?)
+        }
+    };
     let attribute = |side, run| sources::attribute(context.comparison, side, run);
-    let has_old_tests = !only_adds_tests(suite, &swapped, &old_tests_on_new_code, &edits)?;
     let mut evidence = ReplayEvidence {
         has_one_environment: suite.has_one_environment()?,
-        head: session.head_run(project).map(|run| Rc::new(attribute(Side::New, (*run).clone()))),
+        head: session.head_run(project).map(|run| attribute(Side::New, (*run).clone())),
         changes_behaviour: (context.comparison.symbol_changes().iter())
             .any(|change| is_ours(&change.path) && change.old.is_some() && change.new.is_some()),
         edits,
@@ -52,12 +56,13 @@ pub fn gather(suite: &Suite<'_, '_>) -> Result<Option<ReplayEvidence>> {
 
     let bench = has_old_tests.then(|| suite.bench("old tests on new code", &old_tests_on_new_code)).transpose()?;
     if let Some(bench) = &bench {
-        evidence.old_on_new = attribute(Side::Old, bench.run_steadily(&old_tests, &|path| suite.is_test_file(path))?);
+        let run = run_old_tests(suite, bench, &old_tests, &mut evidence.old_on_old)?;
+        evidence.old_on_new = attribute(Side::Old, run);
         refuse_unfinished(suite, &evidence)?;
         failures::describe(suite, bench, &mut evidence);
     }
     if evidence.head.is_none() && needs_head(suite, &evidence, &old_tests) {
-        evidence.head = Some(Rc::new(attribute(Side::New, suite.bench("head", head)?.run(&new_tests)?)));
+        evidence.head = Some(attribute(Side::New, suite.bench("head", head)?.run(&new_tests)?));
     }
     let breaks: Vec<TestResult> = evidence.telling_failures().cloned().collect();
     match bench.filter(|_| !breaks.is_empty()) {
@@ -69,6 +74,22 @@ pub fn gather(suite: &Suite<'_, '_>) -> Result<Option<ReplayEvidence>> {
         None => {}
     }
     Ok(Some(evidence))
+}
+
+/// A test that fails when it runs alone may only miss its neighbours. Unless it passes alone on the old code, which
+/// `on_old_code` then holds, its whole file runs.
+fn run_old_tests(suite: &Suite<'_, '_>, bench: &Bench, order: &Order, on_old_code: &mut SuiteRun) -> Result<SuiteRun> {
+    let may_prune = |path: &str| suite.is_test_file(path);
+    let run = bench.run_steadily(order, &may_prune)?;
+    if !matches!(order.selection, Selection::Written(_)) || run.failed().next().is_none() {
+        return Ok(run);
+    }
+    let alone = suite.bench("base", suite.session.base()?)?.run(order)?;
+    if run.failed().all(|test| alone.find(test).is_some_and(TestResult::passed)) {
+        *on_old_code = alone;
+        return Ok(run);
+    }
+    Ok(SuiteRun { pruned: run.pruned, ..bench.run_steadily(&order.for_whole_files(), &may_prune)? })
 }
 
 /// Without the `tests` check, the head runs only if an old test failed, or if data that tests are made from changed.
@@ -99,10 +120,12 @@ fn follow_up(
     if suite.changed.iter().all(|path| change.role_of(path).is_test_side()) {
         // The old code is the new code.
         evidence.old_on_old = evidence.old_on_new.clone();
-        evidence.new_on_old = evidence.head.as_deref().cloned();
+        evidence.new_on_old = evidence.head.clone();
         return Ok(());
     }
-    evidence.old_on_old = suite.base_for(Check::Replay, breaks)?;
+    if evidence.old_on_old.tests.is_empty() {
+        evidence.old_on_old = suite.base_for(Check::Replay, breaks)?;
+    }
     let passed_before = |test: &&TestResult| evidence.old_on_old.find(test).is_some_and(TestResult::passed);
     let regressions: Vec<TestResult> = breaks.iter().filter(passed_before).cloned().collect();
     // With the head's dependencies on both sides, only a test that passes on the old code says anything about it.

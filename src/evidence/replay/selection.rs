@@ -53,7 +53,7 @@ pub fn only_adds_tests(
         before == rest
     };
     // Only where a replay costs a build. Elsewhere it is cheap, and a new test can patch what the old ones use.
-    Ok(suite.project.runner == RunnerKind::Cargo
+    Ok(suite.project.language() == Some(Language::Rust)
         && suite.session.head_run(suite.project).is_some()
         && edits.iter().all(|edit| edit.kind == EditKind::Added)
         && swapped.iter().all(is_addition))

@@ -5,17 +5,21 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
+use super::nextest::Nextest;
 use super::{Order, Runner, Selection, libtest, unreported};
 use crate::change::path::{ancestors, extension, file_name, folder, is_within, join};
 use crate::config::run::RunnerKind;
 use crate::error::Result;
 use crate::evidence::machine::builds::Build;
+use crate::evidence::machine::rustup;
 use crate::evidence::plan::project::Project;
+use crate::evidence::plan::recipe::{self, Call, Recipe};
 use crate::evidence::sandbox::{Exit, Job, shell_line};
 use crate::evidence::session::Session;
 use crate::evidence::trees::files;
 use crate::evidence::trees::layout::Layout;
 use crate::evidence::trees::workspace::Workspace;
+use crate::facts::Language;
 use crate::model::Check;
 use crate::model::results::{Ending, SuiteRun, TestResult};
 
@@ -24,7 +28,7 @@ const USUAL: &[&str] = &["cargo", "test"];
 pub struct Cargo;
 
 /// Each workspace, and each package that is in none.
-pub fn detect(layout: &Layout<'_>) -> Vec<Project> {
+fn detect(layout: &Layout<'_>, recipe: &Recipe) -> Vec<Project> {
     let manifest = |root: &str| toml::from_str::<toml::Table>(&layout.text(&join(root, "Cargo.toml"))?).ok();
     let is_member = |path: &str| {
         let mut outer = ancestors(path).skip(1).filter_map(|at| Some((at, manifest(at)?.remove("workspace")?)));
@@ -40,48 +44,50 @@ pub fn detect(layout: &Layout<'_>) -> Vec<Project> {
             None if is_member(path) => return None,
             _ => {}
         }
+        let calls = recipe
+            .calls(|call| call.folder == project.root && (Cargo.is_started_by(call) || Nextest.is_started_by(call)));
+        let features = |call: &Call| call.options(&["--all-features", "--no-default-features"], &["--features", "-F"]);
+        project.args.extend(recipe::agreed_arguments(&calls, features));
+        project.env = recipe::shared_variables(&calls);
+        if calls.iter().any(|call| Nextest.is_started_by(call))
+            || layout.has(&join(&project.root, ".config/nextest.toml"))
+        {
+            project.runner = RunnerKind::Nextest;
+        }
         Some(project)
     };
     layout.paths().filter(|path| file_name(path) == "Cargo.toml").filter_map(project_at).collect()
 }
 
 impl Runner for Cargo {
+    fn kind(&self) -> RunnerKind {
+        RunnerKind::Cargo
+    }
+
+    fn language(&self) -> Option<Language> {
+        Some(Language::Rust)
+    }
+
+    fn detect(&self, layout: &Layout<'_>, recipe: &Recipe) -> Vec<Project> {
+        detect(layout, recipe)
+    }
+
+    fn is_started_by(&self, call: &Call) -> bool {
+        [&["cargo", "test"][..], &["cargo", "hack", "test"]].iter().any(|start| call.after(start).is_some())
+    }
+
     fn run(&self, workspace: &Workspace, project: &Project, order: &Order) -> Result<SuiteRun> {
-        let planted = order.canary.as_ref().zip(canary_home(workspace, project, order));
-        if let Some((name, (path, text))) = &planted {
-            let test = format!("#[core::prelude::v1::test]\nfn {name}() {{\n    assert_eq!(1 + 1, 3);\n}}\n");
-            workspace.write(path, format!("{text}\n{test}"))?;
-        }
-        let (own, own_for_tests) = split(&project.args);
-        let mut reader = libtest::Reader::new(workspace, project);
-        let mut run = SuiteRun::default();
-        for (targets, filters) in invocations(workspace, project, order)? {
-            let job = quiet(order.job(project, USUAL), &workspace.inside(&target_folder(project)))
-                .args(own.iter().filter(|word| *word != "--no-fail-fast"))
-                .args(targets)
-                .args(["--no-fail-fast", "--message-format=json", "--"])
-                .args(own_for_tests.iter().filter(|word| !matches!(word.as_str(), "--nocapture" | "--fail-fast")))
-                .args(filters)
-                .args(order.overrides_skips.then_some("--include-ignored"));
-            let job = if workspace.policy().serial { job.env("RUST_TEST_THREADS", "1") } else { job };
-            let finished = workspace.run(&job.merge_output())?;
-            let has_reported = reader.read(&finished.stdout, &mut run);
-            if let Exit::Stopped(cap) = finished.exit {
-                run.ending = Ending::Stopped(cap);
-            } else if !has_reported && !finished.succeeded() {
-                run = unreported(workspace, project, &finished);
-            }
-            if !run.is_whole() {
-                break;
-            }
-        }
-        if let Some((name, (path, text))) = planted {
-            workspace.write(&path, text)?;
-            if reader.has_run(&path) {
-                run.extract_canary(name);
-            }
-        }
-        Ok(run)
+        with_canary(workspace, project, order, |reader| {
+            run_each(workspace, project, order, invocations(workspace, project, order)?, reader)
+        })
+    }
+
+    fn stale_dependencies(&self, session: &Session<'_>, project: &Project) -> Result<Option<String>> {
+        let missing = rustup::missing_toolchain(&session.host()?.tools, session.head()?, &project.root);
+        let why = |channel| {
+            format!("the project pins Rust {channel}, and `rustup toolchain install` has not been run for it")
+        };
+        Ok(missing.filter(|_| session.context.policy.run.setup.is_none()).map(why))
     }
 
     fn reproduce(&self, project: &Project, test: Option<&TestResult>) -> String {
@@ -121,7 +127,64 @@ impl Runner for Cargo {
     }
 }
 
-fn target_folder(project: &Project) -> String {
+/// The target flags and the test filters of one command.
+pub(super) type Invocation = (Vec<String>, Vec<String>);
+
+pub(super) fn with_canary(
+    workspace: &Workspace,
+    project: &Project,
+    order: &Order,
+    run_tests: impl FnOnce(&mut libtest::Reader<'_>) -> Result<SuiteRun>,
+) -> Result<SuiteRun> {
+    let planted = order.canary.as_ref().zip(canary_home(workspace, project, order));
+    if let Some((name, (path, text))) = &planted {
+        let test = format!("#[core::prelude::v1::test]\nfn {name}() {{\n    assert_eq!(1 + 1, 3);\n}}\n");
+        workspace.write(path, format!("{text}\n{test}"))?;
+    }
+    let mut reader = libtest::Reader::new(workspace, project);
+    let mut run = run_tests(&mut reader)?;
+    if let Some((name, (path, text))) = planted {
+        workspace.write(&path, text)?;
+        if reader.has_run(&path) {
+            run.extract_canary(name);
+        }
+    }
+    Ok(run)
+}
+
+pub(super) fn run_each(
+    workspace: &Workspace,
+    project: &Project,
+    order: &Order,
+    invocations: Vec<Invocation>,
+    reader: &mut libtest::Reader<'_>,
+) -> Result<SuiteRun> {
+    let (own, own_for_tests) = split(&project.args);
+    let mut run = SuiteRun::default();
+    for (targets, filters) in invocations {
+        let job = quiet(order.job(project, USUAL), &workspace.inside(&target_folder(project)))
+            .args(own.iter().filter(|word| *word != "--no-fail-fast"))
+            .args(targets)
+            .args(["--no-fail-fast", "--message-format=json", "--"])
+            .args(own_for_tests.iter().filter(|word| !matches!(word.as_str(), "--nocapture" | "--fail-fast")))
+            .args(filters)
+            .args(order.overrides_skips.then_some("--include-ignored"));
+        let job = if workspace.policy().serial { job.env("RUST_TEST_THREADS", "1") } else { job };
+        let finished = workspace.run(&job.merge_output())?;
+        let has_reported = reader.read(&finished.stdout, &mut run);
+        if let Exit::Stopped(cap) = finished.exit {
+            run.ending = Ending::Stopped(cap);
+        } else if !has_reported && !finished.succeeded() {
+            run = unreported(workspace, project, &finished);
+        }
+        if !run.is_whole() {
+            break;
+        }
+    }
+    Ok(run)
+}
+
+pub(super) fn target_folder(project: &Project) -> String {
     join(&project.root, "target")
 }
 
@@ -133,7 +196,7 @@ pub fn quiet(job: Job, target: &str) -> Job {
 }
 
 /// Cargo's arguments, and the test harness's.
-fn split(args: &[String]) -> (&[String], &[String]) {
+pub(super) fn split(args: &[String]) -> (&[String], &[String]) {
     args.iter().position(|word| word == "--").map_or((args, &[]), |at| (&args[..at], &args[at + 1..]))
 }
 
@@ -163,7 +226,7 @@ struct Package {
 
 /// The target flags and the test filters of each `cargo test` that the selection needs. Packages are not
 /// narrowed, since that would change their features and rebuild them.
-fn invocations(workspace: &Workspace, project: &Project, order: &Order) -> Result<Vec<(Vec<String>, Vec<String>)>> {
+pub(super) fn invocations(workspace: &Workspace, project: &Project, order: &Order) -> Result<Vec<Invocation>> {
     let everything = vec![(Vec::new(), Vec::new())];
     let Some(paths) = order.files() else { return Ok(everything) };
     let job = Job::new(order.check, "list targets", ["cargo", "metadata", "--no-deps", "--format-version=1"]);
@@ -201,9 +264,12 @@ fn invocations(workspace: &Workspace, project: &Project, order: &Order) -> Resul
         let filters = if is_narrow { [vec!["--exact".to_owned()], names].concat() } else { Vec::new() };
         invocations.push((flags.into_iter().collect(), filters));
     }
-    let picks_targets = project.args.iter().any(|word| matches!(word.as_str(), "--all-targets" | "--lib" | "--tests"));
-    if !documented.is_empty() && !picks_targets {
+    if !documented.is_empty() && !picks_targets(project) {
         invocations.push((vec!["--doc".to_owned()], documented));
     }
     Ok(invocations)
+}
+
+pub(super) fn picks_targets(project: &Project) -> bool {
+    project.args.iter().any(|word| matches!(word.as_str(), "--all-targets" | "--lib" | "--tests"))
 }

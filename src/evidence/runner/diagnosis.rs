@@ -82,6 +82,9 @@ pub fn unbuildable(mut cause: RootCause) -> Failure {
 /// The first error in what a compiler, a linter or any other command printed while running in `folder`.
 pub fn of_output(workspace: &Workspace, folder: &str, output: &str) -> RootCause {
     let output = COLOUR.replace_all(output, "");
+    if let Some(cause) = of_traceback(workspace, folder, &output) {
+        return cause;
+    }
     let lines: Vec<&str> = output.lines().filter(|line| !line.trim().is_empty()).collect();
     let is_error = |line: &&str| !line.trim_start().to_lowercase().starts_with("warning") && COMPLAINT.is_match(line);
     let first = lines.iter().position(is_error).unwrap_or(lines.len().saturating_sub(3));
@@ -89,6 +92,15 @@ pub fn of_output(workspace: &Workspace, folder: &str, output: &str) -> RootCause
     let place = place_in(workspace, folder, &from_there).or_else(|| place_in(workspace, folder, &output));
     let message = if from_there.is_empty() { "it printed nothing" } else { &from_there };
     failure(&message.replace(&format!("{}/", workspace.inside("")), ""), place).cause
+}
+
+/// Python prints the error under its calls, and the first of a chain is the cause of the others.
+fn of_traceback(workspace: &Workspace, folder: &str, output: &str) -> Option<RootCause> {
+    let (before, traceback) = output.split_once("Traceback (most recent call last):\n")?;
+    let calls: Vec<&str> = traceback.lines().take_while(|line| line.starts_with(' ')).collect();
+    let error = traceback.lines().skip(calls.len()).take_while(|line| !line.is_empty()).collect::<Vec<_>>().join("\n");
+    let place = calls.iter().rev().find_map(|line| place_in(workspace, folder, line));
+    (!error.is_empty() && !before.lines().any(|line| COMPLAINT.is_match(line))).then(|| failure(&error, place).cause)
 }
 
 /// The first `file:line` in `text` that is one of the tree's own files.

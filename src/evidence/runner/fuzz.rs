@@ -1,6 +1,6 @@
 //! Real reports of each runner, whole and damaged. The code under test can write anything into them.
 
-use super::{go, javascript_reports, junit_report, libtest, pytest};
+use super::{go, javascript, junit_report, libtest, python};
 use crate::change::Change;
 use crate::checks::Context;
 use crate::compare::Comparison;
@@ -11,7 +11,8 @@ use crate::evidence::trees::workspace::Workspace;
 use crate::fuzz;
 use crate::model::results::{Outcome, SuiteRun};
 
-const REPORTS: [&str; 6] = ["cargo.txt", "go.jsonl", "jest.json", "junit.xml", "node.jsonl", "pytest.jsonl"];
+const REPORTS: [&str; 9] =
+    ["ava.tap", "bun.xml", "cargo.txt", "go.jsonl", "jest.json", "junit.xml", "node.jsonl", "pytest.jsonl", "tap.tap"];
 
 fn read(workspace: &Workspace, name: &str, text: &str) -> SuiteRun {
     let project = |kind| Project::new("", kind);
@@ -20,10 +21,25 @@ fn read(workspace: &Workspace, name: &str, text: &str) -> SuiteRun {
         "cargo.txt" => drop(libtest::Reader::new(workspace, &project(RunnerKind::Cargo)).read(text, &mut run)),
         "go.jsonl" => run = go::read(workspace, &project(RunnerKind::Go), text, text),
         "junit.xml" => run = junit_report::read(text.as_bytes(), &["test_a.py".to_owned()]).unwrap_or_default(),
-        "pytest.jsonl" => run = pytest::read(workspace, &project(RunnerKind::Pytest), text).1,
+        "pytest.jsonl" => run = python::reports::read(workspace, &project(RunnerKind::Pytest), text).1,
         _ => {
-            let kind = if name == "jest.json" { RunnerKind::Jest } else { RunnerKind::Node };
-            run = javascript_reports::read(workspace, &project(kind), text, text).unwrap_or_default();
+            let runner = match name {
+                "ava.tap" => &javascript::ava::AVA,
+                "bun.xml" => &javascript::bun::BUN,
+                "jest.json" => &javascript::jest::JEST,
+                "node.jsonl" => &javascript::node::NODE,
+                _ => &javascript::tap::TAP,
+            };
+            let project = project(runner.kind);
+            let output = javascript::Output {
+                workspace,
+                project: &project,
+                report: text,
+                stdout: text,
+                stderr: text,
+                files: None,
+            };
+            run = (runner.read)(&output).unwrap_or_default();
         }
     }
     run.make_ids_unique();

@@ -8,18 +8,20 @@ use regex::Regex;
 use serde::Deserialize;
 
 use super::diagnosis::{self, pattern};
-use super::{Order, Runner, Selection, unreported};
+use super::{Order, Runner, unreported};
 use crate::change::path::{file_name, folder, is_within, join};
 use crate::config::run::RunnerKind;
 use crate::error::Result;
 use crate::evidence::machine::builds::Build;
 use crate::evidence::machine::cache;
 use crate::evidence::plan::project::Project;
+use crate::evidence::plan::recipe::{self, Call, Recipe};
 use crate::evidence::sandbox::{Exit, Job, shell_line};
 use crate::evidence::session::Session;
 use crate::evidence::trees::files;
 use crate::evidence::trees::layout::Layout;
 use crate::evidence::trees::workspace::Workspace;
+use crate::facts::Language;
 use crate::model::Check;
 use crate::model::results::{Broken, Ending, Outcome, SuiteRun, TestResult};
 
@@ -33,13 +35,30 @@ static LOGGED: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^\s+\w\S*\.go:\d
 
 pub struct Go;
 
-pub fn detect(layout: &Layout<'_>) -> Vec<Project> {
-    let modules = layout.paths().filter(|path| file_name(path) == "go.mod").map(folder);
-    let tested = modules.filter(|root| layout.paths_in(root).any(|path| path.ends_with("_test.go")));
-    tested.map(|root| Project::new(root, RunnerKind::Go)).collect()
-}
-
 impl Runner for Go {
+    fn kind(&self) -> RunnerKind {
+        RunnerKind::Go
+    }
+
+    fn language(&self) -> Option<Language> {
+        Some(Language::Go)
+    }
+
+    fn detect(&self, layout: &Layout<'_>, recipe: &Recipe) -> Vec<Project> {
+        let modules = layout.paths().filter(|path| file_name(path) == "go.mod").map(folder);
+        let tested = modules.filter(|root| layout.paths_in(root).any(|path| path.ends_with("_test.go")));
+        let project_at = |root: &str| {
+            let calls = recipe.calls(|call| call.folder == root && self.is_started_by(call));
+            let args = recipe::agreed_arguments(&calls, |call| call.options(&["-short"], &["-tags"]));
+            Project { args, env: recipe::shared_variables(&calls), ..Project::new(root, RunnerKind::Go) }
+        };
+        tested.map(project_at).collect()
+    }
+
+    fn is_started_by(&self, call: &Call) -> bool {
+        call.after(USUAL).is_some() || call.after(&["gotestsum"]).is_some()
+    }
+
     fn run(&self, workspace: &Workspace, project: &Project, order: &Order) -> Result<SuiteRun> {
         let packages: BTreeSet<String> = match order.files() {
             None => ["./...".to_owned()].into(),
@@ -55,8 +74,8 @@ impl Runner for Go {
             .args(project.args.iter().filter(|word| *word != "-failfast"))
             .args(["-json", "-count=1"])
             .args(workspace.policy().serial.then_some(["-p=1", "-parallel=1"]).into_iter().flatten());
-        if let Selection::Tests(tests) = &order.selection {
-            let names: BTreeSet<&str> = tests.iter().map(|test| test.name.as_str()).collect();
+        if let Some(tests) = order.names() {
+            let names: BTreeSet<String> = tests.iter().map(|(_, name)| regex::escape(name)).collect();
             job = job.args([format!("-run=^({})$", Vec::from_iter(names).join("|"))]);
         }
         let canary = order.canary.as_ref().and_then(|name| Some((name, canary(workspace, project, order, name)?)));

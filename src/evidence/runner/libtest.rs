@@ -40,17 +40,27 @@ pub fn full_name(test: &TestResult) -> &str {
     test.id.rsplit(' ').next().unwrap_or_default()
 }
 
+/// An id ends with `#NAME@VERSION`, or with `/NAME#VERSION` where the folder has the package's name.
+fn package_name(id: &str) -> String {
+    let (folder, fragment) = id.rsplit_once('#').unwrap_or((id, ""));
+    fragment.split_once('@').map_or(file_name(folder), |(name, _)| name).to_owned()
+}
+
 pub struct Reader<'a> {
     workspace: &'a Workspace,
     project: &'a Project,
     /// Crate roots, by the file name of their test program.
     roots: HashMap<String, String>,
+    /// Crate roots, by their package, their name and their kind, as nextest knows them.
+    targets: HashMap<[String; 3], String>,
     with_harness: HashSet<String>,
+    has_doctests: bool,
 }
 
 impl<'a> Reader<'a> {
     pub fn new(workspace: &'a Workspace, project: &'a Project) -> Self {
-        Self { workspace, project, roots: HashMap::new(), with_harness: HashSet::new() }
+        let (roots, targets, with_harness) = Default::default();
+        Self { workspace, project, roots, targets, with_harness, has_doctests: false }
     }
 
     pub fn has_run(&self, root: &str) -> bool {
@@ -78,11 +88,48 @@ impl<'a> Reader<'a> {
         !programs.is_empty() || !run.broken.is_empty()
     }
 
+    /// Whether a library that was built for its tests may have doctests.
+    pub fn has_doctests(&self) -> bool {
+        self.has_doctests
+    }
+
+    /// Reads cargo's messages, and nextest's events after them.
+    pub fn read_nextest(&mut self, output: &str, run: &mut SuiteRun) {
+        let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+        // A test's name has its package and program, and only the program's own event has the kind.
+        let (mut programs, mut seen) = (HashMap::new(), HashSet::new());
+        for message in output.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok()) {
+            if let Some(program) = message.get("nextest") {
+                let key = ["crate", "test_binary", "kind"].map(|field| text(&program[field]));
+                programs.extend(self.targets.get(&key).map(|root| (format!("{}::{}", key[0], key[1]), root.clone())));
+            }
+            self.read_message(&message, run);
+            let name = text(&message["name"]);
+            let Some((program, name)) = name.split_once('$') else { continue };
+            let root = programs.get(program).cloned().unwrap_or_default();
+            let outcome = match message["event"].as_str() {
+                Some("ok") => Outcome::Passed,
+                Some("ignored") => Outcome::Skipped(String::new()),
+                Some("failed") => Outcome::Failed(self.failure_in(&text(&message["stdout"]))),
+                _ => continue,
+            };
+            let result = self.result(&root, name, outcome);
+            run.tests.extend(seen.insert(result.id.clone()).then_some(result));
+            self.with_harness.insert(root);
+        }
+        run.tests.sort_by(|a, b| a.id.cmp(&b.id));
+    }
+
     fn read_message(&mut self, message: &Value, run: &mut SuiteRun) {
         let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
         let root = self.workspace.relative("", &text(&message["target"]["src_path"]));
         if let (Some(program), Some(root)) = (message["executable"].as_str(), &root) {
             self.roots.insert(file_name(program).to_owned(), root.clone());
+            let (target, kind) = (&message["target"], text(&message["target"]["kind"][0]));
+            let kind = if kind.ends_with("lib") { "lib".to_owned() } else { kind };
+            self.targets
+                .insert([package_name(&text(&message["package_id"])), text(&target["name"]), kind], root.clone());
+            self.has_doctests |= target["doctest"] == true;
         }
         let error = &message["message"];
         let mut spans = error["spans"].as_array().into_iter().flatten();
@@ -163,6 +210,10 @@ impl<'a> Reader<'a> {
     fn failure(&self, name: &str, details: &str) -> Failure {
         let output = details.split_once(&format!("---- {name} stdout ----\n")).map_or("", |(_, rest)| rest);
         let output = ["\n---- ", "\nfailures:\n"].iter().fold(output, |it, end| it.split(end).next().unwrap_or(it));
+        self.failure_in(output)
+    }
+
+    fn failure_in(&self, output: &str) -> Failure {
         if let Some(panic) = PANIC.captures(output) {
             let said = output[panic.get_match().end()..].split("\nnote: run with").next().unwrap_or_default();
             return diagnosis::failure(said, diagnosis::place_in(self.workspace, &self.project.root, &panic[1]));

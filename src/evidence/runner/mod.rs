@@ -6,32 +6,51 @@ mod events;
 #[cfg(test)]
 mod fuzz;
 pub mod go;
+mod gradle;
 pub mod javascript;
-mod javascript_reports;
 mod junit;
 pub mod junit_report;
+mod jvm;
 mod libtest;
-mod node_packages;
-pub mod pytest;
-mod python_packages;
-mod scripts;
+mod maven;
+mod nextest;
+pub mod python;
 mod values;
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::machine::builds::Build;
 use super::plan::project::Project;
+use super::plan::recipe::{Call, Recipe};
 use super::sandbox::{Exit, Finished, Job};
 use super::session::Session;
 use super::trees::layout::Layout;
 use super::trees::workspace::Workspace;
 use crate::config::run::RunnerKind;
 use crate::error::Result;
-use crate::model::Check;
+use crate::facts::Language;
 use crate::model::results::{Broken, Ending, SuiteRun, TestResult};
+use crate::model::{Check, TestId};
 
-pub static DETECTORS: &[fn(&Layout<'_>) -> Vec<Project>] =
-    &[pytest::detect, cargo::detect, scripts::detect, go::detect, junit::detect];
+pub static RUNNERS: &[&dyn Runner] = &[
+    &python::pytest::Pytest,
+    &python::unittest::UNITTEST,
+    &python::unittest::DJANGO,
+    &cargo::Cargo,
+    &nextest::Nextest,
+    &javascript::jest::JEST,
+    &javascript::vitest::VITEST,
+    &javascript::mocha::MOCHA,
+    &javascript::node::NODE,
+    &javascript::bun::BUN,
+    &javascript::ava::AVA,
+    &javascript::tap::TAP,
+    &go::Go,
+    &maven::Maven,
+    &gradle::Gradle,
+    &junit::Junit,
+];
 
 /// Which tests to run. A runner may run more than it is asked to, but never fewer.
 #[derive(Debug, Clone, Default)]
@@ -45,6 +64,8 @@ pub enum Selection {
     Added(Vec<String>),
     /// These, from an earlier run on any tree.
     Tests(Vec<TestResult>),
+    /// These tests of the source, each with all its rows.
+    Written(Vec<TestId>),
 }
 
 #[derive(Debug, Clone)]
@@ -72,6 +93,12 @@ impl Order {
         Self { canary: Some(name), near: near.to_vec(), ..self }
     }
 
+    /// The same order for all tests of the selected files.
+    pub fn for_whole_files(&self) -> Self {
+        let files = self.files().map(|files| Selection::Files(files.into_iter().map(str::to_owned).collect()));
+        Self { selection: files.unwrap_or_default(), ..self.clone() }
+    }
+
     /// The job that starts the project's runner for this order.
     fn job(&self, project: &Project, usual: &[&str]) -> Job {
         Job { timeout: self.timeout, ..project.job(self.check, usual) }
@@ -83,14 +110,43 @@ impl Order {
             Selection::All => return None,
             Selection::Files(files) | Selection::Added(files) => files.iter().map(String::as_str).collect(),
             Selection::Tests(tests) => tests.iter().map(|test| test.path.as_str()).collect(),
+            Selection::Written(tests) => tests.iter().map(|test| test.path.as_str()).collect(),
         };
         files.sort_unstable();
         files.dedup();
         Some(files)
     }
+
+    /// The file and the name in the source of each selected test. `None` where whole files are selected.
+    fn names(&self) -> Option<BTreeSet<(&str, &str)>> {
+        match &self.selection {
+            Selection::Tests(tests) => Some(tests.iter().map(|it| (it.path.as_str(), it.name.as_str())).collect()),
+            Selection::Written(tests) => Some(tests.iter().map(|it| (it.path.as_str(), it.name.as_str())).collect()),
+            _ => None,
+        }
+    }
 }
 
-pub trait Runner {
+pub trait Runner: Sync {
+    fn kind(&self) -> RunnerKind;
+
+    /// `None` for a command that could be testing anything.
+    fn language(&self) -> Option<Language>;
+
+    /// Its projects. Where several runners compete for the same files, the first of them detects for all.
+    fn detect(&self, _layout: &Layout<'_>, _recipe: &Recipe) -> Vec<Project> {
+        Vec::new()
+    }
+
+    /// Whether a command of the repository's CI starts it.
+    fn is_started_by(&self, _call: &Call) -> bool {
+        false
+    }
+
+    fn as_javascript(&self) -> Option<&javascript::JavaScript> {
+        None
+    }
+
     /// It can be called again on the same workspace, so it removes its canary.
     fn run(&self, workspace: &Workspace, project: &Project, order: &Order) -> Result<SuiteRun>;
 
@@ -117,13 +173,7 @@ pub trait Runner {
 }
 
 pub fn of(kind: RunnerKind) -> &'static dyn Runner {
-    match kind {
-        RunnerKind::Pytest => &pytest::Pytest,
-        RunnerKind::Cargo => &cargo::Cargo,
-        RunnerKind::Jest | RunnerKind::Vitest | RunnerKind::Node | RunnerKind::Mocha => &javascript::JavaScript,
-        RunnerKind::Go => &go::Go,
-        RunnerKind::Junit => &junit::Junit,
-    }
+    RUNNERS.iter().copied().find(|runner| runner.kind() == kind).unwrap_or(&junit::Junit)
 }
 
 /// What to make of a runner that ended without a report.
@@ -146,21 +196,52 @@ fn unreported(workspace: &Workspace, project: &Project, finished: &Finished) -> 
     SuiteRun { ending, ..SuiteRun::default() }
 }
 
-/// Runs the project's build command, if it has one, and then its tests.
+/// Builds what the project needs, unless that is done and its sources are unchanged. Gives a build that failed.
+pub fn build(workspace: &Workspace, project: &Project, check: Check) -> Result<Option<Finished>> {
+    let others = project.prerequisites.iter().map(|it| (&it.folder, &it.script, Some(project.root.as_str())));
+    for (folder, script, unaffected_by) in others.chain(project.build.iter().map(|it| (&project.root, it, None))) {
+        if workspace.builds().is_fresh(folder, script) {
+            continue;
+        }
+        let label = if *folder == project.root { "build".to_owned() } else { format!("build {folder}") };
+        let finished = workspace.run(&Job::shell(check, label, script).folder(folder).merge_output())?;
+        if !finished.succeeded() {
+            return Ok(Some(finished));
+        }
+        workspace.builds().note(folder, script, unaffected_by);
+    }
+    Ok(None)
+}
+
+/// Runs the project's builds, if it has any, and then its tests.
 pub fn run(workspace: &Workspace, project: &Project, order: &Order) -> Result<SuiteRun> {
-    let started = std::time::Instant::now();
+    let (started, cpu_before) = (std::time::Instant::now(), workspace.cpu_seconds());
     if !workspace.has(&project.root) {
         return Ok(SuiteRun::default());
     }
-    if let Some(script) = &project.build {
-        let job = Job::shell(order.check, "build", script).folder(&project.root).merge_output();
-        let finished = workspace.run(&job)?;
-        if !finished.succeeded() {
-            return Ok(unreported(workspace, project, &finished));
-        }
+    if let Some(failed) = build(workspace, project, order.check)? {
+        return Ok(unreported(workspace, project, &failed));
     }
     let mut run = of(project.runner).run(workspace, project, order)?;
     run.make_ids_unique();
-    run.millis = started.elapsed().as_millis() as u64;
+    (run.millis, run.cpu_seconds) = (started.elapsed().as_millis() as u64, workspace.cpu_seconds() - cpu_before);
     Ok(run)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_runner_that_a_policy_can_name_is_registered() {
+        let schema = serde_json::json!(schemars::schema_for!(RunnerKind));
+        let choices = schema["oneOf"].as_array().unwrap().iter();
+        let names = choices.flat_map(|it| it["enum"].as_array().cloned().unwrap_or_else(|| vec![it["const"].clone()]));
+        let kinds: Vec<(RunnerKind, _)> =
+            names.map(|name| (serde_json::from_value(name.clone()).unwrap(), name)).collect();
+        assert_eq!(kinds.len(), RUNNERS.len());
+        for (kind, name) in kinds {
+            assert_eq!((of(kind).kind(), name), (kind, kind.name().into()));
+        }
+    }
 }

@@ -2,7 +2,7 @@
 
 mod bubblewrap;
 mod output;
-mod usage;
+pub mod usage;
 pub mod warden;
 mod watch;
 
@@ -38,6 +38,8 @@ pub struct Job {
     pub is_unlisted: bool,
     /// Files of the gate's own to show read-only, each at its own path.
     pub shown: Vec<PathBuf>,
+    /// How many steps it will count, for a progress bar.
+    pub steps: Option<usize>,
 }
 
 impl Job {
@@ -53,6 +55,7 @@ impl Job {
             needs_services: false,
             is_unlisted: false,
             shown: Vec::new(),
+            steps: None,
         }
     }
 
@@ -135,6 +138,8 @@ pub struct Finished {
     pub stdout: String,
     pub stderr: String,
     pub elapsed: Duration,
+    /// Of all its processes, when they were last looked at.
+    pub cpu_seconds: f64,
 }
 
 impl Finished {

@@ -20,6 +20,8 @@ struct Process {
     parent: u32,
     threads: u64,
     resident_pages: u64,
+    /// With those of the children that it has waited for.
+    ticks: u64,
 }
 
 impl Family {
@@ -56,6 +58,11 @@ impl Family {
         self.members.values().map(|process| process.threads).sum()
     }
 
+    pub fn cpu_seconds(&self) -> f64 {
+        self.members.values().map(|process| process.ticks).sum::<u64>() as f64
+            / rustix::param::clock_ticks_per_second() as f64
+    }
+
     /// Forked workers share pages, so an excess is confirmed with the slower, proportional measure.
     pub fn memory_exceeds(&self, bytes: u64) -> bool {
         let resident = |process: &Process| process.resident_pages * page_size();
@@ -70,7 +77,8 @@ fn read_process(id: u32) -> Option<Process> {
     // The fields follow the program's name, which can hold anything.
     let fields: Vec<&str> = stat.rsplit_once(')')?.1.split_ascii_whitespace().take(22).collect();
     let number = |index: usize| fields.get(index)?.parse::<u64>().ok();
-    Some(Process { parent: u32::try_from(number(1)?).ok()?, threads: number(17)?, resident_pages: number(21)? })
+    let ticks = (11..=14).filter_map(number).sum();
+    Some(Process { ticks, parent: u32::try_from(number(1)?).ok()?, threads: number(17)?, resident_pages: number(21)? })
 }
 
 fn proportional_bytes(id: u32) -> Option<u64> {

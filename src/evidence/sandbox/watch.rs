@@ -52,7 +52,7 @@ impl Watch<'_> {
         let mut family = Family::of(child.id());
         let mut disk = DiskMeter::new(self.folder, bytes(self.caps.disk_mb));
         let printed_too_much = || stdout.size() + stderr.size() > most_output;
-        let mut nap = Duration::from_micros(200);
+        let (mut nap, mut cpu_seconds) = (Duration::from_micros(200), 0.0_f64);
         let exit = loop {
             if pipes.recv_timeout(TICK) == Err(RecvTimeoutError::Disconnected) {
                 std::thread::sleep(nap);
@@ -64,6 +64,7 @@ impl Watch<'_> {
                 Err(error) => break Err(error),
             }
             family.refresh();
+            cpu_seconds = cpu_seconds.max(family.cpu_seconds());
             let passed = [
                 (Cap::Time, started.elapsed() > self.timeout || (self.must_stop)()),
                 (Cap::Output, printed_too_much()),
@@ -79,7 +80,7 @@ impl Watch<'_> {
         end(&mut child, &mut family);
         let _ = pipes.recv_timeout(DRAIN);
         let exit = if printed_too_much() { Exit::Stopped(Cap::Output) } else { exit? };
-        Ok(Finished { exit, stdout: stdout.into_text(), stderr: stderr.into_text(), elapsed })
+        Ok(Finished { exit, stdout: stdout.into_text(), stderr: stderr.into_text(), elapsed, cpu_seconds })
     }
 }
 

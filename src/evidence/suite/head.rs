@@ -1,8 +1,9 @@
 //! The `tests` check: runs the head's suite, and whatever else it takes to read the result.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 
+use super::doubts::{self, Doubts};
 use super::{Bench, Suite, silenced};
 use crate::change::path::{is_within, stem};
 use crate::change::{Role, Side};
@@ -39,10 +40,19 @@ pub fn gather(suite: &Suite<'_, '_>) -> Result<SuiteEvidence> {
 
 fn compare(suite: &Suite<'_, '_>, head: SuiteRun) -> Result<SuiteEvidence> {
     let context = suite.session.context;
-    let base = match head.ending {
-        Ending::Unable(_) => None,
-        _ if needs_base(suite, &head)? => Some(suite.base(Check::Tests)?),
-        _ => suite.known_base()?,
+    let (mut part, mut compared_files) = (None, None);
+    let base = match (&head.ending, suite.known_base()?) {
+        (Ending::Unable(_), _) => None,
+        (_, Some(known)) => Some(known),
+        _ => match doubts::about(suite, &head)? {
+            Doubts::None => None,
+            Doubts::InFiles(files) => {
+                let run = suite.part_of_base(doubts::selection(suite, &head, &files))?;
+                compared_files = Some(files);
+                Some(&*part.insert(run))
+            }
+            Doubts::Anywhere => Some(suite.base(Check::Tests)?),
+        },
     };
     let is_manifest = |path: &String| matches!(context.change.role_of(path), Role::Config | Role::Dependencies);
     let (project, caps) = (suite.project, suite.session.host()?.caps);
@@ -70,7 +80,9 @@ fn compare(suite: &Suite<'_, '_>, head: SuiteRun) -> Result<SuiteEvidence> {
     // A panic ends a Go package's run, and the tests after it are not silenced but unreached.
     let is_cut_short = suite.project.runner == RunnerKind::Go && evidence.head.failed().next().is_some();
     if let Some(base) = base.filter(|_| evidence.head.ending == Ending::Complete && !is_cut_short) {
-        evidence.silenced = silenced::find(suite, base, &evidence.head)?;
+        let mut head = evidence.head.clone();
+        head.tests.retain(|test| compared_files.as_ref().is_none_or(|files| files.contains(&test.path)));
+        evidence.silenced = silenced::find(suite, base, &head)?;
     }
     if !evidence.silenced.is_empty() {
         let mut layout = splice::splice(context.change, suite.session.head()?, suite.session.base()?)?;
@@ -114,33 +126,6 @@ fn reword_failures(suite: &Suite<'_, '_>, evidence: &mut SuiteEvidence) -> Resul
         }
     }
     Ok(())
-}
-
-/// The base has nothing to add when the settings are the same, and every test in the source ran and passed.
-fn needs_base(suite: &Suite<'_, '_>, head: &SuiteRun) -> Result<bool> {
-    let context = suite.session.context;
-    let is_clean = head.is_whole() && !head.tests.is_empty() && head.tests.iter().all(TestResult::passed);
-    let changes_settings = suite.changed.iter().any(|path| context.change.role_of(path) == Role::Config);
-    // Rust's tests can be in any file, and a command's results cannot always be traced to the source.
-    if !is_clean || changes_settings || matches!(suite.project.runner, RunnerKind::Cargo | RunnerKind::Junit) {
-        return Ok(true);
-    }
-    let mut by_file = HashMap::<&str, Vec<&TestResult>>::new();
-    head.tests.iter().for_each(|test| by_file.entry(&test.path).or_default().push(test));
-    let projects = suite.session.projects()?;
-    let is_ours = |path: &&str| {
-        context.change.role_of(path) == Role::Test
-            && crate::facts::Language::of(path) == suite.project.language()
-            && crate::evidence::plan::project::owner(projects, path)
-                .is_some_and(|owner| owner.root == suite.project.root)
-    };
-    Ok(suite.session.head()?.paths_in(&suite.project.root).filter(is_ours).any(|path| {
-        let results = by_file.get(path).map_or(&[][..], Vec::as_slice);
-        let written = context.comparison.tests_in(Side::New, path);
-        // Tests that reading does not know were made by a wrapper or a loop, which could have left some out.
-        written.iter().any(|test| !results.iter().any(|it| it.is(test)))
-            || results.iter().any(|it| !written.iter().any(|test| it.is(test)))
-    }))
 }
 
 /// A test is flaky if it both passes and fails under the same conditions. One that passes alone and fails among the
@@ -202,7 +187,7 @@ fn supplied(suite: &Suite<'_, '_>, file: &Path) -> Result<SuiteEvidence> {
     if head.tests.is_empty() {
         return Err(Error::new(format!("{} holds no test of {}", file.display(), suite.project.name()), remedy));
     }
-    if needs_base(suite, &head)? || suite.known_base()?.is_some() {
+    if doubts::about(suite, &head)? != Doubts::None || suite.known_base()?.is_some() {
         adopt_ids(&mut head, suite.base(Check::Tests)?);
     }
     head.make_ids_unique();

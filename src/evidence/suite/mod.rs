@@ -1,12 +1,13 @@
 //! One project's tests, on whichever tree a check needs them.
 
+mod doubts;
 pub mod head;
 mod silenced;
 
 use std::cell::OnceCell;
 use std::collections::HashSet;
 
-use super::machine::cache;
+use super::machine::{cache, prebuilt};
 use super::plan::project::{self, Project};
 use super::runner::{self, Order, Selection};
 use super::session::Session;
@@ -36,7 +37,13 @@ pub struct Bench {
 
 impl Bench {
     pub fn run(&self, order: &Order) -> Result<SuiteRun> {
-        runner::run(&self.workspace, &self.project, order)
+        let run = runner::run(&self.workspace, &self.project, order)?;
+        let Selection::Written(tests) = &order.selection else { return Ok(run) };
+        // A runner may know a test by another name than its source has.
+        if run.is_whole() && !tests.iter().all(|test| run.tests.iter().any(|result| result.is(test))) {
+            return runner::run(&self.workspace, &self.project, &order.for_whole_files());
+        }
+        Ok(run)
     }
 
     pub fn read(&self, path: &str) -> Option<String> {
@@ -107,12 +114,11 @@ impl<'s, 'a> Suite<'s, 'a> {
         self.session.warm(&workspace, layout, self.project)?;
         let is_detected = self.session.context.policy.run.project.is_empty();
         let is_same = |other: &Project| other.root == self.project.root && other.language() == self.project.language();
-        let own = is_detected
-            .then(|| {
-                project::detect(layout).into_iter().filter(is_same).min_by_key(|it| it.runner != self.project.runner)
-            })
-            .flatten();
-        Ok(Bench { workspace, project: own.unwrap_or_else(|| self.project.clone()) })
+        let detected = if is_detected { project::detect(layout, self.session.recipe()?) } else { Vec::new() };
+        let own = detected.into_iter().filter(is_same).min_by_key(|it| it.runner != self.project.runner);
+        let project = own.unwrap_or_else(|| self.project.clone());
+        prebuilt::share(self.session, &workspace, layout, &project)?;
+        Ok(Bench { workspace, project })
     }
 
     /// Fails if the head's tests would not run with what the head asks for.
@@ -156,6 +162,20 @@ impl<'s, 'a> Suite<'s, 'a> {
             self.session.cache().store("results", &key, &run);
         }
         Ok(self.base.get_or_init(|| run))
+    }
+
+    /// The base's results for a part of the suite.
+    fn part_of_base(&self, selection: Selection) -> Result<SuiteRun> {
+        let order = Order::new(Check::Tests, selection);
+        let key = self.cache_key()?.map(|key| cache::key(&[&key, &order.files().unwrap_or_default().join("\0")]));
+        if let Some(run) = key.as_ref().and_then(|key| self.session.cache().load("results", key)) {
+            return Ok(run);
+        }
+        let run = self.bench("base", self.session.base()?)?.run_steadily(&order, &|_| None)?;
+        key.iter()
+            .filter(|_| run.is_whole() && run.failed().next().is_none())
+            .for_each(|key| self.session.cache().store("results", key, &run));
+        Ok(run)
     }
 
     /// The base's results for `tests`, and perhaps for more.

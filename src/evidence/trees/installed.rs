@@ -14,8 +14,13 @@ const VIRTUALENVS: &[&str] = &[".venv", "venv", "env", ".env", ".virtualenv"];
 const PYTHON_MANIFESTS: &[&str] = &["pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "pytest.ini"];
 /// Written by builds and needed by tests. Other ignored files can be secrets, and stay out.
 const GENERATED: &[&str] = &["_version.py", "version.py", "__version__.py", "_version_meson.py", "Cargo.lock"];
-/// Where the real `node_modules` is mounted, inside a writable one made of links to it.
-pub const REAL_MODULES: &str = ".installed/node_modules";
+/// What Yarn writes for Plug'n'Play: files to copy, and folders to mount.
+const RESOLUTIONS: &[&str] = &[".pnp.cjs", ".pnp.loader.mjs", ".pnp.data.json", ".yarn/install-state.gz"];
+const ARCHIVES: &[&str] = &[".yarn/cache", ".yarn/unplugged"];
+/// Tools write these into `node_modules`.
+const CACHES: &[&str] = &[".cache", ".vite", ".vite-temp", ".vitest", ".tmp", ".installed"];
+/// Without a sandbox, the link to the real `node_modules`, inside a writable one made of links through it.
+const REAL_MODULES: &str = ".installed/node_modules";
 
 #[derive(Debug, Clone, Default)]
 pub struct Installed {
@@ -24,6 +29,8 @@ pub struct Installed {
     /// By the folder of the project that each serves; the path is from the root.
     pub virtualenvs: BTreeMap<String, String>,
     pub node_modules: Vec<String>,
+    /// The folders in which Yarn keeps packages for Plug'n'Play.
+    archives: Vec<String>,
     /// Copied into each tree.
     pub generated: Vec<String>,
 }
@@ -50,16 +57,28 @@ impl Installed {
             entries.iter().map(|it| files::name(it)).filter(|it| is_generated(it)).map(|it| join(package, it)).collect()
         };
         let generated = packages.into_iter().flat_map(generated_in).chain(reuse.iter().map(|path| join("", path)));
+        let beside_lock = |names: &'static [&str]| {
+            folders_with(&["yarn.lock"]).into_iter().flat_map(move |at| names.iter().map(move |name| join(at, name)))
+        };
+        let generated = generated.chain(beside_lock(RESOLUTIONS));
         Self {
             source: source.to_owned(),
             virtualenvs: folders_with(PYTHON_MANIFESTS).into_iter().filter_map(virtualenv_of).collect(),
             node_modules: modules.filter(is_there).collect(),
+            archives: beside_lock(ARCHIVES).filter(is_there).collect(),
             generated: generated.filter(is_there).collect::<BTreeSet<_>>().into_iter().collect(),
         }
     }
 
     pub fn virtualenv_for(&self, project: &str) -> Option<&str> {
         [project].into_iter().chain(ancestors(project)).find_map(|it| self.virtualenvs.get(it)).map(String::as_str)
+    }
+
+    /// Only what parses as a version is ever given, since a link could lead anywhere.
+    pub fn node_version(&self, package: &str) -> Option<semver::Version> {
+        let folder = self.source.join(package).canonicalize().ok()?;
+        let manifest: serde_json::Value = serde_json::from_str(&files::read(&folder, "package.json")?).ok()?;
+        manifest["version"].as_str()?.parse().ok()
     }
 
     /// Furnishes a tree, and gives the paths in it at which folders of the source must be mounted.
@@ -71,12 +90,16 @@ impl Installed {
                 files::copy(&self.source.join(path), &target, &|_| true)?;
             }
         }
-        for path in self.virtualenvs.values().filter(|path| !layout.occupies(path)) {
+        for path in self.virtualenvs.values().chain(&self.archives).filter(|path| !layout.occupies(path)) {
             mounts.push((path.clone(), self.source.join(path)));
         }
         for path in self.node_modules.iter().filter(|path| !layout.occupies(path)) {
             let target = files::beneath(root, path)?;
-            if target.symlink_metadata().is_err() {
+            if target.symlink_metadata().is_ok() {
+                continue;
+            } else if can_mount {
+                mounts.extend(mount_modules(&self.source.join(path), &target, path)?);
+            } else {
                 link_modules(&self.source.join(path), &target)?;
                 mounts.push((join(path, REAL_MODULES), self.source.join(path)));
             }
@@ -100,8 +123,22 @@ fn is_generated(name: &str) -> bool {
     GENERATED.contains(&name) || is_extension(name) || extension(name) == "egg-info"
 }
 
-/// Tools write caches into `node_modules`, so it must be writable. A workspace's relative links are made
-/// anew, which points them into the temporary tree.
+/// `node_modules` must be writable, and tools tell a package by its real path. So each entry is mounted by itself. A
+/// workspace's relative links then lead into the temporary tree.
+fn mount_modules(from: &Path, to: &Path, path: &str) -> io::Result<Vec<(String, PathBuf)>> {
+    fs::create_dir_all(to)?;
+    let mut mounts = Vec::new();
+    for entry in files::list(from) {
+        match (files::name(&entry), fs::read_link(&entry)) {
+            (name, _) if name.is_empty() || CACHES.contains(&name) => {}
+            (name, Ok(target)) => symlink(target, to.join(name))?,
+            (name, Err(_)) => mounts.push((join(path, name), entry.clone())),
+        }
+    }
+    Ok(mounts)
+}
+
+/// Where nothing can be mounted. A workspace's relative links are made anew, which points them into the temporary tree.
 fn link_modules(from: &Path, to: &Path) -> io::Result<()> {
     let mut pending = vec![PathBuf::new()];
     while let Some(group) = pending.pop() {
@@ -110,7 +147,7 @@ fn link_modules(from: &Path, to: &Path) -> io::Result<()> {
         for entry in files::list(&from.join(&group)) {
             let name = files::name(&entry);
             let relative = group.join(name);
-            if matches!(name, "" | ".cache" | ".vite" | ".vite-temp" | ".vitest" | ".tmp" | ".installed") {
+            if name.is_empty() || CACHES.contains(&name) {
                 continue;
             } else if let Ok(target) = fs::read_link(&entry) {
                 symlink(target, to.join(relative))?;

@@ -114,8 +114,12 @@ impl<'r> Layout<'r> {
     }
 
     pub fn fingerprint(&self) -> String {
+        self.fingerprint_of(|_| true)
+    }
+
+    pub fn fingerprint_of(&self, counts: impl Fn(&str) -> bool) -> String {
         let mut hash = Sha256::new();
-        for (path, (id, mode)) in &self.files {
+        for (path, (id, mode)) in self.files.iter().filter(|(path, _)| counts(path)) {
             hash.update(format!("{mode} {id} {path}\0"));
         }
         hex::encode(hash.finalize())

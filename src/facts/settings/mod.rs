@@ -7,12 +7,12 @@ pub mod dbt;
 mod documents;
 pub mod filters;
 pub mod matrix;
-mod shell;
+pub mod shell;
 
 use super::syntax::{Kind, Node};
 use crate::change::path::file_name;
 use documents::Entry;
-pub use documents::{syntax_error, yaml};
+pub use documents::{of_ini, scalar, syntax_error, yaml};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Effect {

@@ -7,6 +7,7 @@
 mod checkout;
 mod commands;
 mod judge;
+pub mod observe;
 mod rerun;
 mod reuse;
 mod stopping;

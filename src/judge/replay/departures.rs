@@ -16,7 +16,7 @@ pub fn find(evidence: &ReplayEvidence, report: &Report) -> Vec<Suspicion> {
             && head.broken.len() <= evidence.old_on_new.broken.len()
             && head.failed().all(|test| evidence.old_on_new.find(test).is_some_and(|it| !it.passed()))
     };
-    let Some(head) = evidence.head.as_deref().filter(|head| has_run_as_far(head)) else {
+    let Some(head) = evidence.head.as_ref().filter(|head| has_run_as_far(head)) else {
         return Vec::new();
     };
     let is_accounted_for = |test: &TestResult| {

@@ -67,7 +67,7 @@ pub fn weigh(evidence: &ReplayEvidence, report: &mut Report) -> Result<String, S
 }
 
 fn has_only_failures(evidence: &ReplayEvidence) -> bool {
-    let Some(head) = evidence.head.as_deref() else { return false };
+    let Some(head) = evidence.head.as_ref() else { return false };
     let mut runs = [head, &evidence.old_on_new, &evidence.old_on_old].into_iter().chain(&evidence.new_on_old);
     let has_trouble = head.failed().next().is_some() || !head.is_whole();
     has_trouble && !runs.any(|run| run.tests.iter().any(TestResult::passed))
@@ -122,7 +122,7 @@ fn is_answered(finding: &Finding, row: &Broken<'_>) -> bool {
 /// Whether some test passes on the head, and fails or does not build on the old code.
 fn has_telling_test(evidence: &ReplayEvidence) -> bool {
     let Some(on_old) = &evidence.new_on_old else { return false };
-    let head = evidence.head.as_deref();
+    let head = evidence.head.as_ref();
     let passes_now = |test: &TestResult| head.and_then(|it| it.find(test)).is_none_or(TestResult::passed);
     let runs_now = |test: &TestId| head.is_none_or(|head| head.tests.iter().any(|it| it.passed() && it.is(test)));
     let mut edited = evidence.edits.iter().filter_map(|edit| edit.new.as_ref());

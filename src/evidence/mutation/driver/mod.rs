@@ -4,9 +4,9 @@
 //! and reads `Results` back.
 
 #[cfg(target_os = "linux")]
-mod native;
+mod commands;
 #[cfg(target_os = "linux")]
-mod node;
+mod native;
 #[cfg(target_os = "linux")]
 mod process;
 #[cfg(target_os = "linux")]
@@ -33,9 +33,13 @@ pub struct Plan {
     pub tests: Tests,
     /// The numbers of the switches to try, the most wanted first.
     pub mutants: Vec<usize>,
+    /// Those that `cpu_seconds` does not limit.
+    pub owed: Vec<usize>,
     pub jobs: usize,
     /// No trial starts after this long.
     pub seconds: f64,
+    /// Nor once trials have used this much processor time, and a share of what the suite's first run did.
+    pub cpu_seconds: Option<f64>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -49,7 +53,7 @@ pub enum Tests {
         command: Vec<String>,
         mutated: Vec<PathBuf>,
     },
-    Node(NodeTests),
+    Commands(CommandTests),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -59,8 +63,9 @@ pub enum Harness {
     Go,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
-pub struct NodeTests {
+/// A runner that is given files, and answers with its exit code.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct CommandTests {
     /// Runs the whole suite, and tells the switches which test is running.
     pub survey: Vec<String>,
     /// Runs the whole suite up to its first failure.
@@ -71,8 +76,10 @@ pub struct NodeTests {
     pub resident: Vec<String>,
     /// `some` takes one file at a time.
     pub one_by_one: bool,
+    /// The files to try first.
+    pub likeliest: Vec<String>,
     /// The option that chooses tests by a pattern.
-    pub name_option: String,
+    pub name_option: Option<String>,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -82,6 +89,10 @@ pub struct Results {
     /// Tests that fail with every switch off, and so can kill nothing.
     pub failing: usize,
     pub flaky: Vec<String>,
+    /// What the trials used, less their share of the suite's first run.
+    pub cpu_seconds_charged: f64,
+    /// Where a slower way had to be taken.
+    pub remark: Option<String>,
     /// Why the switched code could not be tested. Rewriting may still work.
     pub obstacle: Option<String>,
     /// Why no result can be believed.

@@ -1,7 +1,7 @@
 //! Tries each mutant against the tests that reach it, and believes a kill only from a test that passes without it.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io;
+use std::io::{self, Write};
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -9,8 +9,11 @@ use std::time::Instant;
 
 use super::process::{Setting, Slot};
 use super::trace::Section;
-use super::{Plan, Results, Tests, native, node, pytest};
+use super::{Plan, Results, Tests, commands, native, pytest};
+use crate::evidence::mutation::budget::SHARE_OF_SUITE;
 use crate::evidence::mutation::mutant::Outcome;
+use crate::evidence::sandbox::usage::Family;
+use crate::evidence::trees::workspace::STEPS_FILE;
 use crate::model::mutation::Fate;
 
 /// A number that no switch has: the original code, under a mutant's limits.
@@ -49,6 +52,11 @@ pub trait Suite: Sync {
     fn doubt(&self) -> Option<String> {
         None
     }
+
+    /// Where a slower way had to be taken.
+    fn remark(&self) -> Option<String> {
+        None
+    }
 }
 
 pub fn run(plan: &Plan, folder: &Path) -> io::Result<Results> {
@@ -57,7 +65,7 @@ pub fn run(plan: &Plan, folder: &Path) -> io::Result<Results> {
     let suite: Box<dyn Suite> = match &plan.tests {
         Tests::Binaries { folder, harness } => Box::new(native::Binaries::survey(folder, *harness, &slots)?),
         Tests::Pytest { command, mutated } => Box::new(pytest::Pytest::survey(command, mutated, folder, &slots[0])?),
-        Tests::Node(tests) => Box::new(node::Node::survey(tests, &plan.mutants, &slots)?),
+        Tests::Commands(tests) => Box::new(commands::Commands::survey(tests, &plan.mutants, &slots)?),
     };
     let failing = suite.tests().iter().filter(|test| test.failed).count();
     let mut results =
@@ -65,8 +73,19 @@ pub fn run(plan: &Plan, folder: &Path) -> io::Result<Results> {
     if results.doubt.is_some() {
         return Ok(results);
     }
-    let mut judge =
-        Judge { suite: &*suite, record: Mutex::default(), is_late: &|| start.elapsed().as_secs_f64() > plan.seconds };
+    let family = Mutex::new(Family::of(std::process::id()));
+    let cpu_seconds = || {
+        let mut family = family.lock().unwrap_or_else(PoisonError::into_inner);
+        family.refresh();
+        family.cpu_seconds()
+    };
+    let free = cpu_seconds() * (1.0 + SHARE_OF_SUITE);
+    let is_late = |mutant: usize| {
+        let is_spent = || plan.cpu_seconds.is_some_and(|spare| cpu_seconds() > free + spare);
+        start.elapsed().as_secs_f64() > plan.seconds || !plan.owed.contains(&mutant) && is_spent()
+    };
+    let steps = std::fs::File::options().create(true).append(true).open(folder.join(STEPS_FILE))?;
+    let mut judge = Judge { suite: &*suite, record: Mutex::default(), is_late: &is_late, steps };
     let mut kills = judge.try_all(&plan.mutants, &slots)?;
     if slots.len() > 1 && judge.record().has_found_fault() {
         // The tests may only have been in each other's way.
@@ -81,6 +100,7 @@ pub fn run(plan: &Plan, folder: &Path) -> io::Result<Results> {
         }
         kills.extend(judge.try_all(&void, &slots[..1])?);
     }
+    (results.cpu_seconds_charged, results.remark) = (cpu_seconds() - free, suite.remark());
     results.flaky = judge.record().flaky.iter().map(|&test| suite.tests()[test].name.clone()).collect();
     results.outcomes = kills.into_iter().map(|(mutant, (outcome, _))| (mutant, outcome)).collect();
     if !results.outcomes.values().any(|outcome| outcome.fate.is_detected()) {
@@ -128,7 +148,9 @@ impl Record {
 struct Judge<'a> {
     suite: &'a dyn Suite,
     record: Mutex<Record>,
-    is_late: &'a (dyn Fn() -> bool + Sync),
+    is_late: &'a (dyn Fn(usize) -> bool + Sync),
+    /// The gate shows its length as progress.
+    steps: std::fs::File,
 }
 
 impl Judge<'_> {
@@ -138,7 +160,10 @@ impl Judge<'_> {
 
     /// Each mutant's outcome, and the test that killed it.
     fn try_all(&self, mutants: &[usize], slots: &[Slot]) -> io::Result<BTreeMap<usize, (Outcome, Option<usize>)>> {
-        let outcomes = in_parallel(slots, mutants, |slot, &mutant| self.try_one(slot, mutant))?;
+        let outcomes = in_parallel(slots, mutants, |slot, &mutant| {
+            let outcome = self.try_one(slot, mutant)?;
+            (&self.steps).write_all(b".").map(|()| outcome)
+        })?;
         Ok(mutants.iter().copied().zip(outcomes).collect())
     }
 
@@ -154,7 +179,7 @@ impl Judge<'_> {
         }
         let names: Vec<String> = reaching.iter().flat_map(|&test| self.suite.names(test, mutant)).collect();
         let outcome = |fate| Outcome::of(fate).reached_by(names.iter().map(String::as_str));
-        while !(self.is_late)() {
+        while !(self.is_late)(mutant) {
             let order = self.order(mutant, &reaching);
             let (fate, killer) = match self.run(slot, &order, mutant, mutant)? {
                 Trial::Passed => return Ok((outcome(Fate::Survived), None)),

@@ -68,7 +68,7 @@ pub fn test(lab: &mut Lab<'_, '_>, chosen: Vec<usize>) -> Result<()> {
     if !wanted.is_empty() && !chooses_targets {
         let earlier = lab.tested.outcomes.clone();
         wanted.iter().for_each(|&index| lab.tested.outcomes[index] = Outcome::default());
-        if !lab.engine.time_left().is_zero() {
+        if !lab.engine.budget.time_left().is_zero() {
             record(lab, &job, "build the doctests", &["--doc"], "doctests")?;
             let results = lab.drive(job, binaries(lab, "doctests", Harness::Doctest), &weave, &wanted)?;
             lab.accept(&weave, results.map(|results| super::Results { passing: 1, ..results }));

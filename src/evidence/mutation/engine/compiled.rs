@@ -31,7 +31,7 @@ pub fn settle(
     is_genuine: IsGenuine,
 ) -> Result<Option<Weave>> {
     for _ in 0..MAX_ROUNDS {
-        if chosen.is_empty() || lab.engine.time_left().is_zero() {
+        if chosen.is_empty() || lab.engine.budget.time_left().is_zero() {
             break;
         }
         let weave = lab.weave(&chosen)?;

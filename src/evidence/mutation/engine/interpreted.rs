@@ -3,15 +3,21 @@
 use super::Lab;
 use crate::config::run::RunnerKind;
 use crate::error::Result;
-use crate::evidence::mutation::driver::{NodeTests, Tests};
+use crate::evidence::mutation::driver::{CommandTests, Tests};
 use crate::evidence::mutation::switch::Weave;
-use crate::evidence::runner::{self, javascript};
-use crate::evidence::sandbox::Job;
+use crate::evidence::runner::javascript::options::split_files;
+use crate::evidence::runner::javascript::{Hook, JavaScript};
+use crate::evidence::runner::{self, Order, Selection, python};
+use crate::evidence::sandbox::{Job, shell_line};
 use crate::model::Check;
 
 pub fn test(lab: &mut Lab<'_, '_>, chosen: &[usize]) -> Result<()> {
     let weave = lab.weave(chosen)?;
-    let (job, tests) = if lab.project.runner == RunnerKind::Pytest { pytest(lab, &weave)? } else { node(lab)? };
+    let (job, tests) = match runner::of(lab.project.runner).as_javascript() {
+        Some(runner) => javascript(lab, runner)?,
+        None if lab.project.runner == RunnerKind::Pytest => pytest(lab, &weave)?,
+        None => unittest(lab)?,
+    };
     if lab.builds()? {
         let results = lab.drive(job, tests, &weave, chosen)?;
         lab.accept(&weave, results);
@@ -32,47 +38,71 @@ fn pytest(lab: &Lab<'_, '_>, weave: &Weave) -> Result<(Job, Tests)> {
         "--continue-on-collection-errors",
         "--maxfail=0",
     ]);
-    let path = format!("{}:{}", workspace.exchange_inside(""), runner::pytest::import_path(workspace, project));
+    let path = python::import_path(workspace, project, "");
     let mutated = weave.files.iter().map(|file| workspace.inside(&file.source.path).into()).collect();
     let tests = Tests::Pytest { command: job.words.clone(), mutated };
     Ok((job.env("PYTHONPATH", path).env("PYTHONHASHSEED", "0"), tests))
 }
 
-fn node(lab: &Lab<'_, '_>) -> Result<(Job, Tests)> {
+/// A process for each trial, which gets its files through a variable.
+fn unittest(lab: &Lab<'_, '_>) -> Result<(Job, Tests)> {
+    let Lab { workspace, project, .. } = lab;
+    for folder in ["", "unittest/"] {
+        workspace.give(&format!("{folder}patchgate_switch.py"), include_str!("../runtime/patchgate_switch.py"))?;
+    }
+    let job = python::unittest::job(workspace, project, &Order::new(Check::Mutation, Selection::All))?;
+    let script = format!("PATCHGATE_TRIAL=$(printf '%s\\n' \"$@\") exec {}", shell_line(&job.words));
+    let trial: Vec<String> = ["sh", "-c", &script, "sh"].map(str::to_owned).into();
+    let tests = CommandTests { survey: job.words.clone(), all: trial.clone(), some: trial, ..CommandTests::default() };
+    Ok((job, Tests::Commands(tests)))
+}
+
+fn javascript(lab: &Lab<'_, '_>, runner: &JavaScript) -> Result<(Job, Tests)> {
     let Lab { workspace, project, .. } = lab;
     let hook = workspace.give("current_test.cjs", include_str!("../runtime/current_test.cjs"))?;
-    let (always, bail, name_option) = match project.runner {
-        RunnerKind::Jest => ("--ci --coverage=false --watchAll=false --runInBand", "--bail=1", "--testNamePattern"),
-        RunnerKind::Vitest => ("run --coverage.enabled=false", "--bail=1", "--testNamePattern"),
-        RunnerKind::Mocha => ("--exit --no-parallel", "--bail", "--grep"),
-        _ => ("", "", "--test-name-pattern"),
-    };
-    let (options, files) = javascript::split_files(&project.args);
-    let job =
-        project.job(Check::Mutation, &javascript::usual(project.runner)).args(always.split_whitespace()).args(options);
-    let bailing = job.clone().args(bail.split_whitespace());
-    let needs_hook = matches!(project.runner, RunnerKind::Node | RunnerKind::Mocha);
-    let mut some = bailing.clone().args((project.runner == RunnerKind::Jest).then_some("--runTestsByPath")).words;
+    let (options, files) = split_files(&project.args);
+    let job = (runner.steady)(workspace, project, project.job(Check::Mutation, runner.usual));
+    let mut job = job.args(runner.trials.options.iter().copied()).args(options);
+    let mut survey = job.clone();
+    match runner.trials.hook {
+        Hook::Needless => {}
+        Hook::Option(option) => survey = survey.args([format!("{option}={hook}")]),
+        Hook::Everywhere => {
+            let own = job.env.get("NODE_OPTIONS").map(String::as_str).or(workspace.variable("NODE_OPTIONS"));
+            let options = format!("{} --require {hook:?}", own.unwrap_or_default());
+            job = job.env("NODE_OPTIONS", options);
+        }
+    }
+    let bailing = job.clone().args(runner.trials.bail);
+    let mut some = bailing.clone().args(runner.by_path).words;
     // A file that Node starts directly runs its own tests, and saves a process.
     some.retain(|word| word != "--test");
-    let script = workspace.give("resident.cjs", include_str!("../runtime/resident.cjs"))?;
-    let resident = match project.runner {
+    let tests = CommandTests {
+        resident: resident(lab, &job, &files)?,
+        survey: survey.args(&files).words,
+        all: bailing.args(files).words,
+        some,
+        one_by_one: runner.trials.takes_single_files,
+        likeliest: lab.changed_tests().iter().map(|path| workspace.inside(path)).collect(),
+        name_option: runner
+            .by_name
+            .or((runner.kind == RunnerKind::Node).then_some("--test-name-pattern"))
+            .map(str::to_owned),
+    };
+    Ok((job, Tests::Commands(tests)))
+}
+
+/// The words that start a runner which stays loaded, if there is one.
+fn resident(lab: &Lab<'_, '_>, job: &Job, files: &[String]) -> Result<Vec<String>> {
+    let script = lab.workspace.give("resident.cjs", include_str!("../runtime/resident.cjs"))?;
+    Ok(match lab.project.runner {
         RunnerKind::Mocha => {
-            let script = workspace.give("resident_mocha.cjs", include_str!("../runtime/resident_mocha.cjs"))?;
-            job.clone().args([format!("--require={script}")]).args(&files).words
+            let script = lab.workspace.give("resident_mocha.cjs", include_str!("../runtime/resident_mocha.cjs"))?;
+            job.clone().args([format!("--require={script}")]).args(files).words
         }
-        RunnerKind::Jest | RunnerKind::Vitest if project.command.is_empty() => {
+        RunnerKind::Jest | RunnerKind::Vitest if lab.project.command.is_empty() => {
             [vec!["node".to_owned(), script], job.words.clone()].concat()
         }
         _ => Vec::new(),
-    };
-    let tests = NodeTests {
-        resident,
-        survey: job.clone().args(needs_hook.then(|| format!("--require={hook}"))).args(&files).words,
-        all: bailing.args(files).words,
-        some,
-        one_by_one: project.runner == RunnerKind::Node,
-        name_option: name_option.to_owned(),
-    };
-    Ok((job, Tests::Node(tests)))
+    })
 }

@@ -9,28 +9,28 @@ mod probe;
 mod rewrite;
 
 use std::collections::BTreeSet;
-use std::time::{Duration, Instant};
 
+use super::budget::{Budget, STARTING_SHARE};
 use super::driver::{PLAN_FILE, Plan, RESULTS_FILE, Results, Tests};
 use super::mutant::{Mutant, Outcome, Switch};
 use super::switch::{self, Weave};
 use crate::config::run::RunnerKind;
 use crate::error::{Explain, Result};
+use crate::evidence::machine::prebuilt;
 use crate::evidence::plan::project::Project;
+use crate::evidence::runner;
 use crate::evidence::sandbox::Job;
 use crate::evidence::session::Session;
 use crate::evidence::trees::layout::Layout;
 use crate::evidence::trees::workspace::Workspace;
+use crate::facts::Language;
 use crate::model::Check;
 use crate::model::mutation::Fate;
 use crate::model::words::count;
 
-/// The share of a time limit in which trials may start, so that the last ones can end.
-const STARTING_SHARE: f64 = 0.7;
-
 pub struct Engine<'a, 'r> {
     pub session: &'a Session<'r>,
-    deadline: Instant,
+    pub budget: Budget,
     jobs: usize,
 }
 
@@ -41,18 +41,16 @@ pub struct Tested {
     /// Why the outcomes cannot be believed, or why there are none.
     pub doubt: Option<String>,
     pub flaky: BTreeSet<String>,
+    /// Where a slower way had to be taken.
+    pub remarks: Vec<String>,
 }
 
 impl<'a, 'r> Engine<'a, 'r> {
-    pub fn new(session: &'a Session<'r>, budget: Duration) -> Self {
+    pub fn new(session: &'a Session<'r>, budget: Budget) -> Self {
         let context = session.context;
         let asked = context.request.mutation.jobs.or_else(|| std::thread::available_parallelism().ok());
         let jobs = asked.filter(|_| !context.policy.run.serial).map_or(1, usize::from);
-        Self { session, jobs, deadline: Instant::now() + budget.min(session.time_left().mul_f64(STARTING_SHARE)) }
-    }
-
-    pub fn time_left(&self) -> Duration {
-        self.deadline.saturating_duration_since(Instant::now())
+        Self { session, jobs, budget }
     }
 
     /// `name` is the tree's, for progress lines.
@@ -60,10 +58,12 @@ impl<'a, 'r> Engine<'a, 'r> {
         let unbuilt =
             |it: &Mutant| Outcome::of(if it.switch == Switch::Unviable { Fate::Unviable } else { Fate::Untried });
         let tested = Tested { outcomes: mutants.iter().map(unbuilt).collect(), ..Tested::default() };
-        if self.time_left().is_zero() {
+        if !mutants.iter().any(|mutant| self.budget.allows(mutant)) {
             return Ok(tested);
         }
         let workspace = self.session.workspace(name, layout)?;
+        prebuilt::share(self.session, &workspace, layout, project)?;
+        let is_rust = project.language() == Some(Language::Rust);
         let is_cold = project.runner == RunnerKind::Cargo && self.session.is_first_use(project)?;
         let project = &if is_cold { cargo::for_one_build(project) } else { project.clone() };
         if is_cold {
@@ -72,23 +72,34 @@ impl<'a, 'r> Engine<'a, 'r> {
         } else {
             self.session.warm(&workspace, layout, project)?;
         }
-        let mut lab =
-            Lab { engine: self, workspace, layout, project, mutants, tested, is_cold, failing_when_switched: 0 };
+        let mut lab = Lab {
+            engine: self,
+            workspace,
+            layout,
+            project,
+            mutants,
+            tested,
+            is_cold,
+            failing_when_switched: 0,
+            has_switched: false,
+        };
         // Go's answer costs no build, so it is asked first. Rust's is asked only about what the switches leave open.
         let mut left_out = if project.runner == RunnerKind::Go { not_built::in_go(&lab)? } else { Vec::new() };
         lab.mark_not_built(&left_out);
         let mut switchable = lab.with_fate(|fate| fate == Fate::Untried);
         switchable.retain(|&index| mutants[index].switch != Switch::None);
         if cfg!(target_os = "linux") && !self.session.context.request.mutation.rewrite && !switchable.is_empty() {
-            match project.runner {
-                RunnerKind::Cargo => cargo::test(&mut lab, switchable)?,
-                RunnerKind::Go => go::test(&mut lab, switchable)?,
-                RunnerKind::Junit => {}
-                _ => interpreted::test(&mut lab, &switchable)?,
+            match project.language() {
+                // The driver runs the test programs itself, and starts from `cargo test`.
+                Some(Language::Rust) if project.runner == RunnerKind::Nextest && !project.command.is_empty() => {}
+                Some(Language::Rust) => cargo::test(&mut lab, switchable)?,
+                Some(Language::Go) => go::test(&mut lab, switchable)?,
+                Some(Language::Python | Language::JavaScript) => interpreted::test(&mut lab, &switchable)?,
+                _ => {}
             }
         }
         if lab.tested.doubt.is_none() {
-            if project.runner == RunnerKind::Cargo {
+            if is_rust {
                 left_out = not_built::in_rust(&lab)?;
                 lab.mark_not_built(&left_out);
             }
@@ -111,6 +122,7 @@ struct Lab<'a, 'r> {
     /// There was no build to start from.
     is_cold: bool,
     failing_when_switched: usize,
+    has_switched: bool,
 }
 
 impl Lab<'_, '_> {
@@ -131,7 +143,7 @@ impl Lab<'_, '_> {
     fn weave(&self, chosen: &[usize]) -> Result<Weave> {
         let weave = switch::weave(self.mutants, chosen, &self.workspace.exchange_inside(""));
         for file in &weave.files {
-            self.workspace.write(&file.source.path, &file.text)?;
+            self.workspace.replace_source(&file.source.path, &file.text)?;
             if let Some((path, text)) = &file.companion {
                 self.workspace.write(path, text)?;
             }
@@ -141,7 +153,7 @@ impl Lab<'_, '_> {
 
     fn unweave(&self, weave: &Weave) -> Result<()> {
         for file in &weave.files {
-            self.workspace.write(&file.source.path, &*file.source.text)?;
+            self.workspace.replace_source(&file.source.path, &file.source.text)?;
             file.companion.iter().for_each(|(path, _)| self.workspace.remove(path));
         }
         Ok(())
@@ -149,8 +161,14 @@ impl Lab<'_, '_> {
 
     /// Runs the project's own build command, if it has one.
     fn builds(&self) -> Result<bool> {
-        let Some(script) = &self.project.build else { return Ok(true) };
-        Ok(self.workspace.run(&Job::shell(Check::Mutation, "build", script).folder(&self.project.root))?.succeeded())
+        Ok(runner::build(&self.workspace, self.project, Check::Mutation)?.is_none())
+    }
+
+    /// The changed test files, which are the likeliest to kill a mutant of the changed lines.
+    fn changed_tests(&self) -> Vec<String> {
+        let files = self.engine.session.context.change.files.iter();
+        let is_ours = |path: &String| self.layout.has(path) && crate::change::path::is_within(path, &self.project.root);
+        files.filter(|it| it.role == crate::change::Role::Test && is_ours(&it.path)).map(|it| it.path.clone()).collect()
     }
 
     /// The words that start the driver, and `job` with the gate's own binary in its view.
@@ -167,23 +185,38 @@ impl Lab<'_, '_> {
         let mutants: Vec<usize> = wanted.iter().filter_map(number).collect();
         let label = format!("{} with {}", self.project.name(), count(mutants.len(), "mutant"));
         let most = self.workspace.caps().command_seconds as f64 * STARTING_SHARE;
-        let plan =
-            Plan { tests, mutants, jobs: self.engine.jobs, seconds: self.engine.time_left().as_secs_f64().min(most) };
+        let (budget, steps) = (&self.engine.budget, Some(mutants.len()));
+        let plan = Plan {
+            tests,
+            mutants,
+            owed: wanted.iter().filter(|&&index| budget.is_owed(&self.mutants[index])).filter_map(number).collect(),
+            jobs: self.engine.jobs,
+            seconds: budget.time_left().as_secs_f64().min(most),
+            cpu_seconds: budget.cpu_seconds_left(),
+        };
         self.workspace.give(PLAN_FILE, serde_json::json!(plan).to_string())?;
         let (job, words) = self.with_driver(job, "run", "")?;
         let log = if tracing::enabled!(tracing::Level::DEBUG) { "patchgate=debug" } else { "off" };
-        self.workspace.run(&Job { words, label, ..job }.env("PATCHGATE_LOG", log))?;
+        self.workspace.run(&Job { words, label, steps, ..job }.env("PATCHGATE_LOG", log))?;
         let results = self.workspace.take(RESULTS_FILE).and_then(|text| serde_json::from_str::<Results>(&text).ok());
         let stopped = || Results { obstacle: Some("the driver was stopped".to_owned()), ..Results::default() };
         let results = results.unwrap_or_else(stopped);
         if let Some(obstacle) = &results.obstacle {
-            tracing::info!("mutation: {obstacle}; rewriting the files instead, which is slower");
+            self.remark(format!("{obstacle}, so each mutant was written into its file, which is slower"));
             return Ok(None);
         }
+        results.remark.iter().for_each(|remark| self.remark(remark.clone()));
+        budget.spend(results.cpu_seconds_charged);
+        self.has_switched = true;
         self.tested.doubt = self.tested.doubt.take().or(results.doubt.clone());
         self.tested.flaky.extend(results.flaky.iter().cloned());
         self.failing_when_switched += results.failing;
         Ok(Some(results))
+    }
+
+    fn remark(&mut self, remark: String) {
+        tracing::info!("mutation: {remark}");
+        self.tested.remarks.push(remark);
     }
 
     /// Takes the driver's outcomes, unless no test passed.

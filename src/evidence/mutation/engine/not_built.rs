@@ -51,7 +51,7 @@ fn go_tag_options(words: &[String]) -> Vec<&String> {
 pub fn in_rust(lab: &Lab<'_, '_>) -> Result<Vec<usize>> {
     let mut suspects = rust_suspects(lab);
     // A crate that fails hides the crates that depend on it, so the build is repeated without the probes that fired.
-    while !suspects.is_empty() && !lab.engine.time_left().is_zero() {
+    while !suspects.is_empty() && !lab.engine.budget.time_left().is_zero() {
         let files = probed_files(lab, &suspects);
         files.iter().try_for_each(|(path, (_, probed))| lab.workspace.write(path, &probed.text))?;
         let job = Job { label: "find the code that is not built".to_owned(), ..cargo::job(lab) };

@@ -14,6 +14,7 @@ use crate::facts::Language;
 use crate::model::Check;
 use crate::model::mutation::{Fate, Method};
 use crate::model::results::{Ending, SuiteRun, TestResult};
+use crate::progress::Meter;
 
 const SLOWDOWN: u32 = 5;
 const SPARE_TIME: Duration = Duration::from_secs(10);
@@ -22,19 +23,30 @@ const PLANTED_FAULT: &str = ") a fault that was planted to see whether the tests
 
 pub fn test(lab: &mut Lab<'_, '_>) -> Result<()> {
     let mut wanted = lab.with_fate(|fate| fate == Fate::Untried);
+    let (budget, mutants) = (&lab.engine.budget, lab.mutants);
+    let head_run = lab.engine.session.head_run(lab.project);
+    if !lab.has_switched {
+        // The run that switches would have needed to find each mutant's tests is spent on trials.
+        budget.spend(-head_run.as_ref().map_or(0.0, |run| run.cpu_seconds));
+    }
+    wanted.retain(|&index| budget.allows(&mutants[index]));
     let undetected = lab.with_fate(Fate::is_undetected);
-    let failing_anyway = lab.engine.session.head_run(lab.project).map_or(0, |run| run.failed().count());
+    let failing_anyway = head_run.as_ref().map_or(0, |run| run.failed().count());
     let may_be_disturbed = lab.failing_when_switched > failing_anyway && !undetected.is_empty();
     let is_needed =
         !wanted.is_empty() || may_be_disturbed || unproven_files(lab).iter().any(|it| is_tested_by_name(lab, it));
-    if !is_needed || lab.engine.time_left().is_zero() {
+    if !is_needed || lab.engine.budget.time_left().is_zero() {
         return Ok(());
     }
     // Written anew, so that the baseline's time includes a build.
     for file in wanted.iter().map(|&index| &lab.mutants[index].file) {
         lab.workspace.replace_source(&file.path, &file.text)?;
     }
-    let baseline = run_suite(lab, None)?;
+    let is_head = lab.engine.session.head().is_ok_and(|head| std::ptr::eq(head, lab.layout));
+    let baseline = match head_run.filter(|run| is_head && run.is_whole() && run.failed().next().is_none()) {
+        Some(run) => (*run).clone(),
+        None => run_suite(lab, Selection::All, None)?,
+    };
     if let Some(obstacle) = obstacle(&baseline) {
         lab.tested.doubt = Some(format!("{}: {obstacle}", lab.project.name()));
         return Ok(());
@@ -44,16 +56,21 @@ pub fn test(lab: &mut Lab<'_, '_>) -> Result<()> {
         undetected.iter().for_each(|&index| lab.tested.outcomes[index] = Outcome::default());
         wanted.extend(undetected);
     }
-    let mut rewriter = Rewriter { baseline, steady: BTreeMap::new() };
-    for index in wanted {
-        if lab.engine.time_left().is_zero() {
-            return Ok(());
-        }
-        let mutant = &lab.mutants[index];
-        let (fate, killed_by) = rewriter.try_text(lab, &mutant.file, &mutant.rewritten_file())?;
+    let likeliest = Some(lab.changed_tests()).filter(|files| is_short_cut(lab, files, &baseline));
+    let mut quick = likeliest.map(|files| Rewriter::new(baseline.clone(), Selection::Files(files)));
+    let mut rewriter = Rewriter::new(baseline, Selection::All);
+    let meter = Meter::start("mutation: one mutant at a time", Some(wanted.len()));
+    for index in wanted.into_iter().filter(|&index| budget.allows(&mutants[index])) {
+        let (file, text, before) = (&mutants[index].file, mutants[index].rewritten_file(), lab.workspace.cpu_seconds());
+        let (fate, killed_by) = match quick.as_mut().map(|quick| quick.try_text(lab, file, &text)).transpose()? {
+            Some(killed @ ((Fate::Killed, Some(_)) | (Fate::Unviable, _))) => killed,
+            _ => rewriter.try_text(lab, file, &text)?,
+        };
+        budget.spend(lab.workspace.cpu_seconds() - before);
+        meter.advance();
         lab.tested.outcomes[index] = Outcome { method: Method::Rewrite, killed_by, ..Outcome::of(fate) };
     }
-    for file in unproven_files(lab) {
+    for file in unproven_files(lab).into_iter().filter(|_| !budget.time_left().is_zero()) {
         if rewriter.try_text(lab, file, &format!("{PLANTED_FAULT}{}", file.text))?.0 != Fate::Survived {
             continue;
         }
@@ -68,11 +85,18 @@ pub fn test(lab: &mut Lab<'_, '_>) -> Result<()> {
     Ok(())
 }
 
-fn run_suite(lab: &Lab<'_, '_>, timeout: Option<Duration>) -> Result<SuiteRun> {
+/// Whether these files hold some of the tests and not all. Where a build comes first, that is what costs.
+fn is_short_cut(lab: &Lab<'_, '_>, files: &[String], baseline: &SuiteRun) -> bool {
+    let inside = baseline.tests.iter().filter(|test| files.contains(&test.path)).count();
+    let is_reference = lab.engine.session.context.request.mutation.rewrite;
+    !is_reference && lab.project.language() != Some(Language::Rust) && (1..baseline.tests.len() / 2).contains(&inside)
+}
+
+fn run_suite(lab: &Lab<'_, '_>, selection: Selection, timeout: Option<Duration>) -> Result<SuiteRun> {
     let mut project = lab.project.clone();
     // A linter's objection to a mutant says nothing about the tests.
     project.args.extend((project.runner == RunnerKind::Go).then(|| "-vet=off".to_owned()));
-    runner::run(&lab.workspace, &project, &Order { timeout, ..Order::new(Check::Mutation, Selection::All) })
+    runner::run(&lab.workspace, &project, &Order { timeout, ..Order::new(Check::Mutation, selection) })
 }
 
 fn obstacle(baseline: &SuiteRun) -> Option<String> {
@@ -117,13 +141,22 @@ fn is_tested_by_name(lab: &Lab<'_, '_>, file: &SourceFile) -> bool {
 
 struct Rewriter {
     baseline: SuiteRun,
+    selection: Selection,
     /// Whether each killer so far passed again without its mutant.
     steady: BTreeMap<String, bool>,
 }
 
 impl Rewriter {
+    fn new(baseline: SuiteRun, selection: Selection) -> Self {
+        Self { baseline, selection, steady: BTreeMap::new() }
+    }
+
     fn run(&self, lab: &Lab<'_, '_>) -> Result<SuiteRun> {
-        run_suite(lab, Some(Duration::from_millis(self.baseline.millis) * SLOWDOWN + SPARE_TIME))
+        run_suite(
+            lab,
+            self.selection.clone(),
+            Some(Duration::from_millis(self.baseline.millis) * SLOWDOWN + SPARE_TIME),
+        )
     }
 
     fn try_text(&mut self, lab: &Lab<'_, '_>, file: &SourceFile, text: &str) -> Result<(Fate, Option<String>)> {

@@ -16,12 +16,18 @@ exports.mochaHooks = {
   afterEach: () => announce(),
 };
 
-// Set only in the process that `node --test` starts for one file.
-if (process.env.NODE_TEST_CONTEXT && !process.env.PATCHGATE_TEST_FILE) {
-  process.env.PATCHGATE_TEST_FILE = process.argv[1];
-  announce(process.argv[1]);
-  const { beforeEach } = require('node:test');
-  if (beforeEach) beforeEach((test) => announce(process.argv[1], test.name));
-} else if (process.env.PATCHGATE_TEST_FILE) {
-  announce(process.env.PATCHGATE_TEST_FILE);
+const { NODE_TEST_CONTEXT, TAP_CHILD_ID, PATCHGATE_TEST_FILE } = process.env;
+// AVA gives each file a thread. `node --test` and tap give each a process, which they mark with these variables.
+const ownFile = require('worker_threads').workerData?.options?.file ?? ((NODE_TEST_CONTEXT ?? TAP_CHILD_ID) && process.argv[1]);
+
+if (PATCHGATE_TEST_FILE) {
+  announce(PATCHGATE_TEST_FILE);
+} else if (process.versions.bun) {
+  const { beforeEach, afterEach } = module.require('bun:test');
+  beforeEach(() => announce(module.require('bun').main));
+  afterEach(() => announce());
+} else if (ownFile) {
+  process.env.PATCHGATE_TEST_FILE = ownFile;
+  announce(ownFile);
+  if (NODE_TEST_CONTEXT) require('node:test').beforeEach?.((test) => announce(ownFile, test.name));
 }

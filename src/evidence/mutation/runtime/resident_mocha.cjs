@@ -3,7 +3,7 @@
 'use strict';
 
 const { writeFileSync } = require('fs');
-const { join, resolve, sep } = require('path');
+const { resolve, sep } = require('path');
 const { serve } = require('./resident.cjs');
 
 /** @typedef {{ active: number, limit: number, hits: number, wasActive?: boolean }} Switches */
@@ -13,7 +13,7 @@ const MOST_NAMES = 50;
 const HIT_FACTOR = 100;
 const SPARE_HITS = 100000;
 const settingFile = String(process.env.PATCHGATE_SETTING);
-const Mocha = require(String(Object.keys(require.cache).find((it) => it.endsWith(join('mocha', 'lib', 'mocha.js')))));
+const Mocha = require(String(Object.keys(require.cache).find((it) => /mocha.lib.mocha\.c?js$/.test(it))));
 
 /** @type {Map<string, number>} The most passes through switches that each test has made without a mutant. */
 const usualHits = new Map();

@@ -3,35 +3,15 @@
 from __future__ import annotations
 
 import contextlib
-import json
-import os
-import re
-import sys
 from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import Any
 
 import pytest
+from patchgate_order import FILES, MAX_CANARIES, MAX_VALUE_CHARS, ORDER, emit, foreign_copy, is_selected
 
-
-def on_disk(path: str) -> str:
-    """The gate writes a byte of a name that is not UTF-8 as a backslash and three octal digits."""
-    return os.fsdecode(re.sub(rb"\\(134|[23][0-7]{2})", lambda it: bytes([int(it[1], 8)]), path.encode()))
-
-
-ORDER: dict[str, Any] = json.loads(Path(__file__).with_name("order.json").read_text(encoding="utf-8"))
-FILES: set[str] | None = None if ORDER["files"] is None else set(map(on_disk, ORDER["files"]))
-# Opened now, since tests may replace `open`, the file system or `json`.
-RESULTS = os.open(ORDER["results"], os.O_WRONLY | os.O_CREAT | os.O_APPEND)
-write, encode = os.write, json.JSONEncoder().encode
-MAX_CANARIES = 20
-MAX_VALUE_CHARS = 100_000
 # The sides of the last equality that failed in this process.
 COMPARED: dict[str, str] = {}
-
-
-def emit(event: str, **fields: object) -> None:
-    write(RESULTS, (encode({"event": event, **fields}) + "\n").encode())
 
 
 def describe(report: Any) -> dict[str, str]:
@@ -64,21 +44,6 @@ def pytest_runtest_makereport(call: Any) -> Generator[None, Any, None]:
     if call.excinfo is not None and call.excinfo.errisinstance(AssertionError):
         outcome.get_result().compared = dict(COMPARED)
     COMPARED.clear()
-
-
-def foreign_copy() -> str | None:
-    """A changed module that was imported from somewhere other than the tree under test."""
-    for changed in map(Path, ORDER["changed"]):
-        top = changed.parent
-        while (top / "__init__.py").exists():
-            top = top.parent
-        if top == changed.parent and top.name != "src":
-            continue
-        parts = [part for part in changed.relative_to(top).with_suffix("").parts if part != "__init__"]
-        loaded = getattr(sys.modules.get(".".join(parts)), "__file__", None) or ""
-        if loaded and ("-packages" in loaded or not os.path.abspath(loaded).startswith(ORDER["tree"])):
-            return loaded
-    return None
 
 
 class Recorder:
@@ -146,11 +111,7 @@ def pytest_ignore_collect(collection_path: Path) -> bool | None:
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_collection_modifyitems(items: list[Any]) -> Iterator[None]:
     yield
-    if FILES is not None:
-        items[:] = [item for item in items if str(item.path) in FILES]
-    if ORDER["tests"] is not None:
-        wanted = {on_disk(path) + sign + rest for path, sign, rest in (it.partition("::") for it in ORDER["tests"])}
-        items[:] = [item for item in items if f"{item.path}::{item.nodeid.partition('::')[2]}" in wanted]
+    items[:] = [item for item in items if is_selected(str(item.path), item.nodeid.partition("::")[2])]
     if ORDER["overrides_skips"]:
         for node in {node for item in items for node in item.listchain()}:
             node.own_markers[:] = [mark for mark in node.own_markers if mark.name not in ("skip", "skipif")]

@@ -1,9 +1,11 @@
 //! A temporary tree, and running commands in it.
 
+mod built;
+mod view;
+
 use std::fs;
-use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use super::files;
@@ -11,12 +13,16 @@ use super::layout::Layout;
 use crate::change::path::{ancestors, on_disk, spelled};
 use crate::config::run::{Caps, RunPolicy};
 use crate::error::{Error, Explain, Result};
-use crate::evidence::machine::host::{Environment, HOME, Host};
-use crate::evidence::sandbox::{Exit, Finished, Job, Mount, View, Watch};
+use crate::evidence::machine::host::{Environment, Host};
+use crate::evidence::sandbox::{Exit, Finished, Job, Watch};
 use crate::model::run::CommandRecord;
+use crate::progress::Meter;
+use built::Built;
 
 /// Where commands find the exchange folder in the sandbox.
 const EXCHANGE: &str = "/run/patchgate";
+/// In the exchange folder. A counted job adds a byte to it for each step.
+pub const STEPS_FILE: &str = "steps";
 const SPACE: &str = "Free some space, or set TMPDIR.";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -37,6 +43,8 @@ pub struct Workspace {
     lent: Vec<(String, PathBuf)>,
     environment: Arc<Environment>,
     host: Arc<Host>,
+    built: Mutex<Built>,
+    cpu_seconds: Mutex<f64>,
 }
 
 impl Workspace {
@@ -57,6 +65,8 @@ impl Workspace {
             lent: Vec::new(),
             environment: Arc::clone(environment),
             host: Arc::clone(host),
+            built: Mutex::default(),
+            cpu_seconds: Mutex::default(),
         };
         layout.write_to(&workspace.root)?;
         let furnish = || {
@@ -122,6 +132,7 @@ impl Workspace {
     pub fn replace_source(&self, path: &str, text: &str) -> Result<()> {
         // Python would take a file of the same size, written in the same second, for the one that it has compiled.
         self.remove(&crate::change::path::join(crate::change::path::folder(path), "__pycache__"));
+        self.builds().note_edit(path);
         self.write(path, text)
     }
 
@@ -163,6 +174,34 @@ impl Workspace {
         &self.host.caps
     }
 
+    pub fn builds(&self) -> MutexGuard<'_, Built> {
+        self.built.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The processor time of all that has run here.
+    pub fn cpu_seconds(&self) -> f64 {
+        *self.cpu_seconds.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Whether the machine has it, or the set-up command has installed it.
+    pub fn has_program(&self, name: &str) -> bool {
+        let is_installed = |home: &PathBuf| view::HOME_PROGRAMS.iter().any(|it| home.join(it).join(name).is_file());
+        self.host.tools.which(name).is_some() || self.environment.setup_home.as_ref().is_some_and(is_installed)
+    }
+
+    /// One that the machine or the policy gives to every command.
+    pub fn variable(&self, name: &str) -> Option<&str> {
+        self.host.tools.env.get(std::ffi::OsStr::new(name))?.to_str()
+    }
+
+    /// The version of the package that code in `folder` would import.
+    pub fn node_package(&self, folder: &str, name: &str) -> Option<semver::Version> {
+        let mut places = [folder].into_iter().chain(ancestors(folder));
+        places.find_map(|at| {
+            self.environment.installed.node_version(&crate::change::path::join(at, &format!("node_modules/{name}")))
+        })
+    }
+
     /// The virtualenv of the project in `folder`: as commands see it, and as the gate does.
     pub fn virtualenv(&self, folder: &str) -> Option<(PathBuf, PathBuf)> {
         let installed = &self.environment.installed;
@@ -181,25 +220,33 @@ impl Workspace {
             tracing::info!("{}: {} ({})", job.check.name(), job.label, self.name);
         }
         let own = tempfile::tempdir_in(&self.folder).explain("create a temporary folder", SPACE)?.keep();
-        let view = self.view(job, &own).explain("prepare the sandbox", "Remove the link, or free some space.")?;
-        let mut words = job.words.clone();
+        let mut view = self.view(job, &own).explain("prepare the sandbox", "Remove the link, or free some space.")?;
+        let mut words = [self.plug_and_play(job, &mut view)?, job.words.clone()].concat();
         if let Some(services) = host.policy.services.as_ref().filter(|_| job.needs_services) {
             let script =
                 format!("{{ {services}\n}} >&2 || {{ echo 'run.services failed' >&2; exit 127; }}; exec \"$@\"");
             words.splice(0..0, ["sh", "-c", &script, "sh"].map(str::to_owned));
         }
         let most = Duration::from_secs(host.caps.command_seconds);
+        let meter = is_listed.then(|| Meter::start(&format!("{}: {}", job.check.name(), job.label), job.steps));
+        let steps_file = self.exchange().join(STEPS_FILE);
+        files::remove(&steps_file);
+        let must_stop = || {
+            meter.iter().for_each(|meter| meter.set(steps_file.symlink_metadata().map_or(0, |file| file.len())));
+            host.may_go_on().is_err()
+        };
         let watch = Watch {
             caps: &host.caps,
             timeout: job.timeout.map_or(most, |timeout| timeout.min(most)),
             folder: &self.folder,
             merges_output: job.merges_output,
-            must_stop: &|| host.may_go_on().is_err(),
+            must_stop: &must_stop,
         };
         let started = host.started.elapsed();
         let finished = watch.run(host.sandbox.command(&view, &words));
         files::remove(&own);
         let finished = finished.explain("start a command", "Check this machine's limits on processes and files.")?;
+        *self.cpu_seconds.lock().unwrap_or_else(PoisonError::into_inner) += finished.cpu_seconds;
         if is_listed {
             tracing::debug!("{}\n{}", job.command_line(), finished.output());
             host.record(self.record(job, started, &finished));
@@ -234,105 +281,5 @@ impl Workspace {
 
     pub(in crate::evidence) fn kept_home(&self) -> PathBuf {
         self.folder.join("home")
-    }
-
-    /// `own` holds the command's own home and temporary folders.
-    fn view(&self, job: &Job, own: &Path) -> io::Result<View> {
-        let host = &self.host;
-        let home = if self.purpose == Purpose::Setup { self.kept_home() } else { own.join("home") };
-        let temporary = own.join("tmp");
-        fs::create_dir_all(&home)?;
-        fs::create_dir(&temporary)?;
-        let mut view = View {
-            mounts: self.mounts(&home, &temporary)?,
-            env: host.tools.env.clone(),
-            folder: self.inside(&job.folder).into(),
-            has_network: match self.purpose {
-                Purpose::Ordinary => host.policy.network,
-                Purpose::Setup => host.setup_has_network,
-                Purpose::Hidden => false,
-            },
-        };
-        view.mounts.extend(job.shown.iter().map(|it| Mount::ReadOnly { from: it.clone(), at: it.clone() }));
-        if self.purpose == Purpose::Setup && view.has_network {
-            let (variables, certificates) = crate::evidence::machine::mirrors::find();
-            view.env.extend(variables.into_iter().map(|(name, value)| (name.into(), value.into())));
-            // The policy's own choices stand.
-            view.env.extend(host.tools.env.clone());
-            let unseen = certificates
-                .into_iter()
-                .filter(|it| !it.starts_with("/etc/ssl/certs") && !crate::evidence::sandbox::is_system(it));
-            view.mounts.extend(unseen.map(|it| Mount::ReadOnly { from: it.clone(), at: it }));
-        }
-        let virtualenv = self.virtualenv(&job.folder).map(|(inside, _)| inside);
-        let folders = [job.folder.as_str()].into_iter().chain(ancestors(&job.folder));
-        let modules = folders.map(|folder| crate::change::path::join(folder, "node_modules"));
-        let modules = modules.filter(|path| self.environment.installed.node_modules.contains(path));
-        let local = modules.map(|path| Path::new(&self.inside(&path)).join(".bin"));
-        let path = virtualenv.iter().map(|prefix| prefix.join("bin")).chain(local).chain(host.tools.path.clone());
-        let (home, temporary) = match (host.sandbox.is_enabled(), &self.environment.setup_home) {
-            (true, _) => (HOME.into(), "/tmp".into()),
-            (false, kept) => (kept.clone().unwrap_or(home), temporary),
-        };
-        let mut set = |name: &str, value: std::ffi::OsString| view.env.entry(name.into()).or_insert(value).clone();
-        set("PATH", std::env::join_paths(path).map_err(io::Error::other)?);
-        set("HOME", home.into());
-        set("TMPDIR", temporary.into());
-        set("RUSTUP_AUTO_INSTALL", "0".into());
-        if let Some(prefix) = virtualenv {
-            set("VIRTUAL_ENV", prefix.into());
-        }
-        if !view.has_network {
-            for (name, value) in [("CARGO_NET_OFFLINE", "true"), ("UV_NO_SYNC", "1"), ("GOPROXY", "off")] {
-                set(name, value.into());
-            }
-        }
-        view.env.extend(job.env.iter().map(|(name, value)| (name.into(), value.into())));
-        Ok(view)
-    }
-
-    fn mounts(&self, home: &Path, temporary: &Path) -> io::Result<Vec<Mount>> {
-        let host = &self.host;
-        let writable = |from: &Path, at: &Path| Mount::Writable { from: from.to_owned(), at: at.to_owned() };
-        let mut mounts = vec![
-            writable(temporary, Path::new("/tmp")),
-            writable(home, Path::new(HOME)),
-            writable(&self.exchange(), Path::new(EXCHANGE)),
-            writable(&self.root, &host.mount_point),
-        ];
-        mounts.extend(host.tools.shown.iter().map(|it| Mount::ReadOnly { from: it.clone(), at: it.clone() }));
-        let reaches_out = |mount: &&Mount| self.purpose == Purpose::Hidden && holds_socket(mount);
-        mounts.extend(host.mounts.iter().filter(|mount| !reaches_out(mount)).cloned());
-        for (path, from) in &self.lent {
-            mounts.push(Mount::ReadOnly { from: from.clone(), at: host.mount_point.join(path) });
-        }
-        if let Some(kept) = &self.environment.setup_home {
-            let is_real = |path: &PathBuf| !path.is_symlink();
-            let entries = files::list(kept).into_iter().filter(is_real);
-            let split = |it: PathBuf| if it.ends_with(".cache") { files::list(&it) } else { vec![it] };
-            for from in entries.flat_map(split).filter(is_real).filter(|it| !it.ends_with("go-build")) {
-                mounts
-                    .push(Mount::ReadOnly { at: Path::new(HOME).join(from.strip_prefix(kept).unwrap_or(&from)), from });
-            }
-        }
-        // Bubblewrap follows links on the way to a mount point, and an earlier command may have planted one.
-        for path in mounts.iter().filter_map(|mount| mount.at().strip_prefix(&host.mount_point).ok()) {
-            if host.sandbox.is_enabled() && files::beneath(&self.root, path)?.is_symlink() {
-                return Err(io::Error::other(format!("{} has become a link", path.display())));
-            }
-        }
-        Ok(mounts)
-    }
-}
-
-fn holds_socket(mount: &Mount) -> bool {
-    use walkdir::os::unix::FileTypeExt;
-    let Mount::ReadOnly { from, .. } = mount else { return false };
-    walkdir::WalkDir::new(from).max_depth(2).into_iter().flatten().any(|entry| entry.file_type().is_socket())
-}
-
-impl Drop for Workspace {
-    fn drop(&mut self) {
-        files::remove(&self.folder);
     }
 }

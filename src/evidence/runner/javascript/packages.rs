@@ -15,19 +15,22 @@ use crate::evidence::trees::layout::Layout;
 
 pub fn wanted(layout: &Layout<'_>, project: &Project) -> String {
     let at = join(&project.root, "package.json");
-    let locks = ancestors(&at).flat_map(|it| ["pnpm-lock.yaml", "yarn.lock"].map(|name| layout.id_of(&join(it, name))));
+    let locks = ancestors(&at).flat_map(|it| {
+        ["pnpm-lock.yaml", "yarn.lock", "bun.lock", "bun.lockb"].map(|name| layout.id_of(&join(it, name)))
+    });
     format!("{:?}", (declared(layout, project), locked(layout, project), locks.collect::<Vec<_>>()))
 }
 
 /// Only what the change itself asks for is held against the installation.
 pub fn stale(session: &Session<'_>, project: &Project) -> Result<Option<String>> {
     let (base, head, installed) = (session.base()?, session.head()?, &session.environment()?.installed);
-    let version_at = |package: &str| -> Option<String> {
-        let folder = installed.source.join(package).canonicalize().ok()?;
-        let manifest: Value = serde_json::from_str(&files::read(&folder, "package.json")?).ok()?;
-        // Only what parses as a version is ever shown, since a link could lead anywhere.
-        Some(manifest["version"].as_str()?.parse::<Version>().ok()?.to_string())
-    };
+    if installed.generated.iter().any(|path| file_name(path) == ".pnp.cjs") || head.has(".pnp.cjs") {
+        // Plug'n'Play itself refuses an import of what was not installed.
+        let is_current = |lock: &String| files::read(&installed.source, lock) == head.text(lock);
+        let stale = head.differences(base).into_iter().find(|path| file_name(path) == "yarn.lock" && !is_current(path));
+        return Ok(stale.map(|lock| format!("the packages were not installed from the head's {lock}")));
+    }
+    let version_at = |package: &str| installed.node_version(package).map(|version| version.to_string());
     for (manifest, name, range) in declared(head, project).difference(&declared(base, project)) {
         match ancestors(manifest).find_map(|at| version_at(&join(at, &format!("node_modules/{name}")))) {
             _ if range.contains([':', '/']) => {}

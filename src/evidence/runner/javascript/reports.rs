@@ -1,12 +1,11 @@
-//! Reads the reports of the JavaScript runners.
+//! Reads Jest's report and those of our reporters, and builds the results of every JavaScript runner.
 
 use serde::Deserialize;
 
-use super::javascript::DECLARES_TESTS;
-use super::{diagnosis, events};
+use super::{DECLARES_TESTS, Output};
 use crate::change::path::file_name;
-use crate::config::run::RunnerKind;
 use crate::evidence::plan::project::Project;
+use crate::evidence::runner::{diagnosis, events, values};
 use crate::evidence::trees::workspace::Workspace;
 use crate::model::results::{Broken, Ending, Failure, Outcome, SuiteRun, TestResult};
 
@@ -57,24 +56,26 @@ struct Event {
     actual: String,
 }
 
-/// `None` if the runner reported nothing.
-pub fn read(workspace: &Workspace, project: &Project, report: &str, output: &str) -> Option<SuiteRun> {
-    let mut reader = Reader { workspace, project, run: SuiteRun::default() };
-    if matches!(project.runner, RunnerKind::Jest | RunnerKind::Vitest) {
-        events::parse::<JestReport>(report).ok()?.test_results.into_iter().for_each(|it| reader.add_file(it));
-        add_printed_values(&mut reader.run, output);
-        // Vitest fails a run for these, and leaves them out of its report.
-        if let Some((_, errors)) = output.split_once("⎯ Unhandled Errors ⎯") {
-            let cause = diagnosis::of_output(workspace, &project.root, errors.rsplit("⎯\n").nth(1).unwrap_or(errors));
-            let path = cause.path.clone().unwrap_or_default();
-            reader.run.broken.push(Broken {
-                path,
-                line: None,
-                failure: Failure { cause, is_mismatch: false, values: None },
-            });
-        }
-        return Some(reader.run);
+pub fn of_jest(output: &Output<'_>) -> Option<SuiteRun> {
+    let mut reader = Reader::new(output);
+    events::parse::<JestReport>(output.report).ok()?.test_results.into_iter().for_each(|it| reader.add_file(it));
+    add_printed_values(&mut reader.run, output.stdout);
+    // Vitest fails a run for these, and leaves them out of its report.
+    if let Some((_, errors)) = output.stdout.split_once("⎯ Unhandled Errors ⎯") {
+        let error = errors.rsplit("⎯\n").nth(1).unwrap_or(errors);
+        let cause = diagnosis::of_output(output.workspace, &output.project.root, error);
+        let path = cause.path.clone().unwrap_or_default();
+        reader.run.broken.push(Broken {
+            path,
+            line: None,
+            failure: Failure { cause, is_mismatch: false, values: None },
+        });
     }
+    Some(reader.run)
+}
+
+pub fn of_plugin(output: &Output<'_>) -> Option<SuiteRun> {
+    let (mut reader, Output { report, project, .. }) = (Reader::new(output), output);
     let (events, ending) = events::parse_lines::<Event>(report);
     reader.run.ending = ending;
     if !events.iter().any(|event| event.event == "finished") {
@@ -89,7 +90,7 @@ pub fn read(workspace: &Workspace, project: &Project, report: &str, output: &str
 fn add_printed_values(run: &mut SuiteRun, output: &str) {
     for section in output.split("⎯\n") {
         let titles: Vec<&str> = section.lines().filter_map(|line| line.strip_prefix(" FAIL ")).collect();
-        let Some(values) = titles.first().and_then(|_| super::values::read(section)) else { continue };
+        let Some(values) = titles.first().and_then(|_| values::read(section)) else { continue };
         for test in &mut run.tests {
             let title = test.id.split_once(" > ").map_or("", |(_, title)| title);
             let is_its_own = |line: &&str| {
@@ -105,13 +106,17 @@ fn add_printed_values(run: &mut SuiteRun, output: &str) {
     }
 }
 
-struct Reader<'a> {
-    workspace: &'a Workspace,
+pub struct Reader<'a> {
+    pub workspace: &'a Workspace,
     project: &'a Project,
-    run: SuiteRun,
+    pub run: SuiteRun,
 }
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
+    pub fn new(output: &Output<'a>) -> Self {
+        Self { workspace: output.workspace, project: output.project, run: SuiteRun::default() }
+    }
+
     fn add_file(&mut self, file: JestFile) {
         let path = self.path_of(&file.name);
         if file.status == "failed" && !file.assertion_results.iter().any(|test| test.status == "failed") {
@@ -156,19 +161,19 @@ impl Reader<'_> {
         }
     }
 
-    fn add_test(&mut self, path: &str, mut suite: Vec<String>, line: Option<u32>, outcome: Outcome) {
+    pub fn add_test(&mut self, path: &str, mut suite: Vec<String>, line: Option<u32>, outcome: Outcome) {
         let id = format!("{path} > {}", suite.join(" > "));
         let name = suite.pop().unwrap_or_default();
         self.run.tests.push(TestResult { id, path: path.to_owned(), suite, name, line, outcome, written: None });
     }
 
-    fn add_broken(&mut self, path: &str, output: &str) {
+    pub fn add_broken(&mut self, path: &str, output: &str) {
         let cause = self.failure(output).cause;
         let line = cause.line.filter(|_| cause.path.as_deref() == Some(path));
         self.run.broken.push(Broken { path: path.to_owned(), line, failure: diagnosis::unbuildable(cause) });
     }
 
-    fn failure(&self, stack: &str) -> Failure {
+    pub fn failure(&self, stack: &str) -> Failure {
         let place = diagnosis::place_in(self.workspace, &self.project.root, stack);
         let lines: Vec<&str> = stack.lines().take_while(|line| !line.trim_start().starts_with("at ")).collect();
         // An uncaught error is printed after the source line that raised it.
@@ -177,7 +182,7 @@ impl Reader<'_> {
         diagnosis::failure(&message.replace(&format!("{}/", self.workspace.inside("")), "./"), place)
     }
 
-    fn path_of(&self, printed: &str) -> String {
+    pub fn path_of(&self, printed: &str) -> String {
         self.workspace.relative(&self.project.root, printed).unwrap_or_default()
     }
 }
