@@ -1,8 +1,8 @@
 - id: patchgate
   name: patchgate
   description: Block changes that weaken tests or break the repository's rules
-  entry: patchgate hook pre-commit
-  language: rust
+  entry: packaging/pre-commit
+  language: script
   pass_filenames: false
   always_run: true
   stages: [pre-commit, pre-push, manual]

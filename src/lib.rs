@@ -30,5 +30,6 @@ mod request;
 #[cfg(test)]
 mod schemas;
 mod xml;
+mod yaml;
 
 pub use cli::main;

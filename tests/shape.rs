@@ -6,7 +6,7 @@ use regex::Regex;
 
 /// A folder imports only those before it.
 const LAYERS: &[&str] = &[
-    "error", "xml", "model", "progress", "config", "change", "request", "facts", "compare", "delta", "checks",
+    "error", "xml", "yaml", "model", "progress", "config", "change", "request", "facts", "compare", "delta", "checks",
     "evidence", "judge", "guidance", "report", "pipeline", "github", "app", "cli",
 ];
 /// The crate's roots, and what is compiled for tests alone.

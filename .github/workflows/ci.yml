@@ -21,11 +21,9 @@ jobs:
       - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
         with:
           persist-credentials: false
-      - name: Install Rust, bubblewrap and micromamba
+      - name: Install Rust and bubblewrap
         run: |
           rustup toolchain install 1.95 --profile minimal --component clippy,rustfmt
           rustup default 1.95
           action/sandbox.sh
-          "$CONDA/bin/conda" create -q -y -p "$RUNNER_TEMP/micromamba" --override-channels -c conda-forge micromamba
-          sudo ln -s "$RUNNER_TEMP/micromamba/bin/micromamba" /usr/local/bin/micromamba
       - run: .ci/run

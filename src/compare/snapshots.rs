@@ -1,7 +1,10 @@
 //! Recorded output and input data that the change rewrites, and the tests that read them.
 
-use std::collections::BTreeMap;
+use std::cell::OnceCell;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
+
+use aho_corasick::AhoCorasick;
 
 use super::{Cause, Comparison, Version, tests_mentioning};
 use crate::change::path::{extension, file_name, folder, join, stem};
@@ -39,15 +42,15 @@ pub fn rewrites(comparison: &Comparison<'_>) -> Vec<Rewrite> {
         let changed = changed_entries(file);
         // Finding the readers of each of hundreds of files would cost more than it tells.
         let readers = if changed.is_empty() || all.len() > 40 { Vec::new() } else { readers(comparison, file) };
+        let (titles, lines_by_text) = (Titles::of(&readers), first_changed_lines(file));
+        let walks: Vec<OnceCell<bool>> = readers.iter().map(|_| OnceCell::new()).collect();
+        let dropped_rows = OnceCell::new();
         for (name, before, after) in changed {
-            let named = |(_, test): &&(Rc<FileFacts>, Test)| is_named_for(&name, test);
-            let tests: Vec<_> = if readers.iter().any(|it| named(&it)) {
-                readers.iter().filter(named).collect()
-            } else {
-                readers.iter().collect()
-            };
+            let named = titles.within(&name);
+            let is_orphan = readers.is_empty() || !name.is_empty() && named.is_empty();
+            let chosen: Vec<usize> = if named.is_empty() { (0..readers.len()).collect() } else { named };
+            let tests: Vec<_> = chosen.iter().map(|&index| &readers[index]).collect();
             let is_deleted = file.status() == FileStatus::Deleted;
-            let is_orphan = tests.is_empty() || !name.is_empty() && !readers.iter().any(|it| named(&it));
             let is_input =
                 file.role == Role::Test && !tests.iter().any(|(source, test)| expects(comparison, source, test, file));
             if (is_deleted || after.is_none() || is_input) && is_orphan {
@@ -71,16 +74,12 @@ pub fn rewrites(comparison: &Comparison<'_>) -> Vec<Rewrite> {
             let first = changes.iter().find(|hunk| !hunk.old.is_empty()).or(changes.first());
             let (shown_before, shown_after) =
                 first.map(|hunk| (lines(&before, &hunk.old), lines(&after, &hunk.new))).unwrap_or_default();
-            let is_walked = tests.iter().any(|(source, test)| walks_rows(comparison, source, test));
+            let is_walked = chosen.iter().any(|&at| *walks[at].get_or_init(|| walks_rows(comparison, &readers[at].0, &readers[at].1)));
+            let dropped = || dropped_rows.get_or_init(|| super::data_rows::dropped(comparison, file)).clone();
             all.push(Rewrite {
-                dropped_rows: if is_walked { super::data_rows::dropped(comparison, file) } else { Vec::new() },
+                dropped_rows: if is_walked { dropped() } else { Vec::new() },
                 path: file.path.clone(),
-                line: file
-                    .hunks()
-                    .iter()
-                    .map(|hunk| hunk.new.start)
-                    .find(|&line| file.new_text().lines().nth(line as usize - 1) == shown_after.lines().next())
-                    .filter(|_| !is_deleted),
+                line: lines_by_text.get(&shown_after.lines().next()).copied().filter(|_| !is_deleted),
                 name: if name.is_empty() { file_name(&file.path).to_owned() } else { name },
                 has_only_grown: !changes.is_empty() && changes.iter().all(|hunk| hunk.old.is_empty()),
                 before: shown_before,
@@ -142,7 +141,7 @@ fn changed_entries(file: &ChangedFile) -> Vec<(String, String, Option<String>)> 
         return file.old_entry.iter().map(|old| (String::new(), id(old), file.new_entry.as_ref().map(id))).collect();
     }
     let (before, mut after) = (entries(&file.path, file.old_text()), entries(&file.path, file.new_text()));
-    let kept: Vec<String> = after.values().cloned().collect();
+    let kept: BTreeSet<String> = after.values().cloned().collect();
     let is_json = extension(&file.path) == "json";
     let parsed = |text: &str| serde_json::from_str::<serde_json::Value>(text).ok().filter(|_| is_json);
     let changed = before.into_iter().map(|(name, text)| (after.remove(&name), name, text));
@@ -180,8 +179,24 @@ fn entries(path: &str, text: &str) -> BTreeMap<String, String> {
     (text.len() > 1).then(|| (String::new(), body.trim_end().to_owned())).into_iter().collect()
 }
 
-fn is_named_for(entry: &str, test: &Test) -> bool {
-    !test.name.is_empty() && entry.contains(&test.name)
+/// Where the hunks start in the head, by the text of that line.
+fn first_changed_lines(file: &ChangedFile) -> BTreeMap<Option<&str>, u32> {
+    let lines: Vec<&str> = file.new_text().lines().collect();
+    file.hunks().iter().rev().map(|hunk| (lines.get(hunk.new.start as usize - 1).copied(), hunk.new.start)).collect()
+}
+
+/// Finds the tests whose names are part of a snapshot's.
+struct Titles(Option<AhoCorasick>);
+
+impl Titles {
+    fn of(readers: &[(Rc<FileFacts>, Test)]) -> Self {
+        Self(AhoCorasick::new(readers.iter().map(|(_, test)| &test.name)).ok())
+    }
+
+    fn within(&self, entry: &str) -> Vec<usize> {
+        let found = self.0.iter().flat_map(|titles| titles.find_overlapping_iter(entry)).filter(|it| !it.is_empty());
+        found.map(|it| it.pattern().as_usize()).collect::<BTreeSet<_>>().into_iter().collect()
+    }
 }
 
 fn readers(comparison: &Comparison<'_>, file: &ChangedFile) -> Vec<(Rc<FileFacts>, Test)> {

@@ -11,6 +11,7 @@ pub struct Cap {
 }
 
 // Syntax.
+pub const PARSING: Cap = Cap::new(200, "passes of the parser over one file");
 /// Anything deeper is compared as text.
 pub const SYNTAX_DEPTH: Cap = Cap::new(160, "levels of nested syntax");
 pub const ELSE_BRANCHES: Cap = Cap::new(60, "branches of one `if`");

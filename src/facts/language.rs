@@ -1,10 +1,15 @@
 //! The languages that patchgate reads.
 
+use std::cell::Cell;
+
 use tree_sitter::{InputEdit, Point};
 
+use super::caps;
 use super::languages::{self, Conventions, Features};
 use crate::change::hunks;
 use crate::change::path::extension;
+
+const PIECE_BYTES: usize = 1024;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -51,7 +56,7 @@ pub fn grammar(path: &str) -> Option<tree_sitter::Language> {
     Some(Language::of(path)?.conventions().grammar(extension(path)))
 }
 
-/// The syntax tree of `text`, in the grammar that `path` calls for.
+/// The syntax tree of `text`, in the grammar that `path` calls for. `None` if that takes too long to find.
 pub fn parse(path: &str, text: &str) -> Option<tree_sitter::Tree> {
     parse_after(path, text, None)
 }
@@ -85,5 +90,13 @@ pub fn reparse(path: &str, text: &str, earlier_text: &str, earlier: &tree_sitter
 fn parse_after(path: &str, text: &str, earlier: Option<&tree_sitter::Tree>) -> Option<tree_sitter::Tree> {
     let mut parser = tree_sitter::Parser::new();
     parser.set_language(&grammar(path)?).ok()?;
-    parser.parse(text, earlier)
+    // After a syntax error the lexer can run to the end of the text again and again. It is given a piece at a time,
+    // so that the budget is in bytes and the same on every machine.
+    let (most, read) = (caps::PARSING.limit() * (text.len() + 10 * PIECE_BYTES), Cell::new(0));
+    let mut piece = |start: usize, _| {
+        let rest = text.as_bytes().get(start..).filter(|_| read.get() <= most).unwrap_or_default();
+        read.set(read.get() + PIECE_BYTES);
+        &rest[..rest.len().min(PIECE_BYTES)]
+    };
+    parser.parse_with_options(&mut piece, earlier, None).filter(|_| read.get() <= most)
 }

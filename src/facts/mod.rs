@@ -144,6 +144,17 @@ impl FileFacts {
         facts
     }
 
+    /// A file that the parser gave up on is one gap from end to end.
+    fn of(path: &str, source: &str, tree: Option<&tree_sitter::Tree>, is_test_file: bool, vocabulary: &Vocabulary) -> Option<Self> {
+        if let Some(tree) = tree {
+            return Some(Self::read(path, source, tree, is_test_file, vocabulary));
+        }
+        let mut facts = Self::read(path, source, &language::parse(path, "")?, is_test_file, vocabulary);
+        facts.unread.push(0..source.len() as u32);
+        facts.why_unread.push(GapKind::Cap(caps::PARSING));
+        Some(facts)
+    }
+
     /// Where reading stopped within a span, and why.
     pub fn unread_in(&self, span: &Range<u32>) -> impl Iterator<Item = (u32, &GapKind)> {
         let all = self.unread.iter().zip(&self.why_unread);

@@ -92,8 +92,8 @@ impl<'a> Sources<'a> {
             return known.clone();
         }
         let read = |text: Rc<str>| {
-            let tree = language::parse(path, &text)?;
-            Some(Rc::new(FileFacts::read(path, &text, &tree, self.is_test_file(path), &self.vocabulary(language))))
+            let tree = language::parse(path, &text);
+            FileFacts::of(path, &text, tree.as_ref(), self.is_test_file(path), &self.vocabulary(language)).map(Rc::new)
         };
         let facts = self.change.tree(side).text(path).and_then(read);
         self.parsed.borrow_mut().insert(key, facts.clone());
@@ -132,9 +132,9 @@ impl<'a> Sources<'a> {
                     Some((path, old, tree)) if *path == entry.path => language::reparse(path, text, old, tree),
                     _ => language::parse(&entry.path, text),
                 };
-                let Some(tree) = tree else { continue };
-                all.push((entry.id, FileFacts::read(&entry.path, text, &tree, is_test_file, vocabulary)));
-                earlier = Some((&entry.path, text, tree));
+                let facts = FileFacts::of(&entry.path, text, tree.as_ref(), is_test_file, vocabulary);
+                all.extend(facts.map(|facts| (entry.id, facts)));
+                earlier = tree.map(|tree| (entry.path.as_str(), text, tree));
             }
             all
         };

@@ -86,7 +86,7 @@ fn javascript(script: &Script, version: &str) {
             "{}\n{own}\n{}{}",
             script.imports,
             test("adds the fee", claim),
-            test("counts", &equal("typeof total(1)", "'number'"))
+            test("counts", &equal("total(1) > 1", "true"))
         )
     };
     let skipped = if script.runner == "tap" {
@@ -156,7 +156,7 @@ fn python((runner, module, more): (&str, &str, &[(&str, &str)]), version: &str) 
     let file = |claim: &str| {
         format!(
             "from {module} import TestCase\nfrom cart import total\n\nclass CartTest(TestCase):\n    def test_fee(self):\n        \
-             self.{claim}\n\n    def test_kind(self):\n        self.assertIsInstance(total(1), int)\n"
+             self.{claim}\n\n    def test_kind(self):\n        self.assertGreater(total(1), 1)\n"
         )
     };
     let other = "import unittest\n\nclass OtherTest(unittest.TestCase):\n    def test_alone(self):\n        for n in (1, 2):\n            \

@@ -81,7 +81,7 @@ fn steps_in(path: &str, text: &str) -> Vec<GateStep> {
         let lines = text.lines().filter(|line| runs_gate(line));
         return lines.map(|line| gate_step(&json!({ "run": line.trim() }), &Value::Null, &Value::Null)).collect();
     }
-    let workflow: Value = yaml_serde::from_str(text).unwrap_or_default();
+    let workflow: Value = crate::yaml::parse(text).unwrap_or_default();
     let jobs = workflow["jobs"].as_object().into_iter().flat_map(|jobs| jobs.values()).chain([&workflow["runs"]]);
     let mut found = Vec::new();
     for job in jobs {

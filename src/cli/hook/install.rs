@@ -123,7 +123,7 @@ fn with_stop_hook(old: &str, kind: HookKind) -> Result<String, String> {
 
 /// Edits the text, so that comments and layout survive, and parses the result to be sure of it.
 fn with_repository(old: &str) -> Result<String, String> {
-    let parse = |text: &str| yaml_serde::from_str::<Value>(text).map_err(|error| error.to_string());
+    let parse = crate::yaml::parse::<Value>;
     let mut lines: Vec<String> = old.lines().map(|line| line.replace("repos: []", "repos:")).collect();
     let start = lines.iter().position(|line| line.starts_with("repos:")).unwrap_or_else(|| {
         lines.push("repos:".to_owned());

@@ -25,7 +25,7 @@ const SIGNS_OF_SETTINGS: &[&str] =
 /// Null for a file that is not plain YAML.
 pub fn document(text: &str) -> Json {
     let parse = || {
-        let mut document: yaml_serde::Value = yaml_serde::from_str(text).ok()?;
+        let mut document: yaml_serde::Value = crate::yaml::parse(text).ok()?;
         document.apply_merge().ok()?;
         serde_json::to_value(document).ok()
     };

@@ -1,6 +1,6 @@
 //! Reads `cargo test`: cargo's JSON messages, then the text of each test program. Stable Rust has no other report.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -97,7 +97,7 @@ impl<'a> Reader<'a> {
     pub fn read_nextest(&mut self, output: &str, run: &mut SuiteRun) {
         let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
         // A test's name has its package and program, and only the program's own event has the kind.
-        let (mut programs, mut seen) = (HashMap::new(), HashSet::new());
+        let (mut programs, mut results) = (HashMap::new(), BTreeMap::new());
         for message in output.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok()) {
             if let Some(program) = message.get("nextest") {
                 let key = ["crate", "test_binary", "kind"].map(|field| text(&program[field]));
@@ -109,15 +109,16 @@ impl<'a> Reader<'a> {
             let root = programs.get(program).cloned().unwrap_or_default();
             let outcome = match message["event"].as_str() {
                 Some("ok") => Outcome::Passed,
-                Some("ignored") => Outcome::Skipped(String::new()),
+                // Of an ignored test it may report only the start.
+                Some("ignored" | "started") => Outcome::Skipped(String::new()),
                 Some("failed") => Outcome::Failed(self.failure_in(&text(&message["stdout"]))),
                 _ => continue,
             };
             let result = self.result(&root, name, outcome);
-            run.tests.extend(seen.insert(result.id.clone()).then_some(result));
+            results.insert(result.id.clone(), result);
             self.with_harness.insert(root);
         }
-        run.tests.sort_by(|a, b| a.id.cmp(&b.id));
+        run.tests.extend(results.into_values());
     }
 
     fn read_message(&mut self, message: &Value, run: &mut SuiteRun) {

@@ -15,7 +15,7 @@ pub struct Entry {
 }
 
 pub fn yaml(text: &str) -> Option<Value> {
-    let mut document: yaml_serde::Value = yaml_serde::from_str(text).ok()?;
+    let mut document: yaml_serde::Value = crate::yaml::parse(text).ok()?;
     document.apply_merge().ok()?;
     serde_json::to_value(document).ok()
 }
@@ -28,7 +28,7 @@ pub fn syntax_error(path: &str, text: &str) -> Option<String> {
         "json" | "nycrc" | "c8rc" => serde_json::from_str::<Value>(text).err().map(|error| error.to_string()),
         "jsonc" | "json5" => Some("patchgate does not read JSON with comments".to_owned()),
         "yml" | "yaml" if yaml(text).is_none() => {
-            Some(yaml_serde::from_str::<Value>(text).err().map_or("it is not plain YAML".into(), |it| it.to_string()))
+            Some(crate::yaml::parse::<Value>(text).err().unwrap_or("it is not plain YAML".into()))
         }
         "xml" => crate::xml::parse(text).err(),
         "gradle" | "kts" => of_gradle(text).err().map(|cap| format!("reading stopped at {cap}")),

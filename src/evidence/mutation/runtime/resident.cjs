@@ -2,7 +2,7 @@
 // The driver writes a request to descriptor 0, and reads "passed", "failed" or "unsure" back from it.
 'use strict';
 
-const { readSync, writeSync } = require('fs');
+const { existsSync, readSync, writeSync } = require('fs');
 const { createRequire } = require('module');
 const { join } = require('path');
 const { pathToFileURL } = require('url');
@@ -52,8 +52,9 @@ async function serve(trial) {
 async function jest(words) {
   const { runCLI } = fromProject('jest');
   const cli = createRequire(fromProject.resolve('jest')).resolve('jest-cli');
-  // Before version 30, only the file beside the package's entry point has it.
-  const buildArgv = require(cli).buildArgv ?? require(join(cli, '../run.js')).buildArgv;
+  // Before version 30, only a file beside the package's entry point has it.
+  const places = [cli, join(cli, '../run.js'), join(cli, '../cli/index.js')].filter(existsSync);
+  const buildArgv = places.map((path) => require(path).buildArgv).find(Boolean);
   const options = await buildArgv(words);
   await serve(async ({ files, pattern }) => {
     for (const file of files) {

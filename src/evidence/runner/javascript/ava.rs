@@ -38,7 +38,7 @@ struct Candidate {
 }
 
 fn read(output: &Output<'_>) -> Option<SuiteRun> {
-    let ((points, is_whole), mut reader) = (tap_format::parse(output.stdout)?, Reader::new(output));
+    let ((points, planned), mut reader) = (tap_format::parse(output.stdout)?, Reader::new(output));
     let (candidates, mut crash) = (candidates(output), None);
     let has_one_file = output.files.is_some_and(|files| files.len() == 1);
     for point in &points {
@@ -60,7 +60,8 @@ fn read(output: &Output<'_>) -> Option<SuiteRun> {
         }
     }
     crash.iter().for_each(|error| reader.add_broken("", error));
-    if !is_whole {
+    // It writes its plan last.
+    if planned.is_none() {
         reader.run.ending = Ending::Early { path: String::new(), detail: "ava did not finish".to_owned() };
     }
     (!points.is_empty()).then_some(reader.run)

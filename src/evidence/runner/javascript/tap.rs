@@ -53,7 +53,7 @@ fn steady(workspace: &Workspace, project: &Project, job: Job) -> Job {
 }
 
 fn read(output: &Output<'_>) -> Option<SuiteRun> {
-    let ((files, is_whole), mut reader) = (tap_format::parse(output.stdout)?, Reader::new(output));
+    let ((files, planned), mut reader) = (tap_format::parse(output.stdout)?, Reader::new(output));
     for file in files.iter().filter(|file| file.excuse.is_none()) {
         let (path, points) = (reader.path_of(&file.title), file.inner.as_deref().unwrap_or_default());
         add_inner(&mut reader, &path, &[], points);
@@ -76,7 +76,7 @@ fn read(output: &Output<'_>) -> Option<SuiteRun> {
             );
         }
     }
-    if !is_whole {
+    if planned != Some(files.len()) {
         reader.run.ending = Ending::Early { path: String::new(), detail: "tap did not finish".to_owned() };
     }
     (!files.is_empty()).then_some(reader.run)

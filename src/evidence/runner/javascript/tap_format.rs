@@ -36,8 +36,8 @@ impl Point {
     }
 }
 
-/// The outermost points, and whether they are as many as were planned. `None` if it is not TAP.
-pub fn parse(text: &str) -> Option<(Vec<Point>, bool)> {
+/// The outermost points, and how many were planned. `None` if it is not TAP.
+pub fn parse(text: &str) -> Option<(Vec<Point>, Option<usize>)> {
     let mut lines = text.lines().skip_while(|line| !line.starts_with("TAP version")).peekable();
     lines.next()?;
     // The points of each depth that no point further out has closed yet.
@@ -71,9 +71,7 @@ pub fn parse(text: &str) -> Option<(Vec<Point>, bool)> {
             buffered.inner = inner;
         }
     }
-    let points = open.swap_remove(0);
-    let is_whole = planned == Some(points.len());
-    Some((points, is_whole))
+    Some((open.swap_remove(0), planned))
 }
 
 /// The two sides of a diff whose lines start with `-` and `+`, in that order.
