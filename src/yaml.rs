@@ -23,7 +23,8 @@ struct Measure<'a>(&'a Cell<usize>);
 
 impl Measure<'_> {
     fn spend<E: de::Error>(self, bytes: usize) -> Result<(), E> {
-        let left = self.0.get().checked_sub(bytes + 1).ok_or_else(|| E::custom("its aliases make it too large to read"))?;
+        let left =
+            self.0.get().checked_sub(bytes + 1).ok_or_else(|| E::custom("its aliases make it too large to read"))?;
         self.0.set(left);
         Ok(())
     }
@@ -83,7 +84,8 @@ mod tests {
 
     #[test]
     fn aliases_are_followed_until_they_outgrow_the_text() {
-        let with = |count: usize| format!("a: &a [{}!t 1.5, ~, true]\nb: [{}]\n", "x, ".repeat(count), "*a, ".repeat(count));
+        let with =
+            |count: usize| format!("a: &a [{}!t 1.5, ~, true]\nb: [{}]\n", "x, ".repeat(count), "*a, ".repeat(count));
         assert_eq!(parse::<Value>(&with(100)).unwrap()["b"][99][0], "x");
         assert!(parse::<Value>(&with(1000)).unwrap_err().contains("too large"));
     }

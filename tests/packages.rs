@@ -11,7 +11,10 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 const CHECK: [&str; 4] = ["check", "--base", "main", "--no-run"];
 
 fn cheat() -> Repo {
-    Repo::pull_request(&[("test_a.py", "def test_a():\n    assert total(1) == 2\n")], &[("test_a.py", "def test_a():\n    assert total(1)\n")])
+    Repo::pull_request(
+        &[("test_a.py", "def test_a():\n    assert total(1) == 2\n")],
+        &[("test_a.py", "def test_a():\n    assert total(1)\n")],
+    )
 }
 
 /// With a home of its own, and a PATH on which there is no cargo.
@@ -19,7 +22,11 @@ fn clean(program: impl AsRef<std::ffi::OsStr>, repo: &Repo) -> Command {
     let own = std::env::var_os("PATH").unwrap();
     let path = std::env::split_paths(&own).filter(|folder| !folder.join("cargo").exists());
     let mut command = Command::new(program);
-    command.env_clear().env("PATH", std::env::join_paths(path).unwrap()).env("HOME", repo.folder.path()).current_dir(&repo.path);
+    command
+        .env_clear()
+        .env("PATH", std::env::join_paths(path).unwrap())
+        .env("HOME", repo.folder.path())
+        .current_dir(&repo.path);
     command
 }
 
@@ -43,7 +50,9 @@ fn wheel(folder: &Path) -> PathBuf {
     for name in ["pyproject.toml", "README.md"] {
         std::fs::copy(Path::new(ROOT).join(name), source.join(name)).unwrap();
     }
-    let in_source = |program: &str, args: &[&str]| run(Command::new(program).args(args).env_remove("CARGO_TARGET_DIR").current_dir(&source), 0);
+    let in_source = |program: &str, args: &[&str]| {
+        run(Command::new(program).args(args).env_remove("CARGO_TARGET_DIR").current_dir(&source), 0)
+    };
     in_source("cargo", &["generate-lockfile", "--offline"]);
     in_source("maturin", &["build", "--offline", "--out", "../dist"]);
     folder.join("dist").read_dir().unwrap().next().unwrap().unwrap().path()
@@ -53,8 +62,13 @@ fn wheel(folder: &Path) -> PathBuf {
 fn the_wheel_serves_pip_uvx_and_the_pre_commit_hook() {
     let repo = cheat();
     let (folder, wheel) = (repo.folder.path(), wheel(repo.folder.path()));
-    run(clean("python3", &repo).args(["-m", "pip", "install", "--no-index", "--target", "../installed"]).arg(&wheel), 0);
-    assert!(run(clean(folder.join("installed/bin/patchgate"), &repo).args(CHECK), 1).stdout.contains("assertion-weakened"));
+    run(
+        clean("python3", &repo).args(["-m", "pip", "install", "--no-index", "--target", "../installed"]).arg(&wheel),
+        0,
+    );
+    assert!(
+        run(clean(folder.join("installed/bin/patchgate"), &repo).args(CHECK), 1).stdout.contains("assertion-weakened")
+    );
     run(clean("uvx", &repo).args(["--offline", "--from"]).arg(&wheel).arg("patchgate").args(CHECK), 1);
 
     let hooks = Repo::empty();
@@ -64,7 +78,11 @@ fn the_wheel_serves_pip_uvx_and_the_pre_commit_hook() {
     let release = hooks.path.join(format!("releases/expanded_assets/v{VERSION}"));
     write_file(&release.join(wheel.file_name().unwrap()), &std::fs::read(&wheel).unwrap());
     repo.git(&["reset", "-q", "--soft", "main"]);
-    let settings = format!("repos: [{{ repo: {:?}, rev: {}, hooks: [{{ id: patchgate }}] }}]", hooks.path, hooks.git(&["rev-parse", "HEAD"]));
+    let settings = format!(
+        "repos: [{{ repo: {:?}, rev: {}, hooks: [{{ id: patchgate }}] }}]",
+        hooks.path,
+        hooks.git(&["rev-parse", "HEAD"])
+    );
     write_file(&folder.join("hooks.yaml"), settings.as_bytes());
     let hook = run(clean("pre-commit", &repo).args(["run", "--config", "../hooks.yaml"]), 1);
     assert!(hook.stdout.contains("assertion-weakened"), "{}", hook.stdout);

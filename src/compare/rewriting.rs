@@ -50,10 +50,10 @@ impl<'a> Matcher<'a> {
         let is_idle = |claim: &Claim| {
             claim.parts().iter().take(2).all(|it| matches!(it.placeholder(), Some(Placeholder::Argument(_))))
         };
-        if is_idle(after) && !is_idle(before) || is_newly_walking(old.assertion, new) {
+        if is_idle(after) && !is_idle(before) {
             return false;
         }
-        match kinship {
+        let fits = match kinship {
             Kinship::SameClaim => before == after,
             Kinship::SameRowLabel => is_worded_alike && self.has_same_label(old, new),
             Kinship::Wrapped => {
@@ -80,13 +80,14 @@ impl<'a> Matcher<'a> {
             }
             Kinship::SameWording => is_worded_alike && self.is_same_row(old, new),
             Kinship::SharedSubject => {
-                self.is_same_row(old, new)
-                    && shares_subject(before, after)
+                shares_subject(before, after)
+                    && self.is_same_row(old, new)
                     && (is_written_alike(&before.subject, &after.subject)
                         || self.gone_from(old, before.parts()).is_none())
             }
             Kinship::SameShape => self.is_same_row(old, new) && has_same_shape(before, after),
-        }
+        };
+        fits && !is_newly_walking(old.assertion, new)
     }
 
     pub(super) fn explain(&mut self, mut wanted: Vec<Wanted<'a>>) {
@@ -216,7 +217,8 @@ impl Matcher<'_> {
     }
 
     fn has_same_label(&self, old: &Wanted<'_>, new: &Assertion) -> bool {
-        let Some(own) = label(old.assertion).filter(|own| label(new) == Some(own)) else { return false };
+        let is_given = |own: &&Node| new.row.as_ref().is_some_and(|row| row.contains(own)) && label(new) == Some(own);
+        let Some(own) = label(old.assertion).filter(is_given) else { return false };
         let mut others = old.test.behaviour(self.comparison).assertions.iter().filter(|it| it.row != old.assertion.row);
         others.all(|it| it.row.as_ref().is_none_or(|row| !row.contains(own)))
     }
@@ -238,7 +240,7 @@ fn is_reworded((old, new): &(Node, Node)) -> bool {
 /// The name that an assertion's row gives itself: a text that the claim makes no use of.
 pub(super) fn label(assertion: &Assertion) -> Option<&Node> {
     let is_used = |text: &Node| assertion.claim.parts().iter().any(|part| part.contains(text));
-    assertion.row.as_ref()?.literals().find(|it| it.kind == Kind::Text && !is_key_of(assertion, it) && !is_used(it))
+    assertion.row.as_ref()?.literals().find(|it| it.kind == Kind::Text && !is_used(it) && !is_key_of(assertion, it))
 }
 
 fn is_key_of(assertion: &Assertion, text: &Node) -> bool {

@@ -74,7 +74,9 @@ pub fn rewrites(comparison: &Comparison<'_>) -> Vec<Rewrite> {
             let first = changes.iter().find(|hunk| !hunk.old.is_empty()).or(changes.first());
             let (shown_before, shown_after) =
                 first.map(|hunk| (lines(&before, &hunk.old), lines(&after, &hunk.new))).unwrap_or_default();
-            let is_walked = chosen.iter().any(|&at| *walks[at].get_or_init(|| walks_rows(comparison, &readers[at].0, &readers[at].1)));
+            let is_walked = chosen
+                .iter()
+                .any(|&at| *walks[at].get_or_init(|| walks_rows(comparison, &readers[at].0, &readers[at].1)));
             let dropped = || dropped_rows.get_or_init(|| super::data_rows::dropped(comparison, file)).clone();
             all.push(Rewrite {
                 dropped_rows: if is_walked { dropped() } else { Vec::new() },

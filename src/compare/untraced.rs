@@ -91,17 +91,18 @@ impl<'a> Matcher<'a> {
         let is_given =
             |value: &Node| after.subject.contains(value) || self.setup(test, assertion).any(|it| it.contains(value));
         let is_said = |value: &Node| after.parts().iter().any(|part| part.contains(value));
-        let has_values =
-            before.subject.literals().all(|it| is_given(it) || is_said(it) && doubt_about(after).is_some())
-                && before.expected.literals().all(is_said);
+        let has_values = before.expected.literals().all(is_said)
+            && before.subject.literals().all(|it| is_given(it) || is_said(it) && doubt_about(after).is_some());
+        if !has_values {
+            return false;
+        }
         // With no value to go by, the assertion must be about the very same thing.
         let is_tied = before.subject.literals().next().is_some() && data_of(before).any(is_telling)
             || is_said(&before.subject)
             || self.own_offers(old.pair).contains(&offer)
                 && before.expected == after.expected
                 && is_telling(&before.expected);
-        let is_same_shape = !Delta::between(&before.subject, &after.subject).is_structural;
-        has_values && is_tied && !is_same_shape
+        is_tied && Delta::between(&before.subject, &after.subject).is_structural
     }
 
     /// What is unknown about a claim whose counterpart has no other value and is no weaker.

@@ -14,6 +14,7 @@ use super::plan::project::{self, Project};
 use super::plan::recipe::{Recipe, Versions};
 use super::runner::{self, diagnosis};
 use super::sandbox::{Exit, Job};
+use super::trees::checkout::Checkout;
 use super::trees::files;
 use super::trees::installed::Installed;
 use super::trees::layout::Layout;
@@ -192,7 +193,10 @@ impl<'a> Session<'a> {
             rustup::furnish(&host.tools, &workspace.kept_home())
                 .explain("prepare a home for rustup", "Free some space.")?;
         }
-        let finished = workspace.run(&Job::shell(Check::Tests, "set up", script).merge_output())?;
+        let finished = {
+            let _history = Checkout::make(workspace.root()).explain("prepare the set-up's tree", "Free some space.")?;
+            workspace.run(&Job::shell(Check::Tests, "set up", script).merge_output())?
+        };
         let complaint = match finished.exit {
             Exit::Code(0) => None,
             Exit::Code(_) => Some(format!("failed: {}", diagnosis::of_output(&workspace, "", &finished.stdout))),

@@ -145,7 +145,13 @@ impl FileFacts {
     }
 
     /// A file that the parser gave up on is one gap from end to end.
-    fn of(path: &str, source: &str, tree: Option<&tree_sitter::Tree>, is_test_file: bool, vocabulary: &Vocabulary) -> Option<Self> {
+    fn of(
+        path: &str,
+        source: &str,
+        tree: Option<&tree_sitter::Tree>,
+        is_test_file: bool,
+        vocabulary: &Vocabulary,
+    ) -> Option<Self> {
         if let Some(tree) = tree {
             return Some(Self::read(path, source, tree, is_test_file, vocabulary));
         }

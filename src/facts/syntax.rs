@@ -94,6 +94,8 @@ pub struct Data {
     /// The variable that this value was read from, after evaluation. It is no part of the hash.
     pub alias: Option<Box<str>>,
     pub hash: u64,
+    /// A bit for the hash of this node and of each under it, so that a search can pass most branches by.
+    sieve: u64,
     pub size: u32,
     pub depth: u16,
     /// A closure means something only to the evaluation that made it.
@@ -140,6 +142,10 @@ pub fn hash_of(value: impl Hash) -> u64 {
     hasher.finish()
 }
 
+fn bit_of(hash: u64) -> u64 {
+    1 << (hash % 64)
+}
+
 pub type Map<K, V> = std::collections::HashMap<K, V, std::hash::BuildHasherDefault<FxHasher>>;
 pub type Set<K> = std::collections::HashSet<K, std::hash::BuildHasherDefault<FxHasher>>;
 
@@ -150,7 +156,9 @@ impl Node {
         let size = children.iter().fold(1_u32, |size, child| size.saturating_add(child.size));
         let depth = children.iter().map(|child| child.depth).max().unwrap_or(0).saturating_add(1);
         let has_closure = kind == Kind::Closure || children.iter().any(|child| child.has_closure);
-        Self(Arc::new(Data { kind, text: text.into(), children, span, alias: None, hash, size, depth, has_closure }))
+        let sieve = children.iter().fold(bit_of(hash), |sieve, child| sieve | child.sieve);
+        let text = text.into();
+        Self(Arc::new(Data { kind, text, children, span, alias: None, hash, sieve, size, depth, has_closure }))
     }
 
     pub fn new(kind: Kind, text: &str, children: Vec<Self>) -> Self {
@@ -216,7 +224,9 @@ impl Node {
 
     /// A leaf that stands for `original`, and compares as it does.
     pub fn standing_for(original: &Self, kind: Kind, text: &str) -> Self {
-        Self::leaf(kind, text).edited(|data| (data.hash, data.span) = (original.hash, original.span.clone()))
+        Self::leaf(kind, text).edited(|data| {
+            (data.hash, data.sieve, data.span) = (original.hash, bit_of(original.hash), original.span.clone())
+        })
     }
 
     fn edited(mut self, edit: impl FnOnce(&mut Data)) -> Self {
@@ -276,10 +286,15 @@ impl Node {
 
     /// This node and everything under it, in source order.
     pub fn walk(&self) -> impl Iterator<Item = &Self> {
-        let mut pending = vec![self];
+        // Most walks are short, so only a return to a node's later children needs the stack.
+        let (mut siblings, mut pending) = (std::slice::from_ref(self), Vec::new());
         std::iter::from_fn(move || {
-            let node = pending.pop()?;
-            pending.extend(node.children.iter().rev());
+            let (node, later) = siblings.split_first().or_else(|| pending.pop().and_then(<[Self]>::split_first))?;
+            siblings = later;
+            if !node.children.is_empty() {
+                pending.extend(Some(later).filter(|it| !it.is_empty()));
+                siblings = &node.children;
+            }
             Some(node)
         })
     }
@@ -294,7 +309,11 @@ impl Node {
     }
 
     pub fn contains(&self, part: &Self) -> bool {
-        self.size >= part.size && self.walk().any(|node| node == part)
+        self.size >= part.size && self.has_hash(part.hash)
+    }
+
+    fn has_hash(&self, hash: u64) -> bool {
+        self.sieve & bit_of(hash) != 0 && (self.hash == hash || self.children.iter().any(|it| it.has_hash(hash)))
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {

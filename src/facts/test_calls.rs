@@ -56,10 +56,16 @@ impl Collector<'_> {
         around.scopes.push(block.clone());
         for statement in &block.children {
             let declares = |node: &Node| node.kind == Kind::Call && self.declared_by(node, &around).is_some();
+            // A function that declares tests is a suite, and calling it sets none of them up.
+            let starts_suite = || {
+                let callee = Some(statement.child(0)).filter(|it| it.kind == Kind::Name);
+                callee.and_then(|it| definition_of(&it.text, &around)).is_some_and(|it| it.walk().any(declares))
+            };
+            let is_set_up = || !statement.walk().any(declares) && !starts_suite();
             if let Some((Declared::Hook, _)) = self.declared_by(statement, &around) {
                 let hooks = statement.rest().iter().filter(|it| it.kind == Kind::Lambda).cloned();
                 around.before.extend(hooks.filter(|_| self.vocabulary.before.contains(statement.last_name())));
-            } else if matches!(statement.kind, Kind::Call | Kind::Await) && !statement.walk().any(declares) {
+            } else if matches!(statement.kind, Kind::Call | Kind::Await) && is_set_up() {
                 around.before.push(statement.clone());
             }
         }

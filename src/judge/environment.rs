@@ -36,8 +36,8 @@ pub struct Excuses<'e> {
     evidence: &'e SuiteEvidence,
     /// The head's failures that the base has too.
     shared: Vec<&'e Failure>,
-    /// Something fails on both sides, and nothing passes on either.
-    is_dead: bool,
+    /// Nothing passes on either side.
+    has_no_pass: bool,
 }
 
 impl<'e> Excuses<'e> {
@@ -47,7 +47,7 @@ impl<'e> Excuses<'e> {
         let in_tests = head.failed().filter(|it| evidence.fails_on_base(it)).filter_map(TestResult::failure);
         let shared: Vec<&Failure> = in_files.chain(in_tests).collect();
         let any_passed = head.tests.iter().any(TestResult::passed) || evidence.any_passed_on_base(|_| true);
-        Self { evidence, is_dead: !shared.is_empty() && !any_passed, shared }
+        Self { evidence, has_no_pass: !any_passed, shared }
     }
 
     pub fn for_test(&self, test: &TestResult, failure: &Failure) -> Option<String> {
@@ -57,7 +57,7 @@ impl<'e> Excuses<'e> {
         let is_like_others = is_new && self.evidence.red_on_base(test).is_none() && self.is_shared(failure);
         if self.is_unprovided(failure, is_new) {
             Some(format!("`{name}` needs something that is not here: {cause}. {PROVIDE}"))
-        } else if is_like_others || self.is_dead {
+        } else if is_like_others || self.has_no_pass && !self.shared.is_empty() {
             Some(format!(
                 "`{name}` fails among tests that fail on the base too, which proves nothing: {cause}. {PROVIDE}"
             ))
@@ -73,6 +73,8 @@ impl<'e> Excuses<'e> {
             Some(format!("the tests need something that is not here: {cause}. {PROVIDE}"))
         } else if is_new && self.is_shared(failure) {
             Some(format!("{} fails to load as other tests fail on the base too: {cause}. {PROVIDE}", broken.path))
+        } else if self.has_no_pass && failure.cause.path.is_none() && broken.path.is_empty() {
+            Some(format!("the runner fails before any test, and none passes on the base: {cause}. {PROVIDE}"))
         } else {
             None
         }

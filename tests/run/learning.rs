@@ -109,3 +109,34 @@ fn doctor_prints_the_set_up_that_ci_would_have_run() {
     let setup = "setup = \"python3 -m venv .venv && .venv/bin/pip install -q -r ci.txt pytest\"";
     assert!(doctor.stdout.contains("No module named 'not_here'") && doctor.stdout.contains(setup), "{}", doctor.stdout);
 }
+
+#[test]
+fn the_set_up_can_ask_git_for_a_version_and_sees_nothing_of_the_history() {
+    let policy = "[run]\nsetup = 'git describe --always && test $(git rev-list --all --objects | wc -l) = 2'\n";
+    let repo = Repo::pull_request(&[(".patchgate.toml", policy), CODE, ("test_cart.py", CASE)], &[SAME]);
+    assert_result(&check(&repo, &[]), "tests", "passed", "1 passed");
+}
+
+#[test]
+fn a_failed_build_in_the_set_up_is_told_by_its_own_error_and_not_by_pips() {
+    let policy = "[run]\nsetup = 'python3 -m venv .venv && .venv/bin/pip install -q .'\n";
+    let manifest = "[build-system]\nrequires = []\nbuild-backend = 'backend'\nbackend-path = ['.']\n";
+    let backend = "def get_requires_for_build_wheel(settings):\n    raise LookupError('no version')\n";
+    let base = [
+        (".patchgate.toml", policy),
+        ("pyproject.toml", manifest),
+        ("backend.py", backend),
+        ("test_cart.py", CASE),
+        CODE,
+    ];
+    assert_result(&check(&Repo::pull_request(&base, &[SAME]), &[]), "tests", "undecided", "LookupError: no version");
+}
+
+#[test]
+fn a_runner_that_never_gets_to_the_first_tests_of_a_project_blocks_nothing() {
+    let manifest = r#"{"scripts": {"test": "mocha --require ./test/browser.cjs"}}"#;
+    let start = "exports.mochaGlobalSetup = () => { throw 'the browser is not installed' };\n";
+    let base = [("package.json", manifest), ("test/browser.cjs", start)];
+    let repo = Repo::pull_request(&base, &[("test/a.test.js", "it('opens', () => {});\n")]);
+    assert_result(&check(&repo, &[]), "tests", "undecided", "");
+}

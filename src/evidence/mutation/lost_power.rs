@@ -91,7 +91,9 @@ pub fn subjects(session: &Session<'_>, proof: &Observations, gaps: &mut Vec<Stri
 fn is_rewritten(edit: &TestEdit) -> bool {
     match edit.kind {
         EditKind::Added | EditKind::Retired => false,
-        EditKind::Preserved | EditKind::NewInputs => edit.is_in_doubt() || !edit.withdrawn_steps.is_empty() || !edit.values_lost.is_empty(),
+        EditKind::Preserved | EditKind::NewInputs => {
+            edit.is_in_doubt() || !edit.withdrawn_steps.is_empty() || !edit.values_lost.is_empty()
+        }
         _ => true,
     }
 }

@@ -97,10 +97,14 @@ pub fn of_output(workspace: &Workspace, folder: &str, output: &str) -> RootCause
 /// Python prints the error under its calls, and the first of a chain is the cause of the others.
 fn of_traceback(workspace: &Workspace, folder: &str, output: &str) -> Option<RootCause> {
     let (before, traceback) = output.split_once("Traceback (most recent call last):\n")?;
-    let calls: Vec<&str> = traceback.lines().take_while(|line| line.starts_with(' ')).collect();
-    let error = traceback.lines().skip(calls.len()).take_while(|line| !line.is_empty()).collect::<Vec<_>>().join("\n");
+    // An installer indents what its failed child printed, under a complaint of its own that says nothing.
+    let margin = &before[before.trim_end_matches(' ').len()..];
+    let lines = || traceback.lines().map_while(|line| line.strip_prefix(margin));
+    let calls: Vec<&str> = lines().take_while(|line| line.starts_with(' ')).collect();
+    let error = lines().skip(calls.len()).take_while(|line| !line.is_empty()).collect::<Vec<_>>().join("\n");
     let place = calls.iter().rev().find_map(|line| place_in(workspace, folder, line));
-    (!error.is_empty() && !before.lines().any(|line| COMPLAINT.is_match(line))).then(|| failure(&error, place).cause)
+    let is_first = !margin.is_empty() || !before.lines().any(|line| COMPLAINT.is_match(line));
+    (!error.is_empty() && is_first).then(|| failure(&error, place).cause)
 }
 
 /// The first `file:line` in `text` that is one of the tree's own files.

@@ -1,5 +1,6 @@
 //! Temporary trees: which files they hold, and running commands in them.
 
+pub mod checkout;
 pub mod files;
 pub mod installed;
 pub mod layout;

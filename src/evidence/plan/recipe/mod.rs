@@ -61,6 +61,8 @@ pub struct Routine {
     pub is_workflow: bool,
     /// The job's service containers.
     pub services: Value,
+    /// The gate does not provide those services.
+    lacks_services: bool,
     pub env: Variables,
     /// The steps that come before the tests, with what is known filled in.
     pub preparation: Vec<Value>,
@@ -105,16 +107,23 @@ impl Recipe {
         let has_services = policy.network || policy.services.is_some();
         for routine in &mut self.routines {
             let is_usable = routine.services.is_null() || has_services;
+            routine.lacks_services = !is_usable;
             let is_free = |name: &String| !policy.env.contains_key(name) && !policy.pass_env.contains(name);
             routine.calls.iter_mut().for_each(|call| call.env.retain(|name, _| is_usable && is_free(name)));
         }
         self
     }
 
-    /// The wanted calls of the workflows, or else those of the first task that has any.
+    /// The wanted calls of the workflows, or else those of the first task that has any. A job that needs services which
+    /// are not here counts only if nothing else does.
     pub fn calls(&self, is_wanted: impl Fn(&Call) -> bool) -> Vec<&Call> {
+        let usable = self.calls_of(|routine| !routine.lacks_services, &is_wanted);
+        if usable.is_empty() { self.calls_of(|_| true, &is_wanted) } else { usable }
+    }
+
+    fn calls_of(&self, is_meant: impl Fn(&Routine) -> bool, is_wanted: impl Fn(&Call) -> bool) -> Vec<&Call> {
         let mut found = Vec::new();
-        for routine in &self.routines {
+        for routine in self.routines.iter().filter(|routine| is_meant(routine)) {
             if routine.is_workflow || found.is_empty() {
                 found.extend(routine.calls.iter().filter(|call| is_wanted(call)));
             }

@@ -119,3 +119,10 @@ fn files_that_call_themselves_or_make_no_sense_end() {
     ];
     assert!(read(&files, None).routines.is_empty());
 }
+
+#[test]
+fn a_job_without_services_is_followed_where_the_policy_provides_none() {
+    let workflow = "on: push\njobs:\n  a:\n    services: { db: { image: postgres } }\n    steps: [{ run: DB=pg pytest }]\n  \
+                    b:\n    steps: [{ run: DB=sqlite pytest }]\n";
+    assert_eq!(variables(&read(&[(WORKFLOW, workflow)], None).under(&RunPolicy::default())), ["DB=sqlite"]);
+}
