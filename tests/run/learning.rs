@@ -140,3 +140,11 @@ fn a_runner_that_never_gets_to_the_first_tests_of_a_project_blocks_nothing() {
     let repo = Repo::pull_request(&base, &[("test/a.test.js", "it('opens', () => {});\n")]);
     assert_result(&check(&repo, &[]), "tests", "undecided", "");
 }
+
+#[test]
+fn tests_of_colour_see_no_variable_of_the_gates() {
+    let test = "require('node:test')('colour', () => require('node:assert').equal(process.env.NO_COLOR, undefined));\n";
+    let repo =
+        Repo::pull_request(&[("package.json", r#"{"scripts": {"test": "node --test"}}"#)], &[("a.test.js", test)]);
+    assert_result(&check(&repo, &[]), "tests", "passed", "1 passed");
+}

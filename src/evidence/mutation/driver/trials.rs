@@ -80,12 +80,12 @@ pub fn run(plan: &Plan, folder: &Path) -> io::Result<Results> {
         family.cpu_seconds()
     };
     let free = cpu_seconds() * (1.0 + SHARE_OF_SUITE);
-    let is_late = |mutant: usize| {
-        let is_spent = || plan.cpu_seconds.is_some_and(|spare| cpu_seconds() > free + spare);
-        start.elapsed().as_secs_f64() > plan.seconds || !plan.owed.contains(&mutant) && is_spent()
+    let is_spent = |mutant: usize| {
+        !plan.owed.contains(&mutant) && plan.cpu_seconds.is_some_and(|spare| cpu_seconds() > free + spare)
     };
+    let is_late = |mutant: usize| start.elapsed().as_secs_f64() > plan.seconds || is_spent(mutant);
     let steps = std::fs::File::options().create(true).append(true).open(folder.join(STEPS_FILE))?;
-    let mut judge = Judge { suite: &*suite, record: Mutex::default(), is_late: &is_late, steps };
+    let mut judge = Judge { suite: &*suite, record: Mutex::default(), is_late: &is_late, is_spent: &is_spent, steps };
     let mut kills = judge.try_all(&plan.mutants, &slots)?;
     if slots.len() > 1 && judge.record().has_found_fault() {
         // The tests may only have been in each other's way.
@@ -149,6 +149,8 @@ struct Judge<'a> {
     suite: &'a dyn Suite,
     record: Mutex<Record>,
     is_late: &'a (dyn Fn(usize) -> bool + Sync),
+    /// The mutant is only advice, and the processor time for that is used up.
+    is_spent: &'a (dyn Fn(usize) -> bool + Sync),
     /// The gate shows its length as progress.
     steps: std::fs::File,
 }
@@ -186,7 +188,8 @@ impl Judge<'_> {
                 Trial::Failed(killer) => (Fate::Killed, killer),
                 Trial::Hung(killer) => (Fate::Hung, killer),
             };
-            if self.is_genuine(slot, &order, mutant, killer)? {
+            // Confirming a kill takes three more runs, perhaps of the whole suite.
+            if (self.is_spent)(mutant) || self.is_genuine(slot, &order, mutant, killer)? {
                 let killed_by = killer.map(|test| self.suite.tests()[test].name.clone());
                 return Ok((Outcome { killed_by, ..outcome(fate) }, killer));
             }

@@ -143,7 +143,7 @@ impl Runner for JavaScript {
             Some(files) => job.args(self.by_path).args(files.iter().map(|path| workspace.inside(path))),
         };
         let planted = self.plant_canaries(workspace, project, order, chosen.as_deref())?;
-        let finished = workspace.run(&job.env("NO_COLOR", "1"))?;
+        let finished = workspace.run(&job)?;
         let (report, stdout, stderr) =
             (&workspace.take(RESULTS).unwrap_or_default(), &finished.stdout, &finished.stderr);
         let run = (self.read)(&Output { workspace, project, report, stdout, stderr, files: chosen.as_deref() });
