@@ -127,16 +127,14 @@ pub fn run(args: Args) -> Result<ExitCode> {
     for &kind in &args.hooks {
         output::print(&format!("{}\n", printable(&hook::install(&repo, kind)?)))?;
     }
-    if !args.no_workflow {
-        if args.action.is_none() {
-            let _ = writeln!(
-                said,
-                "\nThe workflow uses {}, which must exist: keep a copy of patchgate there with that tag,\n\
+    if !args.no_workflow && args.action.is_none() {
+        let _ = writeln!(
+            said,
+            "\nThe workflow uses {}, which must exist: keep a copy of patchgate there with that tag,\n\
                  or run `patchgate init --force --action OWNER/NAME@REF`. If that copy is private, share it under\n\
                  Settings > Actions > Access, and give both steps a `release-token` that can read it.",
-                plan.action
-            );
-        }
+            plan.action
+        );
     }
     said.push_str(&advice(&outcome, &plan, !args.no_workflow));
     output::print(&printable(&said))?;

@@ -37,7 +37,7 @@ pub fn subjects(session: &Session<'_>, proof: &Observations, gaps: &mut Vec<Stri
     let context = session.context;
     let (comparison, policy) = (context.comparison, &context.policy.mutation);
     let mut reached: Vec<(usize, String, crate::facts::Symbol, TestEdit, bool)> = Vec::new();
-    for edit in comparison.test_edits().into_iter().filter(|it| is_rewritten(it)) {
+    for edit in comparison.test_edits().into_iter().filter(is_rewritten) {
         let symbols = edit.old.as_ref().map(|test| comparison.reached_by(Side::Old, test)).unwrap_or_default();
         let has_changed = |(path, symbol): &(String, crate::facts::Symbol)| {
             let mut changes = comparison.symbol_changes().iter().filter(|change| change.path == *path);
