@@ -59,7 +59,7 @@ async function jest(words) {
   await serve(async ({ files, pattern }) => {
     for (const file of files) {
       const chosen = { _: [file], runTestsByPath: true, ...(pattern && { testNamePattern: pattern }) };
-      const { results } = await runCLI({ ...options, ...chosen, reporters: ['summary'] }, [process.cwd()]);
+      const { results } = await runCLI({ ...options, ...chosen, reporters: ['default'] }, [process.cwd()]);
       if (!results.success) return 'failed';
     }
     return 'passed';
