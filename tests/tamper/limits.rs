@@ -89,3 +89,13 @@ fn a_helper_with_more_users_than_are_compared_is_named_in_the_reason() {
     let reason = report["checks"][0]["reason"].as_str().unwrap();
     assert!(reason.ends_with("that use tests/common.py, only the nearest 5"), "{reason}");
 }
+
+#[test]
+fn a_test_added_to_a_function_that_declares_tests_touches_no_other() {
+    let test = |title: &str| format!("  it('{title}', () => {{ expect(produce('{title}', mode)).toBe(2) }})\n");
+    let file = |tests: &str| format!("runAll('proxy')\nrunAll('plain')\nfunction runAll(mode) {{\n{tests}}}\n");
+    let old = test("keeps") + &test("copies");
+    let repo = Repo::pull_request(&[("a.test.js", &file(&old))], &[("a.test.js", &file(&(old + &test("drops"))))]);
+    let outcome = repo.run(&["check", "--base", "main", "--no-run"]);
+    assert!(outcome.stdout.contains("and 1 touched test"), "{}", outcome.stdout);
+}
