@@ -24,6 +24,7 @@ use crate::report::markdown::{headline, render_within};
 const SUMMARY_BYTES: usize = 60_000;
 const TITLE_CHARS: usize = 200;
 const ANNOTATIONS_PER_REQUEST: usize = 50;
+const REPLACED: &str = "Replaced by a later check of this commit";
 const MAX_ANNOTATIONS: usize = 200;
 
 pub struct Content {
@@ -129,7 +130,10 @@ impl<'a> CheckRuns<'a> {
                 && run.output.annotations_count == self.sent.annotations.len()
                 && self.sent.annotations.iter().all(|sent| wanted.contains(sent))
         });
-        self.cancel(&runs, "Replaced by a later check of this commit").await?;
+        // GitHub can take the run that ended last for the newest, so the others end before a verdict is given.
+        if content.conclusion.is_some() {
+            self.cancel(&runs, REPLACED).await?;
+        }
         if current.is_none() {
             (self.sent.run, self.sent.annotations) = (0, Vec::new());
         }
@@ -160,6 +164,9 @@ impl<'a> CheckRuns<'a> {
         }
         if content.conclusion.is_some() {
             self.sent.unfinished.remove(head);
+        } else {
+            // Only now, or the commit's newest check would be a cancelled one for a moment.
+            self.cancel(&runs, REPLACED).await?;
         }
         self.save().await
     }
