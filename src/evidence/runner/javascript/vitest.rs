@@ -10,6 +10,8 @@ pub static VITEST: JavaScript = JavaScript {
     steady: |_, _, job| job.args(["run", "--coverage.enabled=false"]),
     reporting: |workspace, job| {
         let job = job.args(["--reporter=json", "--reporter=dot", "--bail=0", "--passWithNoTests"]);
+        // Values are read from what it prints, and it uses colour even into a pipe.
+        let job = job.env("NO_COLOR", "1");
         Ok(job.args([format!("--outputFile.json={}", workspace.exchange_inside(RESULTS))]).merge_output())
     },
     read: reports::of_jest,
