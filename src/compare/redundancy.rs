@@ -19,17 +19,18 @@ impl Matcher<'_> {
         if lost.pair != other.pair {
             return self.may_have_a_duplicate(lost) && self.is_duplicate(lost, other.test, other.assertion);
         }
-        let is_same_row =
-            lost.assertion.row == other.assertion.row || is_self_contained(&old.subject) || ignores_its_rows(lost.test);
-        let is_same_object = objects(&old.subject).all(|own| objects(&kept.subject).any(|it| it.alias == own.alias))
-            || is_self_contained(&old.subject);
+        let is_same_row_and_object = || {
+            let is_same_object =
+                || objects(&old.subject).all(|own| objects(&kept.subject).any(|it| it.alias == own.alias));
+            (lost.assertion.row == other.assertion.row || ignores_its_rows(lost.test)) && is_same_object()
+                || is_self_contained(&old.subject)
+        };
         let is_same_moment =
             || self.circumstances(lost.test, lost.assertion) == self.circumstances(other.test, other.assertion);
-        is_same_row
-            && is_same_object
-            && (looks_inside(kept, old)
-                || reads_the_file(kept, old)
-                || is_same_moment() && (shows_presence(kept, old) || certainly_covers(kept, old, lost.test)))
+        let is_plain = looks_inside(kept, old) || reads_the_file(kept, old);
+        (is_plain || shows_presence(kept, old) || certainly_covers(kept, old, lost.test))
+            && is_same_row_and_object()
+            && (is_plain || is_same_moment())
     }
 
     /// A test that stays has objects of its own, and one that still speaks of the subject has not left it to another.

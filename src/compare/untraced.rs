@@ -91,9 +91,8 @@ impl<'a> Matcher<'a> {
         let is_given =
             |value: &Node| after.subject.contains(value) || self.setup(test, assertion).any(|it| it.contains(value));
         let is_said = |value: &Node| after.parts().iter().any(|part| part.contains(value));
-        let has_values = before.expected.literals().all(is_said)
-            && before.subject.literals().all(|it| is_given(it) || is_said(it) && doubt_about(after).is_some());
-        if !has_values {
+        // The rows of one table are many, and all of one shape.
+        if !before.expected.literals().all(is_said) || !Delta::between(&before.subject, &after.subject).is_structural {
             return false;
         }
         // With no value to go by, the assertion must be about the very same thing.
@@ -102,7 +101,7 @@ impl<'a> Matcher<'a> {
             || self.own_offers(old.pair).contains(&offer)
                 && before.expected == after.expected
                 && is_telling(&before.expected);
-        is_tied && Delta::between(&before.subject, &after.subject).is_structural
+        is_tied && before.subject.literals().all(|it| is_given(it) || is_said(it) && doubt_about(after).is_some())
     }
 
     /// What is unknown about a claim whose counterpart has no other value and is no weaker.

@@ -58,7 +58,9 @@ pub fn grammar(path: &str) -> Option<tree_sitter::Language> {
 
 /// The syntax tree of `text`, in the grammar that `path` calls for. `None` if that takes too long to find.
 pub fn parse(path: &str, text: &str) -> Option<tree_sitter::Tree> {
-    parse_after(path, text, None)
+    let tree = parse_after(path, text, None)?;
+    let simpler = tree.root_node().has_error().then(|| Language::of(path)?.conventions().simplified(text)).flatten();
+    simpler.map_or(Some(tree), |text| parse_after(path, &text, None))
 }
 
 /// Parses a new version of a file, reusing what it shares with the earlier one.

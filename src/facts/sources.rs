@@ -20,6 +20,9 @@ type Package = Map<String, Vec<String>>;
 pub(super) type Class = (Rc<FileFacts>, Node);
 type Cache<K, V> = RefCell<Map<K, V>>;
 
+/// Less source than this is parsed before other threads would have paid for their start.
+const BYTES_FOR_ONE_THREAD: usize = 512 << 10;
+
 pub struct Sources<'a> {
     pub change: &'a Change,
     own_assertions: &'a BTreeMap<String, String>,
@@ -33,6 +36,8 @@ pub struct Sources<'a> {
     /// What set-up code came to, by its source and its value. A thousand tests then hold one copy of their fixture.
     pub(super) fixtures: Cache<(u64, u32, u64), Node>,
     pub(super) base_classes: Cache<(Side, String), Rc<[Class]>>,
+    /// Whether a scope defines a name, by the hashes of both.
+    pub(super) defined: Cache<(u64, u64), bool>,
     /// Whether a variable is assigned again, by the hashes of its scope and of its name.
     pub(super) reassigned: Cache<(u64, u64), bool>,
     /// Each macro call as an ordinary call, by the hash of its source and its place.
@@ -42,7 +47,7 @@ pub struct Sources<'a> {
 impl<'a> Sources<'a> {
     pub fn new(change: &'a Change, own_assertions: &'a BTreeMap<String, String>) -> Self {
         let (vocabularies, parsed, entries, folders, declared, packages, targets, fixtures) = Default::default();
-        let (base_classes, reassigned, macros) = Default::default();
+        let (base_classes, defined, reassigned, macros) = Default::default();
         Self {
             change,
             own_assertions,
@@ -55,6 +60,7 @@ impl<'a> Sources<'a> {
             targets,
             fixtures,
             base_classes,
+            defined,
             reassigned,
             macros,
         }
@@ -138,7 +144,8 @@ impl<'a> Sources<'a> {
             }
             all
         };
-        let results: Vec<_> = if jobs.len() > 2 {
+        let is_worth_threads = jobs.iter().flatten().map(|it| it.1.len()).sum::<usize>() > BYTES_FOR_ONE_THREAD;
+        let results: Vec<_> = if is_worth_threads {
             jobs.par_iter().flat_map(read).collect()
         } else {
             jobs.iter().flat_map(read).collect()

@@ -83,6 +83,28 @@ fn python_imports_caches_shared_fixtures_and_subprocesses() {
     assert_statuses(&outcome, &[("LIMIT = 11", "survived"), ("{n + n}", "survived")]);
 }
 
+const UNITTEST: (&str, &str) = ("Makefile", "test:\n\tpython3 -m unittest discover -s tests -t .\n");
+
+#[test]
+fn unittest_imports_class_fixtures_and_coroutines() {
+    let code = "LIMIT = 10\ndef build(n):\n    return n + n\ndef square(n):\n    return n * n\ndef unused(n):\n    return n - 1\n";
+    let tests = "import unittest, calc
+class Built(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls): cls.built = calc.build(3)
+    def test_comes_first(self): self.assertEqual(calc.LIMIT, 10)
+    def test_uses_the_fixture(self): self.assertEqual(self.built, 6)
+class Later(unittest.IsolatedAsyncioTestCase):
+    async def test_square(self): self.assertIsNotNone(calc.square(3))
+";
+    let head = [("calc.py", code), ("tests/test_calc.py", tests)];
+    let repo = Repo::pull_request(&[UNITTEST, ("tests/__init__.py", "")], &head);
+    let outcome = assert_switches_agree_with_rewriting(&repo, 7);
+    let expected = [("LIMIT = 11", "killed"), ("n - n", "killed"), ("n / n", "survived"), ("n + 1", "unreached")];
+    assert_statuses(&outcome, &expected);
+    assert_eq!(mutant(&outcome, "n - n")["killed_by"], "tests/test_calc.py::Built::test_uses_the_fixture");
+}
+
 fn javascript(script: &str, header: &str) -> Repo {
     let manifest = format!(r#"{{ "name": "subject", "scripts": {{ "test": "{script}" }} }}"#);
     let tests = format!(

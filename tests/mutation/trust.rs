@@ -83,6 +83,20 @@ fn running_out_of_time_never_blocks() {
 }
 
 #[test]
+fn a_trial_that_the_budget_stops_is_no_kill() {
+    // The first trial outlasts the budget in a process of its own, and is still short of what counts as a hang.
+    let tests = "import subprocess, sys
+def test_weak():
+    is_mutated = add(1, 2) != 3
+    burn = f'import time\\nwhile time.process_time() < {15 if is_mutated else 4}: pass'
+    subprocess.run([sys.executable, '-c', burn], check=True)";
+    let outcome = python(ADD, tests).check(&["--only", "mutation"]);
+    let totals = &outcome.json()["mutation"];
+    assert_eq!((&totals["possible"], &totals["tried"]), (&2.into(), &0.into()), "{}", outcome.stdout);
+    assert_eq!((outcome.code, outcome.rules("warn")), (0, vec!["mutation-incomplete".to_owned()]));
+}
+
+#[test]
 fn a_test_that_the_switches_break_still_gets_its_say() {
     let tests = "import inspect
 def test_reads_the_source():

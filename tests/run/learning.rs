@@ -148,3 +148,29 @@ fn tests_of_colour_see_no_variable_of_the_gates() {
         Repo::pull_request(&[("package.json", r#"{"scripts": {"test": "node --test"}}"#)], &[("a.test.js", test)]);
     assert_result(&check(&repo, &[]), "tests", "passed", "1 passed");
 }
+
+#[test]
+fn django_mutants_each_meet_the_database_as_the_migrations_left_it() {
+    let settings = "SECRET_KEY = 'a'\nINSTALLED_APPS = ['django.contrib.contenttypes', 'django.contrib.auth']
+DATABASES = {'default': {'ENGINE': 'django.db.backends.sqlite3', 'NAME': 'db'}}\n";
+    let code = "from django.contrib.auth.models import Group
+def enrol(name):
+    Group.objects.create(name=name)
+    return Group.objects.count() * 10
+";
+    let tests = "from django.test import TransactionTestCase
+from teams import enrol
+class EnrolTest(TransactionTestCase):
+    def test_counts(self): self.assertGreater(enrol('a'), 9)
+";
+    let base = [("manage.py", MANAGE), ("settings.py", settings)];
+    let repo = Repo::pull_request(&base, &[("teams.py", code), ("test_teams.py", tests)]);
+    let arguments = ["mutate", "--base", "main", "--head", "pr", "--format", "json"];
+    let outcome = Outcome::from(gate_with(&repo, &["python-newest/bin"]).args(arguments).output().unwrap());
+    let found = |text: &str| {
+        let mutants = outcome.json()["mutants"].as_array().unwrap().clone();
+        let mutant = mutants.iter().find(|it| it["after"].as_str().unwrap().contains(text)).expect(&outcome.stdout);
+        format!("{} by {}", mutant["status"].as_str().unwrap(), mutant["method"].as_str().unwrap())
+    };
+    assert_eq!([found("/ 10"), found("* 11")], ["killed by switch", "survived by switch"]);
+}

@@ -94,6 +94,26 @@ fn a_change_of_line_ends_alone_gives_no_finding() {
 }
 
 #[test]
+fn a_type_that_is_imported_in_place_is_read() {
+    let test = |check: &str| {
+        format!(
+            "import {{ add }} from './add';
+            it('adds', async () => {{
+              const real = await importOriginal<typeof import('@scope/add.js')>();
+              {check}
+            }});\n"
+        )
+    };
+    let (strict, base) = ("expect(add(1, 2)).toBe(3);", ("add.ts", "export const add = (a, b) => a + b;\n"));
+    let check = |after: &str| {
+        Repo::pull_request(&[base, ("add.test.ts", &test(strict))], &[("add.test.ts", &test(after))])
+            .check(&["--no-run"])
+    };
+    assert_eq!(check(&format!("{strict} expect(add(2, 2)).toBe(4);")).rules("warn"), [""; 0]);
+    assert_eq!(check("expect(add(1, 2)).toBeDefined();").rules("block"), ["assertion-weakened"]);
+}
+
+#[test]
 fn a_syntax_error_in_a_changed_test_is_reported() {
     let repo = Repo::pull_request(&[("test_a.py", TEST)], &[("test_a.py", &format!("{TEST}\ndef test_b(:\n    $\n"))]);
     assert!(repo.check(&["--no-run"]).rules("warn").contains(&"test-unreadable".to_owned()));

@@ -56,6 +56,11 @@ impl Budget {
         self.owed.contains(&mutant.id)
     }
 
+    /// Whether a trial that cannot be stopped half way would fit.
+    pub fn affords(&self, mutant: &Mutant, cpu_seconds: f64) -> bool {
+        self.allows(mutant) && (self.is_owed(mutant) || self.cpu_seconds.get().is_none_or(|left| left >= cpu_seconds))
+    }
+
     pub fn allows(&self, mutant: &Mutant) -> bool {
         !self.time_left().is_zero() && (self.is_owed(mutant) || self.cpu_seconds.get().is_none_or(|left| left > 0.0))
     }

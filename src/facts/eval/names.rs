@@ -1,7 +1,10 @@
 //! What a name stands for: a variable, a definition around the test, or something imported.
 
 use std::collections::VecDeque;
+use std::hash::BuildHasher;
 use std::rc::Rc;
+
+use rustc_hash::FxBuildHasher;
 
 use super::{Callable, Evaluator, FileFacts, Kind, Node, Set, hash_of};
 use crate::facts::Origin;
@@ -45,8 +48,7 @@ impl Evaluator<'_> {
     /// The blocks in which a file's definition of `name` sees other names.
     pub(super) fn scopes_of(&self, file: &FileFacts, name: &str) -> Vec<Node> {
         let classes = file.root.children.iter().filter(|it| it.kind == Kind::Define && it.child(1).kind == Kind::Class);
-        let holder =
-            classes.map(|class| class.child(1).child(1)).find(|body| definitions_in(body, name).next().is_some());
+        let holder = classes.map(|class| class.child(1).child(1)).find(|body| self.defines(body, name));
         [&file.root]
             .into_iter()
             .chain(holder.filter(|_| file.language.features().functions_live_in_classes))
@@ -54,9 +56,15 @@ impl Evaluator<'_> {
             .collect()
     }
 
+    /// Most names that a long class is asked for are not there, and are asked for again by each of its tests.
+    fn defines(&self, scope: &Node, name: &str) -> bool {
+        let find = || definitions_in(scope, name).next().is_some();
+        *self.sources.defined.borrow_mut().entry((scope.hash, FxBuildHasher.hash_one(name))).or_insert_with(find)
+    }
+
     pub(super) fn is_local(&self, name: &str) -> bool {
         let Some(frame) = self.frames.get(self.frame) else { return false };
-        frame.locals.contains_key(name) || frame.scopes.iter().any(|scope| definitions_in(scope, name).next().is_some())
+        frame.locals.contains_key(name) || frame.scopes.iter().any(|scope| self.defines(scope, name))
     }
 
     pub(super) fn in_scopes(&mut self, name: &str) -> Option<Node> {
@@ -68,7 +76,7 @@ impl Evaluator<'_> {
         let (file, scopes) = (self.file(), self.here().scopes.clone());
         self.defined_in(&file, &scopes, name, argument_count).or_else(|| {
             let bases = file.language.features().tests_inherit_helpers.then(|| self.base_classes(&file))?;
-            let base = bases.iter().find(|(_, body)| definitions_in(body, name).next().is_some())?.clone();
+            let base = bases.iter().find(|(_, body)| self.defines(body, name))?.clone();
             self.defined_in(&base.0, &[base.0.root.clone(), base.1], name, argument_count)
         })
     }
@@ -99,7 +107,7 @@ impl Evaluator<'_> {
         name: &str,
         argument_count: Option<usize>,
     ) -> Option<Node> {
-        let level = scopes.iter().rposition(|scope| definitions_in(scope, name).next().is_some())?;
+        let level = scopes.iter().rposition(|scope| self.defines(scope, name))?;
         let fits = |it: &&Node| argument_count.is_some_and(|count| it.child(1).child(0).children.len() == count);
         let definition =
             definitions_in(&scopes[level], name).find(fits).or(definitions_in(&scopes[level], name).last())?;

@@ -45,6 +45,11 @@ pub trait Conventions {
 
     fn grammar(&self, extension: &str) -> tree_sitter::Language;
 
+    /// The text with what its grammar wrongly rejects overwritten by something of the same length, if it has any.
+    fn simplified(&self, _text: &str) -> Option<String> {
+        None
+    }
+
     /// One node of the grammar's tree, as a node of the common one.
     fn lower(&self, lowerer: &mut Lowerer<'_>, node: Syntax<'_>) -> Node;
 

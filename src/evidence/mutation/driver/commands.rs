@@ -1,13 +1,12 @@
-//! Runners that are given the files which reach a mutant: JavaScript's, and unittest.
+//! Runners that are given the files which reach a mutant: those of JavaScript.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
-use std::process::Command;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use super::CommandTests;
-use super::process::{Ended, Setting, Slot, Usage};
+use super::process::{Ended, Setting, Slot, Usage, command};
 use super::resident::{Choice, OFF, Resident};
 use super::trace::{Section, Trace};
 use super::trials::{NO_MUTANT, Suite, Trial};
@@ -97,8 +96,13 @@ impl<'a> Commands<'a> {
         if let Some(ended) = self.ask_resident(slot, choice, setting, self.usage) {
             return Ok(ended);
         }
-        let plainly = || self.start(slot, &Choice { files: &group.files, ..Choice::default() }, OFF, None);
-        let usual = group.alone.get_or_init(|| plainly().ok().filter(|ended| ended.succeeded).map(|ended| ended.usage));
+        slot.go_on()?;
+        if group.alone.get().is_none() {
+            let plain = self.start(slot, &Choice { files: &group.files, ..Choice::default() }, OFF, None)?;
+            slot.go_on()?;
+            group.alone.get_or_init(|| plain.succeeded.then_some(plain.usage));
+        }
+        let usual = group.alone.get().copied().flatten();
         // An exit code cannot tell one failing test from another.
         let usual = usual.ok_or_else(|| io::Error::other("some of the tests fail with every switch off"))?;
         self.start(slot, choice, setting, Some(usual))
@@ -123,12 +127,12 @@ impl<'a> Commands<'a> {
         if !resident.proven.contains_key(choice.files) {
             let whole = Choice { files: choice.files, ..Choice::default() };
             let Some(ended) = resident.run(slot, &whole, OFF, usual).filter(|ended| ended.succeeded) else {
-                return self.give_up();
+                return self.give_up(slot);
             };
             resident.proven.insert(choice.files.to_vec(), Usage { memory: usual.memory, ..ended.usage });
         }
         let usual = *resident.proven.get(choice.files)?;
-        let Some(ended) = resident.run(slot, choice, setting, usual) else { return self.give_up() };
+        let Some(ended) = resident.run(slot, choice, setting, usual) else { return self.give_up(slot) };
         if ended.succeeded && choice.pattern.is_none() {
             // The first run included the runner's start.
             resident.proven.entry(choice.files.to_vec()).and_modify(|usual| usual.cpu = usual.cpu.min(ended.usage.cpu));
@@ -138,9 +142,9 @@ impl<'a> Commands<'a> {
         Some(ended)
     }
 
-    fn give_up(&self) -> Option<Ended> {
+    fn give_up(&self, slot: &Slot) -> Option<Ended> {
         tracing::debug!("the resident runner gave no answer; starting a process");
-        self.false_starts.fetch_add(1, Ordering::Relaxed);
+        self.false_starts.fetch_add(usize::from(!slot.must_stop()), Ordering::Relaxed);
         None
     }
 
@@ -213,13 +217,6 @@ impl Suite for Commands<'_> {
         };
         self.reaching(group, mutant).into_iter().map(shown).collect()
     }
-}
-
-fn command(start: &[String], more: &[String]) -> io::Result<Command> {
-    let (program, arguments) = start.split_first().ok_or_else(|| io::Error::other("no command"))?;
-    let mut command = Command::new(program);
-    command.args(arguments).args(more);
-    Ok(command)
 }
 
 fn relative(paths: &str) -> String {

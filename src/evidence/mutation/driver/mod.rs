@@ -4,13 +4,15 @@
 //! and reads `Results` back.
 
 #[cfg(target_os = "linux")]
+mod allowance;
+#[cfg(target_os = "linux")]
 mod commands;
+#[cfg(target_os = "linux")]
+mod forks;
 #[cfg(target_os = "linux")]
 mod native;
 #[cfg(target_os = "linux")]
 mod process;
-#[cfg(target_os = "linux")]
-mod pytest;
 #[cfg(target_os = "linux")]
 mod resident;
 pub mod trace;
@@ -38,7 +40,7 @@ pub struct Plan {
     pub jobs: usize,
     /// No trial starts after this long.
     pub seconds: f64,
-    /// Nor once trials have used this much processor time, and a share of what the suite's first run did.
+    /// Trials are stopped once they have used this much processor time, and a share of what the suite's first run did.
     pub cpu_seconds: Option<f64>,
 }
 
@@ -49,11 +51,24 @@ pub enum Tests {
         folder: PathBuf,
         harness: Harness,
     },
-    Pytest {
-        command: Vec<String>,
-        mutated: Vec<PathBuf>,
-    },
+    Forks(ForkingTests),
     Commands(CommandTests),
+}
+
+/// A Python runner that collects its tests once, and forks for each trial.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct ForkingTests {
+    pub command: Vec<String>,
+    pub mutated: Vec<PathBuf>,
+    pub afresh: Afresh,
+}
+
+/// How the tests are collected anew, for a mutant that runs at import.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub enum Afresh {
+    ByFork,
+    /// The project's own script may start further Pythons before one loads the tests.
+    ByCommand,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -4,11 +4,13 @@ use std::io;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::sync::mpsc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
 
+use super::allowance::Allowance;
 use super::trace::{Section, Trace};
 
 const POLL: Duration = Duration::from_millis(20);
@@ -23,6 +25,9 @@ pub struct Slot {
     pub index: usize,
     pub trace: PathBuf,
     temporary: PathBuf,
+    allowance: Arc<Allowance>,
+    /// Whether the allowance limits the mutant in hand.
+    is_limited: AtomicBool,
 }
 
 /// Which mutant is on. Number 0 records reach instead.
@@ -60,10 +65,29 @@ impl Ended {
 }
 
 impl Slot {
-    pub fn new(folder: &Path, index: usize) -> io::Result<Self> {
+    pub fn new(folder: &Path, index: usize, allowance: Arc<Allowance>) -> io::Result<Self> {
         let temporary = std::env::temp_dir().join(format!("trial-{}-{index}", std::process::id()));
         std::fs::create_dir_all(&temporary)?;
-        Ok(Self { index, trace: folder.join(format!("trace-{index}")), temporary })
+        Ok(Self {
+            index,
+            trace: folder.join(format!("trace-{index}")),
+            temporary,
+            allowance,
+            is_limited: AtomicBool::new(false),
+        })
+    }
+
+    pub fn set_limited(&self, is_limited: bool) {
+        self.is_limited.store(is_limited, Ordering::Relaxed);
+    }
+
+    /// Once this holds, a failure says nothing, since it may be that of a trial which was stopped.
+    pub fn must_stop(&self) -> bool {
+        self.is_limited.load(Ordering::Relaxed) && self.allowance.is_spent()
+    }
+
+    pub fn go_on(&self) -> io::Result<()> {
+        if self.must_stop() { Err(io::Error::other("the allowance is spent")) } else { Ok(()) }
     }
 
     pub fn environment(&self, setting: Setting) -> [(&'static str, String); 4] {
@@ -88,9 +112,40 @@ impl Slot {
         let pid = Pid::from_child(&child);
         // Left unreaped, so that its times can be read and its number is not given to another process.
         let wait = || _ = waitid(WaitId::Pid(pid), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT);
-        let (usage, ran_away) = watch(pid, 0.0, usual, wait);
+        let (usage, ran_away) = self.watch(pid, 0.0, usual, wait);
         let _ = kill_process_group(pid, Signal::KILL);
         Ok(Ended { succeeded: child.wait()?.success(), ran_away, usage, trace: self.take_trace() })
+    }
+
+    /// Waits for the leader of a process group, and stops the group if it uses far more than `usual`, or `must_stop`.
+    /// `earlier_cpu` is what it had used before this trial.
+    pub fn watch(&self, pid: Pid, earlier_cpu: f64, usual: Option<Usage>, wait: impl FnOnce()) -> (Usage, bool) {
+        let start = Instant::now();
+        let (ended, has_ended) = mpsc::channel::<()>();
+        let watchdog = move || {
+            let (mut peak, mut last_busy) = (Usage::default(), 0.0);
+            while has_ended.recv_timeout(POLL) == Err(mpsc::RecvTimeoutError::Timeout) {
+                let (mut now, wall) = (usage_of(pid), start.elapsed().as_secs_f64());
+                now.cpu -= earlier_cpu;
+                last_busy = if now.cpu > peak.cpu { wall } else { last_busy };
+                peak = Usage { cpu: now.cpu.max(peak.cpu), wall, memory: now.memory.max(peak.memory) };
+                if self.must_stop() || usual.is_some_and(|usual| runs_away(peak, usual, wall - last_busy)) {
+                    let _ = kill_process_group(pid, Signal::KILL);
+                    return (peak, true);
+                }
+            }
+            (peak, false)
+        };
+        let (peak, ran_away) = std::thread::scope(|scope| {
+            let watchdog = scope.spawn(watchdog);
+            wait();
+            drop(ended);
+            watchdog.join().unwrap_or_default()
+        });
+        let cpu = (usage_of(pid).cpu - earlier_cpu).max(peak.cpu);
+        let usage = Usage { cpu, wall: start.elapsed().as_secs_f64(), ..peak };
+        tracing::debug!("process: {cpu:.2} s");
+        (usage, ran_away)
     }
 }
 
@@ -100,35 +155,11 @@ impl Drop for Slot {
     }
 }
 
-/// Waits for the leader of a process group, and stops the group if it uses far more than `usual`.
-/// `earlier_cpu` is what it had used before this trial.
-pub fn watch(pid: Pid, earlier_cpu: f64, usual: Option<Usage>, wait: impl FnOnce()) -> (Usage, bool) {
-    let start = Instant::now();
-    let (ended, has_ended) = mpsc::channel::<()>();
-    let watchdog = move || {
-        let (mut peak, mut last_busy) = (Usage::default(), 0.0);
-        while has_ended.recv_timeout(POLL) == Err(mpsc::RecvTimeoutError::Timeout) {
-            let (mut now, wall) = (usage_of(pid), start.elapsed().as_secs_f64());
-            now.cpu -= earlier_cpu;
-            last_busy = if now.cpu > peak.cpu { wall } else { last_busy };
-            peak = Usage { cpu: now.cpu.max(peak.cpu), wall, memory: now.memory.max(peak.memory) };
-            if usual.is_some_and(|usual| runs_away(peak, usual, wall - last_busy)) {
-                let _ = kill_process_group(pid, Signal::KILL);
-                return (peak, true);
-            }
-        }
-        (peak, false)
-    };
-    let (peak, ran_away) = std::thread::scope(|scope| {
-        let watchdog = scope.spawn(watchdog);
-        wait();
-        drop(ended);
-        watchdog.join().unwrap_or_default()
-    });
-    let cpu = (usage_of(pid).cpu - earlier_cpu).max(peak.cpu);
-    let usage = Usage { cpu, wall: start.elapsed().as_secs_f64(), ..peak };
-    tracing::debug!("process: {cpu:.2} s");
-    (usage, ran_away)
+pub fn command(start: &[String], more: &[String]) -> io::Result<Command> {
+    let (program, arguments) = start.split_first().ok_or_else(|| io::Error::other("no command"))?;
+    let mut command = Command::new(program);
+    command.args(arguments).args(more);
+    Ok(command)
 }
 
 /// Time on the clock counts only once the process has gone idle, so that a busy machine changes no answer.

@@ -11,7 +11,7 @@ use std::process::{Child, Command, Stdio};
 use rustix::process::{Pid, Signal, kill_process_group};
 use serde_json::json;
 
-use super::process::{Ended, Setting, Slot, Usage, usage_of, watch};
+use super::process::{Ended, Setting, Slot, Usage, usage_of};
 use super::trials::NO_MUTANT;
 
 /// Which tests a trial runs.
@@ -72,7 +72,8 @@ impl Resident {
         self.stream.get_mut().write_all(format!("{request}\n").as_bytes()).ok()?;
         let mut answer = String::new();
         let pid = Pid::from_child(&self.process);
-        let (usage, ran_away) = watch(pid, usage_of(pid).cpu, Some(usual), || drop(self.stream.read_line(&mut answer)));
+        let (usage, ran_away) =
+            slot.watch(pid, usage_of(pid).cpu, Some(usual), || drop(self.stream.read_line(&mut answer)));
         let trace = slot.take_trace();
         self.has_answered = !ran_away && matches!(answer.trim(), "passed" | "failed");
         // A pass counts only if the mutant ran, which a module left over from an earlier trial would prevent.

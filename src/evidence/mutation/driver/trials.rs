@@ -4,15 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
+use super::allowance::Allowance;
 use super::process::{Setting, Slot};
 use super::trace::Section;
-use super::{Plan, Results, Tests, commands, native, pytest};
-use crate::evidence::mutation::budget::SHARE_OF_SUITE;
+use super::{Plan, Results, Tests, commands, forks, native};
 use crate::evidence::mutation::mutant::Outcome;
-use crate::evidence::sandbox::usage::Family;
 use crate::evidence::trees::workspace::STEPS_FILE;
 use crate::model::mutation::Fate;
 
@@ -61,10 +60,12 @@ pub trait Suite: Sync {
 
 pub fn run(plan: &Plan, folder: &Path) -> io::Result<Results> {
     let start = Instant::now();
-    let slots: Vec<Slot> = (0..plan.jobs.max(1)).map(|index| Slot::new(folder, index)).collect::<io::Result<_>>()?;
+    let allowance = Arc::new(Allowance::new(plan.cpu_seconds));
+    let slot = |index| Slot::new(folder, index, allowance.clone());
+    let slots: Vec<Slot> = (0..plan.jobs.max(1)).map(slot).collect::<io::Result<_>>()?;
     let suite: Box<dyn Suite> = match &plan.tests {
         Tests::Binaries { folder, harness } => Box::new(native::Binaries::survey(folder, *harness, &slots)?),
-        Tests::Pytest { command, mutated } => Box::new(pytest::Pytest::survey(command, mutated, folder, &slots[0])?),
+        Tests::Forks(tests) => Box::new(forks::Forks::survey(tests, folder, &slots[0])?),
         Tests::Commands(tests) => Box::new(commands::Commands::survey(tests, &plan.mutants, &slots)?),
     };
     let failing = suite.tests().iter().filter(|test| test.failed).count();
@@ -73,20 +74,12 @@ pub fn run(plan: &Plan, folder: &Path) -> io::Result<Results> {
     if results.doubt.is_some() {
         return Ok(results);
     }
-    let family = Mutex::new(Family::of(std::process::id()));
-    let cpu_seconds = || {
-        let mut family = family.lock().unwrap_or_else(PoisonError::into_inner);
-        family.refresh();
-        family.cpu_seconds()
-    };
-    let free = cpu_seconds() * (1.0 + SHARE_OF_SUITE);
-    let is_spent = |mutant: usize| {
-        !plan.owed.contains(&mutant) && plan.cpu_seconds.is_some_and(|spare| cpu_seconds() > free + spare)
-    };
-    let is_late = |mutant: usize| start.elapsed().as_secs_f64() > plan.seconds || is_spent(mutant);
+    allowance.start_trials();
+    let slots = if plan.owed.is_empty() { &slots[..slots.len().min(allowance.most_at_once())] } else { &slots[..] };
+    let is_late = || start.elapsed().as_secs_f64() > plan.seconds;
     let steps = std::fs::File::options().create(true).append(true).open(folder.join(STEPS_FILE))?;
-    let mut judge = Judge { suite: &*suite, record: Mutex::default(), is_late: &is_late, is_spent: &is_spent, steps };
-    let mut kills = judge.try_all(&plan.mutants, &slots)?;
+    let mut judge = Judge { suite: &*suite, record: Mutex::default(), is_late: &is_late, owed: &plan.owed, steps };
+    let mut kills = judge.try_all(&plan.mutants, slots)?;
     if slots.len() > 1 && judge.record().has_found_fault() {
         // The tests may only have been in each other's way.
         judge.record = Mutex::default();
@@ -100,7 +93,7 @@ pub fn run(plan: &Plan, folder: &Path) -> io::Result<Results> {
         }
         kills.extend(judge.try_all(&void, &slots[..1])?);
     }
-    (results.cpu_seconds_charged, results.remark) = (cpu_seconds() - free, suite.remark());
+    (results.cpu_seconds_charged, results.remark) = (allowance.charged(), suite.remark());
     results.flaky = judge.record().flaky.iter().map(|&test| suite.tests()[test].name.clone()).collect();
     results.outcomes = kills.into_iter().map(|(mutant, (outcome, _))| (mutant, outcome)).collect();
     if !results.outcomes.values().any(|outcome| outcome.fate.is_detected()) {
@@ -148,9 +141,9 @@ impl Record {
 struct Judge<'a> {
     suite: &'a dyn Suite,
     record: Mutex<Record>,
-    is_late: &'a (dyn Fn(usize) -> bool + Sync),
-    /// The mutant is only advice, and the processor time for that is used up.
-    is_spent: &'a (dyn Fn(usize) -> bool + Sync),
+    is_late: &'a (dyn Fn() -> bool + Sync),
+    /// The mutants that the allowance does not limit.
+    owed: &'a [usize],
     /// The gate shows its length as progress.
     steps: std::fs::File,
 }
@@ -181,20 +174,26 @@ impl Judge<'_> {
         }
         let names: Vec<String> = reaching.iter().flat_map(|&test| self.suite.names(test, mutant)).collect();
         let outcome = |fate| Outcome::of(fate).reached_by(names.iter().map(String::as_str));
-        while !(self.is_late)(mutant) {
-            let order = self.order(mutant, &reaching);
+        slot.set_limited(!self.owed.contains(&mutant));
+        let found = self.find_fate(slot, mutant, &reaching);
+        let (fate, killer) = if found.is_err() && slot.must_stop() { (Fate::Untried, None) } else { found? };
+        let killed_by = killer.map(|test| self.suite.tests()[test].name.clone());
+        Ok((Outcome { killed_by, ..outcome(fate) }, killer))
+    }
+
+    fn find_fate(&self, slot: &Slot, mutant: usize, reaching: &[usize]) -> io::Result<(Fate, Option<usize>)> {
+        while !(self.is_late)() && !slot.must_stop() {
+            let order = self.order(mutant, reaching);
             let (fate, killer) = match self.run(slot, &order, mutant, mutant)? {
-                Trial::Passed => return Ok((outcome(Fate::Survived), None)),
+                Trial::Passed => return Ok((Fate::Survived, None)),
                 Trial::Failed(killer) => (Fate::Killed, killer),
                 Trial::Hung(killer) => (Fate::Hung, killer),
             };
-            // Confirming a kill takes three more runs, perhaps of the whole suite.
-            if (self.is_spent)(mutant) || self.is_genuine(slot, &order, mutant, killer)? {
-                let killed_by = killer.map(|test| self.suite.tests()[test].name.clone());
-                return Ok((Outcome { killed_by, ..outcome(fate) }, killer));
+            if self.is_genuine(slot, &order, mutant, killer)? {
+                return Ok((fate, killer));
             }
         }
-        Ok((outcome(Fate::Untried), None))
+        Ok((Fate::Untried, None))
     }
 
     /// The killer of the nearest mutant first, then the fastest.
@@ -225,6 +224,9 @@ impl Judge<'_> {
             if mutant == about { "on" } else { "off" },
             tests.len()
         );
+        if trial != Trial::Passed {
+            slot.go_on()?;
+        }
         Ok(trial)
     }
 
@@ -261,6 +263,7 @@ impl Judge<'_> {
 
     /// When nothing was killed: with no hits allowed, the first switch that a test meets ends its process.
     fn plant_fault(&self, survivors: &[usize], slot: &Slot) -> io::Result<Option<String>> {
+        slot.set_limited(false);
         for &mutant in survivors {
             let order = self.order(mutant, &self.reaching(mutant));
             if self.suite.run(slot, &order, mutant, Setting { mutant: NO_MUTANT, hit_limit: 0 })? != Trial::Passed {

@@ -3,20 +3,23 @@
 use super::Lab;
 use crate::config::run::RunnerKind;
 use crate::error::Result;
-use crate::evidence::mutation::driver::{CommandTests, Tests};
+use crate::evidence::mutation::driver::{Afresh, CommandTests, ForkingTests, Tests};
 use crate::evidence::mutation::switch::Weave;
 use crate::evidence::runner::javascript::options::split_files;
 use crate::evidence::runner::javascript::{Hook, JavaScript};
 use crate::evidence::runner::{self, Order, Selection, python};
-use crate::evidence::sandbox::{Job, shell_line};
+use crate::evidence::sandbox::Job;
 use crate::model::Check;
+
+const SWITCH: &str = include_str!("../runtime/patchgate_switch.py");
+const FORKS: &str = include_str!("../runtime/patchgate_forks.py");
 
 pub fn test(lab: &mut Lab<'_, '_>, chosen: &[usize]) -> Result<()> {
     let weave = lab.weave(chosen)?;
     let (job, tests) = match runner::of(lab.project.runner).as_javascript() {
         Some(runner) => javascript(lab, runner)?,
         None if lab.project.runner == RunnerKind::Pytest => pytest(lab, &weave)?,
-        None => unittest(lab)?,
+        None => unittest(lab, &weave)?,
     };
     if lab.builds()? {
         let results = lab.drive(job, tests, &weave, chosen)?;
@@ -27,7 +30,8 @@ pub fn test(lab: &mut Lab<'_, '_>, chosen: &[usize]) -> Result<()> {
 
 fn pytest(lab: &Lab<'_, '_>, weave: &Weave) -> Result<(Job, Tests)> {
     let Lab { workspace, project, .. } = lab;
-    workspace.give("patchgate_switch.py", include_str!("../runtime/patchgate_switch.py"))?;
+    workspace.give("patchgate_switch.py", SWITCH)?;
+    workspace.give("patchgate_forks.py", FORKS)?;
     workspace.give("patchgate_mutants.py", include_str!("../runtime/patchgate_mutants.py"))?;
     let job = project.job(Check::Mutation, &["python3", "-m", "pytest"]).args(&project.args);
     let job = job.args([
@@ -39,22 +43,25 @@ fn pytest(lab: &Lab<'_, '_>, weave: &Weave) -> Result<(Job, Tests)> {
         "--maxfail=0",
     ]);
     let path = python::import_path(workspace, project, "");
-    let mutated = weave.files.iter().map(|file| workspace.inside(&file.source.path).into()).collect();
-    let tests = Tests::Pytest { command: job.words.clone(), mutated };
+    let tests = forking(lab, &job, weave, Afresh::ByFork);
     Ok((job.env("PYTHONPATH", path).env("PYTHONHASHSEED", "0"), tests))
 }
 
-/// A process for each trial, which gets its files through a variable.
-fn unittest(lab: &Lab<'_, '_>) -> Result<(Job, Tests)> {
+fn unittest(lab: &Lab<'_, '_>, weave: &Weave) -> Result<(Job, Tests)> {
     let Lab { workspace, project, .. } = lab;
-    for folder in ["", "unittest/"] {
-        workspace.give(&format!("{folder}patchgate_switch.py"), include_str!("../runtime/patchgate_switch.py"))?;
-    }
+    workspace.give("patchgate_switch.py", SWITCH)?;
+    workspace.give("unittest/patchgate_switch.py", SWITCH)?;
+    workspace.give("unittest/patchgate_forks.py", FORKS)?;
+    workspace
+        .give("unittest/patchgate_unittest_mutants.py", include_str!("../runtime/patchgate_unittest_mutants.py"))?;
     let job = python::unittest::job(workspace, project, &Order::new(Check::Mutation, Selection::All))?;
-    let script = format!("PATCHGATE_TRIAL=$(printf '%s\\n' \"$@\") exec {}", shell_line(&job.words));
-    let trial: Vec<String> = ["sh", "-c", &script, "sh"].map(str::to_owned).into();
-    let tests = CommandTests { survey: job.words.clone(), all: trial.clone(), some: trial, ..CommandTests::default() };
-    Ok((job, Tests::Commands(tests)))
+    let tests = forking(lab, &job, weave, Afresh::ByCommand);
+    Ok((job, tests))
+}
+
+fn forking(lab: &Lab<'_, '_>, job: &Job, weave: &Weave, afresh: Afresh) -> Tests {
+    let mutated = weave.files.iter().map(|file| lab.workspace.inside(&file.source.path).into()).collect();
+    Tests::Forks(ForkingTests { command: job.words.clone(), mutated, afresh })
 }
 
 fn javascript(lab: &Lab<'_, '_>, runner: &JavaScript) -> Result<(Job, Tests)> {

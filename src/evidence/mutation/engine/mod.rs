@@ -81,7 +81,7 @@ impl<'a, 'r> Engine<'a, 'r> {
             tested,
             is_cold,
             failing_when_switched: 0,
-            has_switched: false,
+            has_surveyed: false,
         };
         // Go's answer costs no build, so it is asked first. Rust's is asked only about what the switches leave open.
         let mut left_out = if project.runner == RunnerKind::Go { not_built::in_go(&lab)? } else { Vec::new() };
@@ -122,7 +122,7 @@ struct Lab<'a, 'r> {
     /// There was no build to start from.
     is_cold: bool,
     failing_when_switched: usize,
-    has_switched: bool,
+    has_surveyed: bool,
 }
 
 impl Lab<'_, '_> {
@@ -201,13 +201,13 @@ impl Lab<'_, '_> {
         let results = self.workspace.take(RESULTS_FILE).and_then(|text| serde_json::from_str::<Results>(&text).ok());
         let stopped = || Results { obstacle: Some("the driver was stopped".to_owned()), ..Results::default() };
         let results = results.unwrap_or_else(stopped);
+        self.has_surveyed = true;
         if let Some(obstacle) = &results.obstacle {
             self.remark(format!("{obstacle}, so each mutant was written into its file, which is slower"));
             return Ok(None);
         }
         results.remark.iter().for_each(|remark| self.remark(remark.clone()));
         budget.spend(results.cpu_seconds_charged);
-        self.has_switched = true;
         self.tested.doubt = self.tested.doubt.take().or(results.doubt.clone());
         self.tested.flaky.extend(results.flaky.iter().cloned());
         self.failing_when_switched += results.failing;

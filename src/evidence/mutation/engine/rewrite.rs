@@ -25,11 +25,12 @@ pub fn test(lab: &mut Lab<'_, '_>) -> Result<()> {
     let mut wanted = lab.with_fate(|fate| fate == Fate::Untried);
     let (budget, mutants) = (&lab.engine.budget, lab.mutants);
     let head_run = lab.engine.session.head_run(lab.project);
-    if !lab.has_switched {
+    let suite_seconds = head_run.as_ref().map_or(0.0, |run| run.cpu_seconds);
+    if !lab.has_surveyed {
         // The run that switches would have needed to find each mutant's tests is spent on trials.
-        budget.spend(-head_run.as_ref().map_or(0.0, |run| run.cpu_seconds));
+        budget.spend(-suite_seconds);
     }
-    wanted.retain(|&index| budget.allows(&mutants[index]));
+    wanted.retain(|&index| budget.affords(&mutants[index], suite_seconds));
     let undetected = lab.with_fate(Fate::is_undetected);
     let failing_anyway = head_run.as_ref().map_or(0, |run| run.failed().count());
     let may_be_disturbed = lab.failing_when_switched > failing_anyway && !undetected.is_empty();
@@ -60,13 +61,18 @@ pub fn test(lab: &mut Lab<'_, '_>) -> Result<()> {
     let mut quick = likeliest.map(|files| Rewriter::new(baseline.clone(), Selection::Files(files)));
     let mut rewriter = Rewriter::new(baseline, Selection::All);
     let meter = Meter::start("mutation: one mutant at a time", Some(wanted.len()));
-    for index in wanted.into_iter().filter(|&index| budget.allows(&mutants[index])) {
+    let mut last_cost = 0.0;
+    for index in wanted {
+        if !budget.affords(&mutants[index], last_cost) {
+            continue;
+        }
         let (file, text, before) = (&mutants[index].file, mutants[index].rewritten_file(), lab.workspace.cpu_seconds());
         let (fate, killed_by) = match quick.as_mut().map(|quick| quick.try_text(lab, file, &text)).transpose()? {
             Some(killed @ ((Fate::Killed, Some(_)) | (Fate::Unviable, _))) => killed,
             _ => rewriter.try_text(lab, file, &text)?,
         };
-        budget.spend(lab.workspace.cpu_seconds() - before);
+        last_cost = lab.workspace.cpu_seconds() - before;
+        budget.spend(last_cost);
         meter.advance();
         lab.tested.outcomes[index] = Outcome { method: Method::Rewrite, killed_by, ..Outcome::of(fate) };
     }

@@ -28,6 +28,11 @@ def trace(line: str) -> None:
     _write(_trace, f"{line}\n".encode(errors="replace"))
 
 
+def reach(first: int, count: int) -> None:
+    seen[first] = count
+    trace(f"r {first} {count}")
+
+
 def pick(first: int, count: int) -> bool:
     global hits
     hits += 1
@@ -37,8 +42,7 @@ def pick(first: int, count: int) -> bool:
             _exit(86)
         return first <= active < first + count
     if first not in seen:
-        seen[first] = count
-        trace(f"r {first} {count}")
+        reach(first, count)
     elif not hits & 0xFFFF:
         trace(f"n {hits}")
     return False

@@ -6,7 +6,6 @@ Every runner ends by running one outermost suite with one result, so that is whe
 from __future__ import annotations
 
 import contextlib
-import json
 import os
 import sys
 import traceback
@@ -17,8 +16,6 @@ from typing import Any
 from patchgate_order import FILES, MAX_CANARIES, MAX_VALUE_CHARS, ORDER, emit, foreign_copy, is_selected
 
 run_suite = unittest.TestSuite.run
-# In a trial of a mutant: the files to run, up to the first failure. None of them stands for all.
-TRIAL: list[str] | None = os.environ["PATCHGATE_TRIAL"].splitlines() if "PATCHGATE_TRIAL" in os.environ else None
 depth = 0
 
 
@@ -51,9 +48,8 @@ def select(suite: Any) -> None:
             select(test)
             return True
         if is_unloadable(test):
-            path = file_of_unloadable(test)
-            return (FILES is None or path in FILES) and (not TRIAL or path in TRIAL)
-        return is_selected(*place(test)) and (not TRIAL or place(test)[0] in TRIAL)
+            return FILES is None or file_of_unloadable(test) in FILES
+        return is_selected(*place(test))
 
     suite._tests[:] = filter(is_wanted, suite)
 
@@ -141,21 +137,6 @@ class Recorder:
     def addUnexpectedSuccess(self, test: Any) -> None:
         self.report("failed", test, message="it is expected to fail, and passes")
 
-    def startTest(self, _test: Any) -> None:
-        announce_reach("", "")
-
-    def stopTest(self, test: Any) -> None:
-        announce_reach(place(test)[0], identify(test))
-
-
-def announce_reach(path: str, name: str) -> None:
-    """Says which mutants ran since the last call, if the code holds any."""
-    switch = sys.modules.get("patchgate_switch")
-    if switch:
-        for first, count in switch.seen.items():
-            switch.trace("j " + json.dumps([first, count, path, name]))
-        switch.seen.clear()
-
 
 def both(ours: Callable[..., None], theirs: Callable[..., object]) -> Callable[..., object]:
     def told(*arguments: object) -> object:
@@ -183,18 +164,31 @@ def run(self: Any, result: Any, debug: bool = False) -> Any:
     return outcome
 
 
+def try_mutants(tests: list[Any]) -> None:
+    """It does not return."""
+    from patchgate_unittest_mutants import take_over
+
+    by_name: dict[str, Any] = {}
+    for nth, test in enumerate(it for it in tests if not is_unloadable(it)):
+        name = identify(test)
+        # A suite can hold one method several times, with other data in each instance.
+        by_name[f"{name}[{nth}]" if name in by_name else name] = test
+    take_over(by_name, [str(test) for test in tests if is_unloadable(test)], run_suite)
+
+
 def begin(suite: Any, result: Any) -> None:
     # A Python that a test starts has no part in the report.
     os.environ.pop("PATCHGATE_UNITTEST", None)
+    if "PATCHGATE_SOCKETS" in os.environ:
+        try_mutants([test for _, test in tests_in(suite)])
     select(suite)
     if ORDER["canary"]:
         plant_canaries(suite)
     recorder = Recorder([test for _, test in tests_in(suite) if not is_unloadable(test)])
     emit("started", id=ORDER["tree"])
     emit("collected", ids=[identify(test) for test in recorder.tests])
-    result.failfast = TRIAL is not None
     for name in dir(Recorder):
-        if name.startswith(("add", "start", "stop")) and hasattr(result, name) and name not in vars(result):
+        if name.startswith("add") and hasattr(result, name) and name not in vars(result):
             setattr(result, name, both(getattr(recorder, name), getattr(result, name)))
 
 

@@ -3,6 +3,11 @@
 mod modules;
 mod walker;
 
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+
 use super::{Conventions, Features, has_modifier};
 use crate::change::Side;
 use crate::facts::lower::{Lowerer, Syntax};
@@ -39,6 +44,17 @@ impl Conventions for JavaScript {
             "ts" | "mts" | "cts" => tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into(),
             "tsx" => tree_sitter_typescript::LANGUAGE_TSX.into(),
             _ => tree_sitter_javascript::LANGUAGE.into(),
+        }
+    }
+
+    /// The grammar takes `f<typeof import('x')>()` for a comparison. No type bears on what a test checks.
+    fn simplified(&self, text: &str) -> Option<String> {
+        static IMPORTED_TYPE: LazyLock<Option<Regex>> =
+            LazyLock::new(|| Regex::new(r#"(?-u)(< *(?:typeof +)?)(import\(['"][\w@./~#$:-]*['"]\))"#).ok());
+        let as_name = |found: &Captures<'_>| format!("{}{}", &found[1], "_".repeat(found[2].len()));
+        match IMPORTED_TYPE.as_ref()?.replace_all(text, as_name) {
+            Cow::Owned(simpler) => Some(simpler),
+            Cow::Borrowed(_) => None,
         }
     }
 

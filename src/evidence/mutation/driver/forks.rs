@@ -1,21 +1,23 @@
-//! The driver's end of `runtime/patchgate_mutants.py`.
+//! The driver's end of `runtime/patchgate_forks.py`.
 
 use std::collections::BTreeSet;
 use std::io::{self, BufRead, BufReader, Write};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process_group, set_child_subreaper, waitpgid};
 use serde_json::{Map, Value, json};
 
-use super::process::{SLOWDOWN, SPARE_CPU, Setting, Slot, Usage, watch};
+use super::process::{SLOWDOWN, SPARE_CPU, Setting, Slot, Usage, command};
 use super::trace::{Section, Trace};
 use super::trials::{NO_MUTANT, Suite, Trial};
+use super::{Afresh, ForkingTests};
 
-pub struct Pytest {
+pub struct Forks<'a> {
+    runner: &'a ForkingTests,
     server: Child,
     folder: PathBuf,
     /// What collection reached, and the files that it could not import.
@@ -27,27 +29,27 @@ pub struct Pytest {
     can_start_afresh: std::sync::OnceLock<bool>,
 }
 
-impl Pytest {
-    pub fn survey(command: &[String], mutated: &[PathBuf], folder: &Path, slot: &Slot) -> io::Result<Self> {
-        let (program, arguments) = command.split_first().ok_or_else(|| io::Error::other("no command"))?;
-        let mut command = Command::new(program);
-        command.args(arguments).envs(slot.environment(Setting::SURVEY)).env("PATCHGATE_SOCKETS", folder);
+impl<'a> Forks<'a> {
+    pub fn survey(runner: &'a ForkingTests, folder: &Path, slot: &Slot) -> io::Result<Self> {
+        let mut command = command(&runner.command, &[])?;
+        command.envs(slot.environment(Setting::SURVEY)).env("PATCHGATE_SOCKETS", folder);
         let server = command.stdin(Stdio::null()).stdout(Stdio::null()).process_group(0).spawn()?;
         let (collection, survey, overhead, can_start_afresh) = Default::default();
-        let mut this = Self { server, folder: folder.to_owned(), collection, survey, overhead, can_start_afresh };
+        let folder = folder.to_owned();
+        let mut this = Self { runner, server, folder, collection, survey, overhead, can_start_afresh };
         let start = Instant::now();
-        while !folder.join("collected").exists() {
+        while !this.folder.join("collected").exists() {
             if this.server.try_wait()?.is_some() {
-                return Err(io::Error::other("pytest ended before it had collected the tests"));
+                return Err(io::Error::other("the runner ended before it had collected the tests"));
             }
             std::thread::sleep(Duration::from_millis(5));
         }
         let collecting = start.elapsed().as_secs_f64();
         this.collection = slot.take_trace();
-        let mutated: Vec<PathBuf> = mutated.iter().map(std::path::absolute).collect::<io::Result<_>>()?;
+        let mutated: Vec<PathBuf> = runner.mutated.iter().map(std::path::absolute).collect::<io::Result<_>>()?;
         let (survey, usage, _) = this.ask("collected", json!({ "survey": mutated }), slot, Setting::SURVEY, None)?;
         if !survey.done {
-            return Err(io::Error::other("pytest ended in the middle of the tests"));
+            return Err(io::Error::other("the runner ended in the middle of the tests"));
         }
         this.survey = survey;
         this.survey.tests.retain(|test| !test.name.is_empty());
@@ -75,11 +77,25 @@ impl Pytest {
         let mut line = String::new();
         stream.read_line(&mut line)?;
         let pid = line.trim().parse().ok().filter(|&pid| pid > 1).and_then(Pid::from_raw);
-        let pid = pid.ok_or_else(|| io::Error::other("pytest could not fork"))?;
+        let pid = pid.ok_or_else(|| io::Error::other("the runner could not fork"))?;
         stream.get_mut().write_all(format!("{request}\n").as_bytes())?;
-        let (usage, ran_away) = watch(pid, 0.0, usual, || drop(stream.read_line(&mut line)));
+        let (usage, ran_away) = slot.watch(pid, 0.0, usual, || drop(stream.read_line(&mut line)));
         let _ = kill_process_group(pid, Signal::KILL);
         Ok((slot.take_trace(), usage, ran_away))
+    }
+
+    fn start_anew(
+        &self,
+        request: &Value,
+        slot: &Slot,
+        setting: Setting,
+        usual: Usage,
+    ) -> io::Result<(Trace, Usage, bool)> {
+        let file = slot.trace.with_extension("request");
+        std::fs::write(&file, request.to_string())?;
+        let mut command = command(&self.runner.command, &[])?;
+        command.env("PATCHGATE_SOCKETS", &self.folder).env("PATCHGATE_REQUEST", file);
+        slot.run(&mut command, setting, Some(usual)).map(|ended| (ended.trace, ended.usage, ended.ran_away))
     }
 
     fn runs_at_import(&self, mutant: usize) -> bool {
@@ -99,8 +115,11 @@ impl Pytest {
         for &test in tests {
             (usual.cpu, usual.wall) = (usual.cpu + all[test].cpu, usual.wall + all[test].wall);
         }
-        let server = if afresh { "fresh" } else { "collected" };
-        let (trace, _, ran_away) = self.ask(server, request, slot, setting, Some(usual))?;
+        let (trace, _, ran_away) = match afresh.then_some(self.runner.afresh) {
+            None => self.ask("collected", request, slot, setting, Some(usual))?,
+            Some(Afresh::ByFork) => self.ask("fresh", request, slot, setting, Some(usual))?,
+            Some(Afresh::ByCommand) => self.start_anew(&request, slot, setting, usual)?,
+        };
         let last = trace.tests.last();
         let culprit = last.and_then(|last| tests.iter().copied().find(|&test| all[test].name == last.name));
         Ok(match last {
@@ -113,7 +132,7 @@ impl Pytest {
     }
 }
 
-impl Suite for Pytest {
+impl Suite for Forks<'_> {
     fn tests(&self) -> &[Section] {
         &self.survey.tests
     }
@@ -122,9 +141,13 @@ impl Suite for Pytest {
         let afresh = self.runs_at_import(about) && (setting.mutant != NO_MUTANT || setting.hit_limit == 0);
         if afresh {
             let plain = Setting { mutant: NO_MUTANT, ..Setting::SURVEY };
-            let passes = || self.trial(slot, &[], true, plain).is_ok_and(|trial| trial == Trial::Passed);
-            if !*self.can_start_afresh.get_or_init(passes) {
-                return Err(io::Error::other("pytest could not collect the tests a second time"));
+            if self.can_start_afresh.get().is_none() {
+                let passes = self.trial(slot, &[], true, plain).is_ok_and(|trial| trial == Trial::Passed);
+                slot.go_on()?;
+                self.can_start_afresh.get_or_init(|| passes);
+            }
+            if self.can_start_afresh.get() == Some(&false) {
+                return Err(io::Error::other("the runner could not collect the tests a second time"));
             }
         }
         // Hits at import are not part of any test's count.
@@ -145,7 +168,7 @@ impl Suite for Pytest {
     }
 }
 
-impl Drop for Pytest {
+impl Drop for Forks<'_> {
     fn drop(&mut self) {
         // The second server is the first one's child. Adopting it lets us wait for both.
         let group = Pid::from_child(&self.server);
