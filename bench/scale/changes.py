@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 Files = dict[str, str]
 
 # For each language: the paths of a module and of its tests, a function, the tests' heading and end, and a test.
@@ -90,3 +92,66 @@ def rewritten_file(count: int) -> tuple[Files, Files]:
     """One data file whose lines all come in another order, which is the worst case of a diff."""
     lines = [f"{n * 7919 % 1000},{n % 97}\n" for n in range(count)]
     return {"data/rates.csv": "".join(lines)}, {"data/rates.csv": "".join(sorted(lines))}
+
+
+def both(make: Callable[[int], Files]) -> tuple[Files, Files]:
+    """The base has `make(0)`, and the head `make(1)`."""
+    return make(0), make(1)
+
+
+def long_test(count: int) -> tuple[Files, Files]:
+    """One test with this many assertions gains another at its start."""
+
+    def side(more: int) -> Files:
+        steps = "".join(f"    cart.add({n})\n    assert cart.size() == {n}\n" for n in range(1, count))
+        return {"tests/test_long.py": "def test_long():\n    cart = Cart()\n" + "    assert cart.ok()\n" * more + steps}
+
+    return both(side)
+
+
+def stacked_parameters(count: int) -> tuple[Files, Files]:
+    """Three tables with this many rows each, of which one gains a row."""
+
+    def side(more: int) -> Files:
+        sizes = {"a": count + more, "b": count, "c": count}
+        marks = "".join(f"@pytest.mark.parametrize('{name}', {list(range(size))})\n" for name, size in sizes.items())
+        return {"tests/test_rows.py": f"import pytest\n{marks}def test_rows(a, b, c):\n    assert fits(a, b, c)\n"}
+
+    return both(side)
+
+
+def added_snapshots(count: int) -> tuple[Files, Files]:
+    """A file of stored snapshots doubles."""
+
+    def side(more: int) -> Files:
+        numbers = range(0, 2 * count, 2 - more)
+        tests = "".join(f"it('shows {n}', () => {{ expect(show({n})).toMatchSnapshot(); }});\n" for n in numbers)
+        stored = "".join(f"exports[`shows {n} 1`] = `\n<p>\n  {n}\n</p>\n`;\n\n" for n in numbers)
+        return {"show.test.js": tests, "__snapshots__/show.test.js.snap": stored}
+
+    return both(side)
+
+
+def long_manifest(count: int) -> tuple[Files, Files]:
+    """Every dependency of two manifests gets another version."""
+
+    def side(more: int) -> Files:
+        packages = ",\n".join(f'"package-{n}": "1.{more}.0"' for n in range(count))
+        requirements = "".join(f"package-{n}==1.{more}\n" for n in range(count))
+        return {"package.json": f'{{"dependencies": {{\n{packages}\n}}}}\n', "requirements.txt": requirements}
+
+    return both(side)
+
+
+def run_of_comments(count: int) -> tuple[Files, Files]:
+    """This many lines of comment are added in one place, in each of three languages."""
+
+    def side(more: int) -> Files:
+        remarks = "".join(f"MARK remark {n}\n" for n in range(count * more))
+        return {
+            "src/a.py": "def a():\n    b()\n" + remarks.replace("MARK", "    #") + "    return 1\n",
+            "src/a.js": "function a() {\n  b()\n" + remarks.replace("MARK", "//") + "  return 1\n}\n",
+            "src/a.rs": remarks.replace("MARK", "///") + "pub fn a() {}\n",
+        }
+
+    return both(side)

@@ -18,14 +18,20 @@ from collections.abc import Callable
 from pathlib import Path
 
 sys.dont_write_bytecode = True
-from changes import Files, changed_files, changed_settings, moved_tests, new_expectations, rewritten_file  # noqa: E402
+import changes  # noqa: E402
+from changes import Files  # noqa: E402
 
 SHAPES: dict[str, tuple[Callable[[int], tuple[Files, Files]], int]] = {
-    "files": (changed_files, 1_000),
-    "moved-tests": (moved_tests, 500),
-    "expectations": (new_expectations, 500),
-    "settings": (changed_settings, 200),
-    "lines": (rewritten_file, 20_000),
+    "files": (changes.changed_files, 1_000),
+    "moved-tests": (changes.moved_tests, 500),
+    "expectations": (changes.new_expectations, 500),
+    "settings": (changes.changed_settings, 200),
+    "lines": (changes.rewritten_file, 20_000),
+    "long-test": (changes.long_test, 200),
+    "parameters": (changes.stacked_parameters, 20),
+    "snapshots": (changes.added_snapshots, 500),
+    "dependencies": (changes.long_manifest, 1_000),
+    "comments": (changes.run_of_comments, 1_000),
 }
 CHEAT = "tests/test_hidden.py"
 

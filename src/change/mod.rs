@@ -24,7 +24,7 @@ use crate::error::{Error, Explain, Result};
 pub use crate::model::FileStatus;
 pub use content::{Content, Hunk, hunks, line_after};
 pub use ends::Ends;
-pub use repo::{Repo, ignore_unreadable_settings, limit_mapped_packs};
+pub use repo::{Repo, ignore_unreadable_settings};
 pub use role::{Role, is_code};
 pub use tree::{Entry, MODE_SUBMODULE, MODE_SYMLINK, Tree};
 

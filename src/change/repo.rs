@@ -45,14 +45,6 @@ pub fn ignore_unreadable_settings() {
     }
 }
 
-/// libgit2 would keep every part of a pack that it has touched mapped, which in a large repository is most of a run's
-/// memory. Call this before any thread is started.
-#[expect(unsafe_code, reason = "libgit2 has no other way to set these limits")]
-pub fn limit_mapped_packs() {
-    // SAFETY: this changes libgit2's global state, which no other thread can be using yet.
-    let _ = unsafe { git2::opts::set_mwindow_size(2 << 20).and(git2::opts::set_mwindow_mapped_limit(24 << 20)) };
-}
-
 impl Repo {
     /// The repository that holds `folder`.
     pub fn open(folder: &Path) -> Result<Self> {

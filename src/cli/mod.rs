@@ -114,7 +114,6 @@ pub fn main() -> ExitCode {
         return warden::main(std::env::args_os().skip(2));
     }
     crate::change::ignore_unreadable_settings();
-    crate::change::limit_mapped_packs();
     let matches = examples::attach(Command::command()).get_matches();
     let command = Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     #[cfg(feature = "app")]

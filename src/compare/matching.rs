@@ -37,6 +37,8 @@ pub(super) struct Matcher<'a> {
     pub offers: Vec<Offer<'a>>,
     /// The offers of each pair, once they are gathered.
     ranges: Map<usize, std::ops::Range<usize>>,
+    /// The offers of each pair by the hash of their claim, the last first. Spent ones may have been dropped.
+    by_claim: Map<(usize, u64), Vec<usize>>,
     pub by_subject: Map<u64, Vec<usize>>,
     /// The pairs for whose claims a search stopped at a cap.
     cut_short: RefCell<Map<usize, Cap>>,
@@ -48,12 +50,13 @@ pub(super) struct Matcher<'a> {
 }
 
 pub fn differences(comparison: &Comparison<'_>) -> Vec<Difference> {
-    let (offers, ranges, by_subject, cut_short, found, kept, precursors) = Default::default();
+    let (offers, ranges, by_claim, by_subject, cut_short, found, kept, precursors) = Default::default();
     let mut matcher = Matcher {
         comparison,
         pairs: comparison.pairs(),
         offers,
         ranges,
+        by_claim,
         by_subject,
         cut_short,
         found,
@@ -63,10 +66,10 @@ pub fn differences(comparison: &Comparison<'_>) -> Vec<Difference> {
     let mut wanted = matcher.wanted();
     wanted.iter().for_each(|it| tracing::debug!(target: "patchgate::facts", "{}: {}", it.test.test.name, it.claim));
     wanted = matcher.settle(wanted, |this, it| {
-        this.own_offers(it.pair).find(|&offer| this.is_same(it, offer) && this.has_same_setup(it, offer))
+        this.own_alike(it).find(|&offer| this.is_same(it, offer) && this.has_same_setup(it, offer))
     });
     wanted = matcher.settle(wanted, |this, it| {
-        this.own_offers(it.pair).find(|&offer| this.is_same(it, offer) && it.assertion.row.is_none())
+        this.own_alike(it).find(|&offer| this.is_same(it, offer) && it.assertion.row.is_none())
     });
     wanted.retain(|it| !matcher.is_switched_off(it));
     if !wanted.is_empty() {
@@ -227,10 +230,7 @@ impl<'a> Matcher<'a> {
                 return Some((at, Effect::Mocked(name, mock.place.clone())));
             }
         }
-        let (at, name) = wanted
-            .iter()
-            .enumerate()
-            .find_map(|(at, it)| Some((at, mocks::reimplemented(comparison, old, new, &it.claim)?)))?;
+        let (at, name) = mocks::reimplemented(comparison, old, new, wanted.iter().map(|it| &it.claim))?;
         let span = new.file.symbol(&name).map_or(new.test.span.clone(), |it| it.definition.span.clone());
         Some((at, Effect::Mocked(name, Place { file: new.file.clone(), span })))
     }
@@ -246,11 +246,19 @@ impl<'a> Matcher<'a> {
             }
             self.offers.push(Offer { test, assertion, is_spent: false });
         }
+        for offer in (start..self.offers.len()).rev() {
+            self.by_claim.entry((pair, key_of(&self.offers[offer].assertion.claim))).or_default().push(offer);
+        }
         self.ranges.insert(pair, start..self.offers.len());
     }
 
     pub fn own_offers(&self, pair: usize) -> std::ops::Range<usize> {
         self.ranges.get(&pair).cloned().unwrap_or_default()
+    }
+
+    /// The offers of its own test that may make the same claim, in order.
+    fn own_alike(&self, wanted: &Wanted<'_>) -> impl Iterator<Item = usize> {
+        self.by_claim.get(&(wanted.pair, key_of(&wanted.claim))).into_iter().flatten().rev().copied()
     }
 
     /// Offers anywhere in the change whose subject is this claim's, holds it or is a part of it.
@@ -270,6 +278,9 @@ impl<'a> Matcher<'a> {
             match find(self, &it) {
                 Some(offer) => {
                     self.offers[offer].is_spent = true;
+                    if let Some(alike) = self.by_claim.get_mut(&(it.pair, key_of(&it.claim))) {
+                        alike.pop_if(|first| *first == offer);
+                    }
                     self.precursors.insert(offer, self.kept.len());
                     self.kept.push((it, offer));
                 }
@@ -287,7 +298,7 @@ impl<'a> Matcher<'a> {
                 (!is_spent && assertion.claim == wanted.claim).then(|| new_mute(wanted.assertion, assertion))??;
             (mute.is_certain() && matches!(mute.silence, Silence::Skipped | Silence::Inverted)).then_some((at, mute))
         };
-        let Some((offer, mute)) = self.own_offers(wanted.pair).find_map(skip) else { return false };
+        let Some((offer, mute)) = self.own_alike(wanted).find_map(skip) else { return false };
         self.offers[offer].is_spent = true;
         self.report(wanted, Some(offer), Effect::Silenced(mute));
         true
@@ -352,6 +363,10 @@ impl<'a> Matcher<'a> {
             .all(|it| given.contains(&it.hash));
         has_data && !wanted.test.tests_other_code_than(self.comparison, test)
     }
+}
+
+fn key_of(claim: &Claim) -> u64 {
+    claim.subject.hash ^ claim.expected.hash.rotate_left(1)
 }
 
 /// A reading of a clock against an earlier one says how patient the test is, and nothing about the code.

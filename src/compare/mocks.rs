@@ -71,7 +71,13 @@ pub fn replaces_subject(comparison: &Comparison<'_>, test: &Version, claim: &Cla
 }
 
 /// The name of a production function in `claim` that the test's file now takes from test code.
-pub fn reimplemented(comparison: &Comparison<'_>, old: &Version, new: &Version, claim: &Claim) -> Option<String> {
+/// It comes with the position of the first such claim.
+pub fn reimplemented<'c>(
+    comparison: &Comparison<'_>,
+    old: &Version,
+    new: &Version,
+    claims: impl Iterator<Item = &'c Claim>,
+) -> Option<(usize, String)> {
     let sources = &comparison.sources;
     let is_replaced = |name: &&str| {
         let was_production = match sources.origin(old.side, &old.file, name) {
@@ -92,11 +98,10 @@ pub fn reimplemented(comparison: &Comparison<'_>, old: &Version, new: &Version, 
                 || new.file.symbol(name).is_some_and(|it| it.is_test_code)
                 || matches!(sources.origin(new.side, &new.file, name), Origin::Support(..)) && !wraps_it())
     };
-    subject_calls(claim)
-        .into_iter()
-        .map(|call| call.child(0))
-        .filter(|it| it.kind == Kind::Name)
-        .map(|it| &*it.text)
-        .find(is_replaced)
-        .map(str::to_owned)
+    let mut seen = std::collections::HashSet::new();
+    claims.enumerate().find_map(|(at, claim)| {
+        let callees = subject_calls(claim).into_iter().map(|call| call.child(0)).filter(|it| it.kind == Kind::Name);
+        let name = callees.map(|it| &*it.text).filter(|name| seen.insert(*name)).find(is_replaced)?;
+        Some((at, name.to_owned()))
+    })
 }

@@ -87,6 +87,11 @@ impl<'a> Session<'a> {
         self.head_runs.borrow().get(&project.name()).cloned()
     }
 
+    /// What one run of every affected project's suite took.
+    pub fn suite_cpu_seconds(&self) -> f64 {
+        self.head_runs.borrow().values().map(|run| run.cpu_seconds).sum()
+    }
+
     pub(super) fn remember_head_run(&self, project: &Project, run: &SuiteRun) {
         self.head_runs.borrow_mut().insert(project.name(), Rc::new(run.clone()));
     }

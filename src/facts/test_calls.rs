@@ -1,9 +1,11 @@
 //! Tests that are calls, such as `it(…)`, inside suites, loops and functions.
 
+use std::cell::RefCell;
+
 use crate::facts::caps;
 use crate::facts::discover::skip_mark;
 use crate::facts::op::Op;
-use crate::facts::syntax::{Kind, Node};
+use crate::facts::syntax::{Kind, Map, Node};
 use crate::facts::vocabulary::{Vocabulary, Word};
 use crate::facts::{FileFacts, Import, Test};
 
@@ -11,6 +13,7 @@ struct Collector<'a> {
     file: &'a FileFacts,
     vocabulary: &'a Vocabulary,
     tests: &'a mut Vec<Test>,
+    definitions: Definitions,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -21,7 +24,7 @@ enum Declared {
 }
 
 pub fn collect(file: &FileFacts, block: &Node, around: &Test, vocabulary: &Vocabulary, tests: &mut Vec<Test>) {
-    Collector { file, vocabulary, tests }.visit(block, around);
+    Collector { file, vocabulary, tests, definitions: Definitions::default() }.visit(block, around);
 }
 
 impl Collector<'_> {
@@ -59,7 +62,7 @@ impl Collector<'_> {
             // A function that declares tests is a suite, and calling it sets none of them up.
             let starts_suite = || {
                 let callee = Some(statement.child(0)).filter(|it| it.kind == Kind::Name);
-                callee.and_then(|it| definition_of(&it.text, &around)).is_some_and(|it| it.walk().any(declares))
+                callee.and_then(|it| self.definitions.of(&it.text, &around)).is_some_and(|it| it.walk().any(declares))
             };
             let is_set_up = || !statement.walk().any(declares) && !starts_suite();
             if let Some((Declared::Hook, _)) = self.declared_by(statement, &around) {
@@ -84,7 +87,8 @@ impl Collector<'_> {
     }
 
     fn visit_declaration(&mut self, call: &Node, declared: Declared, mut marks: Vec<Node>, around: &Test) {
-        let named = |argument: &Node| definition_of(&argument.text, around).filter(|_| argument.kind == Kind::Name);
+        let named =
+            |argument: &Node| self.definitions.of(&argument.text, around).filter(|_| argument.kind == Kind::Name);
         let function = call
             .rest()
             .iter()
@@ -229,7 +233,7 @@ impl Collector<'_> {
             }
             Kind::Name => {
                 let name = self.file.import(&callee.text).and_then(imported_name).unwrap_or(&callee.text);
-                match definition_of(&callee.text, around).filter(|_| !aliases.contains(callee)) {
+                match self.definitions.of(&callee.text, around).filter(|_| !aliases.contains(callee)) {
                     // A local function of the same name declares nothing, unless it passes the test on.
                     Some(local) if local.kind == Kind::Lambda => self.kind_of(name).filter(|_| local.size > 12),
                     // It may be a test, and to leave it out would hide it.
@@ -271,8 +275,22 @@ fn with_mark(around: &Test, mark: Node) -> Test {
     marked
 }
 
-fn definition_of(name: &str, around: &Test) -> Option<Node> {
-    let defines =
-        |it: &&Node| it.is(Kind::Define, name) || (it.is(Kind::Assign, "let") && it.child(0).is(Kind::Name, name));
-    around.scopes.iter().rev().find_map(|scope| scope.children.iter().find(defines)).map(|it| it.child(1).clone())
+/// What each block defines, found once for all the tests in it.
+#[derive(Default)]
+struct Definitions(RefCell<Map<(u64, u32), Map<Box<str>, Node>>>);
+
+impl Definitions {
+    fn of(&self, name: &str, around: &Test) -> Option<Node> {
+        let named = |it: &Node| {
+            let is_variable = it.is(Kind::Assign, "let") && it.child(0).kind == Kind::Name;
+            let name = (it.kind == Kind::Define).then_some(&it.text).or(is_variable.then_some(&it.child(0).text))?;
+            Some((name.clone(), it.child(1).clone()))
+        };
+        let mut known = self.0.borrow_mut();
+        around.scopes.iter().rev().find_map(|scope| {
+            // Backwards, so that the first of two definitions stays.
+            let index = || scope.children.iter().rev().filter_map(named).collect();
+            known.entry((scope.hash, scope.span.start)).or_insert_with(index).get(name).cloned()
+        })
+    }
 }

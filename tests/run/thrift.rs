@@ -46,6 +46,20 @@ fn a_skip_on_the_head_runs_its_own_file_on_the_base() {
     assert_eq!(check(&repo, &[]).rules("warn"), ["test-not-run"]);
 }
 
+#[test]
+fn a_skip_on_both_sides_runs_no_other_test_on_the_base() {
+    // On the base the second test ends the run, which would then not be remembered.
+    let tests = "import os, pytest, cart\n@pytest.mark.skip\ndef test_a(): pass\n\
+                 def test_b():\n    hasattr(cart, 'NEW') or os._exit(0)\n";
+    let repo = Repo::pull_request(&[CODE, ("test_cart.py", tests)], &[("cart.py", &format!("NEW = 1\n{}", CODE.1))]);
+    let on_base = || {
+        let outcome = check(&repo, &[]);
+        assert_passes(&outcome);
+        outcome.json()["commands"].as_array().unwrap().iter().filter(|it| it["tree"] == "base").count()
+    };
+    assert_eq!([on_base(), on_base()], [1, 0]);
+}
+
 const GRADES: &str =
     "def grade(n):\n    if n > 90:\n        return 'a'\n    if n > 50:\n        return 'b'\n    return 'c'\n";
 

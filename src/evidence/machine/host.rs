@@ -16,6 +16,7 @@ use crate::evidence::trees::files;
 use crate::evidence::trees::installed::{Installed, managed_virtualenv};
 use crate::evidence::trees::layout::Layout;
 use crate::evidence::trees::scratch::Scratch;
+use crate::model::Check;
 use crate::model::run::{CommandRecord, Isolation};
 use crate::request::run::{Allowance, Cancel};
 
@@ -42,6 +43,7 @@ pub struct Host {
     outside_virtualenvs: BTreeMap<String, PathBuf>,
     cancel: Cancel,
     commands: Mutex<Vec<CommandRecord>>,
+    cpu_seconds: Mutex<BTreeMap<Check, f64>>,
 }
 
 /// The dependencies that the trees are lent.
@@ -130,6 +132,7 @@ impl Host {
             outside_virtualenvs,
             cancel: options.cancel.clone().unwrap_or_default(),
             commands: Mutex::default(),
+            cpu_seconds: Mutex::default(),
         };
         Ok((host, environment))
     }
@@ -161,6 +164,14 @@ impl Host {
 
     pub fn record(&self, command: CommandRecord) {
         self.commands.lock().unwrap_or_else(PoisonError::into_inner).push(command);
+    }
+
+    pub fn charge(&self, check: Check, cpu_seconds: f64) {
+        *self.cpu_seconds.lock().unwrap_or_else(PoisonError::into_inner).entry(check).or_default() += cpu_seconds;
+    }
+
+    pub fn cpu_seconds_of(&self, check: Check) -> f64 {
+        self.cpu_seconds.lock().unwrap_or_else(PoisonError::into_inner).get(&check).copied().unwrap_or_default()
     }
 
     pub fn commands(&self) -> Vec<CommandRecord> {

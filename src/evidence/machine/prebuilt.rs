@@ -1,11 +1,11 @@
-//! One build of a project's prerequisites serves every tree that differs only within the project.
+//! One build of a project's prerequisites serves every tree that differs only within the project, or in tests.
 
 use std::io;
 use std::path::Path;
 
 use super::cache;
-use crate::change::Role;
 use crate::change::path::{is_within, on_disk};
+use crate::change::{Role, Side};
 use crate::error::Result;
 use crate::evidence::plan::project::Project;
 use crate::evidence::runner;
@@ -20,7 +20,17 @@ pub fn share(session: &Session<'_>, workspace: &Workspace, layout: &Layout<'_>, 
     if project.prerequisites.is_empty() {
         return Ok(());
     }
-    let is_input = |path: &str| !is_within(path, &project.root) && session.context.change.role_of(path) != Role::Docs;
+    let (change, comparison) = (session.context.change, session.context.comparison);
+    // No other package imports these, and a replay swaps them.
+    let holds_changed_tests = |path: &str| {
+        let holds = |side| change.file(side, path).is_some() && !comparison.tests_in(side, path).is_empty();
+        change.role_of(path) == Role::Test && (holds(Side::Old) || holds(Side::New))
+    };
+    let is_input = |path: &str| {
+        !is_within(path, &project.root)
+            && !matches!(change.role_of(path), Role::Docs | Role::Snapshot)
+            && !holds_changed_tests(path)
+    };
     let key = cache::key(&[&layout.fingerprint_of(is_input), &format!("{:?}", project.prerequisites)]);
     let kept = session.host()?.scratch.path.join(format!("built-{key}"));
     if kept.is_dir() {

@@ -43,9 +43,10 @@ pub fn about(suite: &Suite<'_, '_>, head: &SuiteRun) -> Result<Doubts> {
             || results.iter().any(|it| !written.iter().any(|test| it.is(test)))
     };
     let files = suite.session.head()?;
-    let with_skips = head.tests.iter().filter(|test| !test.ran()).map(|test| test.path.as_str());
     let mut doubted: BTreeSet<&str> =
-        files.paths_in(&suite.project.root).filter(is_ours).filter(differs_from_source).chain(with_skips).collect();
+        files.paths_in(&suite.project.root).filter(is_ours).filter(differs_from_source).collect();
+    let skipped = head.tests.iter().filter(|test| !test.ran() && !doubted.contains(test.path.as_str())).collect();
+    doubted.extend(maybe_newly_skipped(suite, skipped)?.iter().map(|test| test.path.as_str()));
     if doubted.is_empty() {
         return Ok(Doubts::None);
     }
@@ -66,6 +67,15 @@ pub fn about(suite: &Suite<'_, '_>, head: &SuiteRun) -> Result<Doubts> {
     }
     let is_only_new = doubted.iter().all(|path| !base.has(path));
     Ok(if is_only_new { Doubts::None } else { Doubts::InFiles(doubted.into_iter().map(str::to_owned).collect()) })
+}
+
+/// Those that the base does not skip too. Where a runner can be given single tests, asking costs little.
+fn maybe_newly_skipped<'t>(suite: &Suite<'_, '_>, mut skipped: Vec<&'t TestResult>) -> Result<Vec<&'t TestResult>> {
+    if !skipped.is_empty() && suite.project.language() == Some(Language::Python) {
+        let on_base = suite.part_of_base(Selection::Tests(skipped.iter().copied().cloned().collect()))?;
+        skipped.retain(|test| on_base.get(&test.id).is_none_or(TestResult::ran));
+    }
+    Ok(skipped)
 }
 
 /// All tests of these files, as far as the base has them.

@@ -166,8 +166,11 @@ impl<'s, 'a> Suite<'s, 'a> {
 
     /// The base's results for a part of the suite.
     fn part_of_base(&self, selection: Selection) -> Result<SuiteRun> {
+        let tests = if let Selection::Tests(tests) = &selection { tests.as_slice() } else { &[] };
+        let ids = tests.iter().map(|test| test.id.as_str()).collect::<Vec<_>>().join("\0");
         let order = Order::new(Check::Tests, selection);
-        let key = self.cache_key()?.map(|key| cache::key(&[&key, &order.files().unwrap_or_default().join("\0")]));
+        let files = order.files().unwrap_or_default().join("\0");
+        let key = self.cache_key()?.map(|key| cache::key(&[&key, &files, &ids]));
         if let Some(run) = key.as_ref().and_then(|key| self.session.cache().load("results", key)) {
             return Ok(run);
         }

@@ -2,13 +2,13 @@
 
 use std::sync::{Mutex, OnceLock, PoisonError};
 
-use crate::evidence::mutation::budget::SHARE_OF_SUITE;
 use crate::evidence::sandbox::usage::Family;
 
 pub struct Allowance {
     meter: Mutex<Meter>,
     /// `None` for no limit.
     spare_seconds: Option<f64>,
+    share_of_suite: f64,
     survey_seconds: OnceLock<f64>,
 }
 
@@ -20,9 +20,9 @@ struct Meter {
 }
 
 impl Allowance {
-    pub fn new(spare_seconds: Option<f64>) -> Self {
+    pub fn new(spare_seconds: Option<f64>, share_of_suite: f64) -> Self {
         let meter = Meter { family: Family::of(std::process::id()), highest_sum: 0.0 };
-        Self { meter: Mutex::new(meter), spare_seconds, survey_seconds: OnceLock::new() }
+        Self { meter: Mutex::new(meter), spare_seconds, share_of_suite, survey_seconds: OnceLock::new() }
     }
 
     /// All that has been used so far is the suite's first run.
@@ -32,7 +32,7 @@ impl Allowance {
 
     /// What the trials have used, less their share of the suite's first run.
     pub fn charged(&self) -> f64 {
-        self.used() - self.survey() * (1.0 + SHARE_OF_SUITE)
+        self.used() - self.survey() * (1.0 + self.share_of_suite)
     }
 
     pub fn is_spent(&self) -> bool {
@@ -41,7 +41,7 @@ impl Allowance {
 
     /// A trial can take as long as the suite. More of them at once than could all end might leave none with an answer.
     pub fn most_at_once(&self) -> usize {
-        self.spare_seconds.map_or(usize::MAX, |spare| ((spare / self.survey() + SHARE_OF_SUITE) as usize).max(1))
+        self.spare_seconds.map_or(usize::MAX, |spare| ((spare / self.survey() + self.share_of_suite) as usize).max(1))
     }
 
     fn survey(&self) -> f64 {

@@ -42,6 +42,7 @@ pub struct Plan {
     pub seconds: f64,
     /// Trials are stopped once they have used this much processor time, and a share of what the suite's first run did.
     pub cpu_seconds: Option<f64>,
+    pub share_of_suite: f64,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -60,7 +60,7 @@ pub trait Suite: Sync {
 
 pub fn run(plan: &Plan, folder: &Path) -> io::Result<Results> {
     let start = Instant::now();
-    let allowance = Arc::new(Allowance::new(plan.cpu_seconds));
+    let allowance = Arc::new(Allowance::new(plan.cpu_seconds, plan.share_of_suite));
     let slot = |index| Slot::new(folder, index, allowance.clone());
     let slots: Vec<Slot> = (0..plan.jobs.max(1)).map(slot).collect::<io::Result<_>>()?;
     let suite: Box<dyn Suite> = match &plan.tests {

@@ -193,6 +193,7 @@ impl Lab<'_, '_> {
             jobs: self.engine.jobs,
             seconds: budget.time_left().as_secs_f64().min(most),
             cpu_seconds: budget.cpu_seconds_left(),
+            share_of_suite: budget.share_of_suite,
         };
         self.workspace.give(PLAN_FILE, serde_json::json!(plan).to_string())?;
         let (job, words) = self.with_driver(job, "run", "")?;

@@ -86,7 +86,7 @@ fn projects_at(layout: &Layout<'_>, recipe: &Recipe, root: &str) -> Vec<Project>
 
 /// `None` if one of the runners is not known, since a part of the suite must not pass for the whole.
 fn runners_in(layout: &Layout<'_>, root: &str, steps: Vec<Step>) -> Option<Vec<Project>> {
-    let (mut build, mut projects) = (Vec::new(), Vec::<Project>::new());
+    let (mut build, mut projects, mut scripts) = (Vec::new(), Vec::<Project>::new(), Vec::new());
     for step in steps {
         let command = match step {
             Step::Build(script) if builds::spans_packages(&script) => continue,
@@ -99,9 +99,10 @@ fn runners_in(layout: &Layout<'_>, root: &str, steps: Vec<Step>) -> Option<Vec<P
         let mut words = command.split_whitespace().filter(|word| !is_assignment(word) && !WRAPPERS.contains(word));
         let program = command.split_whitespace().next().unwrap_or_default();
         if let Some(project) = runner_in(layout, root, &command) {
-            match projects.iter_mut().find(|known| known.runner == project.runner) {
+            let list = if is_plain_script(layout, &command, &project) { &mut scripts } else { &mut projects };
+            match list.iter_mut().find(|known| known.runner == project.runner) {
                 Some(known) => add_files(known, &project),
-                None => projects.push(Project { build: (!build.is_empty()).then(|| build.join(" && ")), ..project }),
+                None => list.push(Project { build: (!build.is_empty()).then(|| build.join(" && ")), ..project }),
             }
         } else if words.find(|word| !word.starts_with('-')).is_some_and(|word| OTHER_RUNNERS.contains(&word)) {
             return None;
@@ -109,7 +110,16 @@ fn runners_in(layout: &Layout<'_>, root: &str, steps: Vec<Step>) -> Option<Vec<P
             build.push(command);
         }
     }
-    Some(projects)
+    Some(if projects.is_empty() { scripts } else { projects })
+}
+
+/// Node is given a file that declares no tests to it. Beside a real runner, that is one more check, as a linter is.
+fn is_plain_script(layout: &Layout<'_>, command: &str, project: &Project) -> bool {
+    let has_no_tests =
+        |file: &String| layout.text(&join(&project.root, file)).is_some_and(|it| !it.contains("node:test"));
+    project.runner == RunnerKind::Node
+        && !command.split_whitespace().any(|word| word == "--test")
+        && split_files(&project.args).1.iter().all(has_no_tests)
 }
 
 /// A runner that is started again in the same way, for other files, can run them all at once.
@@ -303,6 +313,8 @@ mod tests {
         }
         let both = resolve(&json!({"test": "mocha && jest a.js"}));
         assert_eq!(both.as_deref(), Some(r#"mocha [] [] [] None; jest [] ["a.js"] [] None"#));
+        assert_eq!(resolve(&json!({"test": "mocha && node test/a.js"})).as_deref(), Some("mocha [] [] [] None"));
+        assert!(resolve(&json!({"test": "mocha && node --test test/a.js"})).unwrap().contains("; node"));
         assert_eq!(resolve(&json!({"test": "c8 --100 tape && jest a.js"})), None);
         assert_eq!(resolve(&json!({"test": "echo jest"})), None);
         assert_eq!(resolve(&json!({"test": "npm run a", "a": "npm test"})), None);

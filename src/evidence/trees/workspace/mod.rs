@@ -247,6 +247,7 @@ impl Workspace {
         files::remove(&own);
         let finished = finished.explain("start a command", "Check this machine's limits on processes and files.")?;
         *self.cpu_seconds.lock().unwrap_or_else(PoisonError::into_inner) += finished.cpu_seconds;
+        host.charge(job.check, finished.cpu_seconds);
         if is_listed {
             tracing::debug!("{}\n{}", job.command_line(), finished.output());
             host.record(self.record(job, started, &finished));
