@@ -163,6 +163,23 @@ fn mocha_keeps_its_tests_loaded_and_changes_no_answer() {
 }
 
 #[test]
+fn switches_keep_the_types_that_other_files_rely_on() {
+    let base = [
+        ("package.json", r#"{ "scripts": { "test": "tsc && node --test test/a.js" } }"#),
+        (
+            "tsconfig.json",
+            r#"{ "compilerOptions": { "strict": true, "outDir": "out", "module": "nodenext", "types": [] } }"#,
+        ),
+        ("size.ts", "import { pair } from './pair';\nexport const size = () => pair(1).length;\n"),
+        ("test/a.js", "require('node:test')('size', () => require('assert').equal(require('../out/size').size(), 2));"),
+    ];
+    let repo = Repo::pull_request(&base, &[("pair.ts", "export function pair(n: number) {\n  return [n, n];\n}\n")]);
+    install_runners(&repo);
+    let found = mutant(&mutate(&repo, &[]), "return undefined");
+    assert_eq!((&found["status"], &found["method"]), (&"killed".into(), &"switch".into()));
+}
+
+#[test]
 fn each_resident_runner_answers_every_trial_also_in_typescript() {
     let typed =
         "export function over(n: number | null, most: 3 | 4 = 3): boolean {\n  return n !== null && n > most\n}\n";

@@ -146,6 +146,14 @@ fn a_program_that_the_set_up_installs_in_its_home_is_on_the_path_of_the_tests() 
 }
 
 #[test]
+fn npm_can_still_write_to_its_cache_after_a_set_up_that_used_it() {
+    let manifest = r#"{"name": "a", "version": "1.0.0", "scripts": {"build": "npm pack", "test": "npm run build && node --test"}}"#;
+    let base = [("package.json", manifest), (".patchgate.toml", "[run]\nsetup = 'npm pack && rm a-1.0.0.tgz'\n")];
+    let test = "require('node:test')('is packed', () => { require('fs').statSync('a-1.0.0.tgz') });\n";
+    assert_result(&check(&Repo::pull_request(&base, &[("a.test.js", test)]), &[]), "tests", "passed", "1 passed");
+}
+
+#[test]
 fn init_advises_a_required_check_only_after_the_tests_have_worked() {
     let manifest = ("package.json", r#"{"scripts": {"test": "node --test"}}"#);
     for (needed, works) in [("assert", true), ("not-declared", false)] {

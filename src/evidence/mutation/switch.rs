@@ -204,9 +204,11 @@ impl Weaver<'_> {
                 (range.clone(), Insertion::of(format!("if (!{pick}) {{ ")), arms)
             }
             (_, Switch::Expression(range) | Switch::LeadingExpression(range)) => {
+                // A mutant's type would otherwise widen a result that other files rely on.
+                let after = if self.is_typescript() { ") as never" } else { ")" };
                 for (_, condition, index, mutant) in members {
                     let head = condition.map(|condition| format!("{condition} ? ")).unwrap_or_default();
-                    arms.arm(format!(") : {head}("), index, mutant.applied_within(range.clone()), "");
+                    arms.arm(format!(") : {head}(("), index, mutant.applied_within(range.clone()), after);
                 }
                 arms.0.push(("))".to_owned(), None));
                 let leads = matches!(site.switch, Switch::LeadingExpression(_));
@@ -223,6 +225,10 @@ impl Weaver<'_> {
             Language::JavaScript => format!("typeof {0} === 'function' && {0}(0, 0); ", self.name),
             _ => format!("{}(0, 0); ", self.name),
         }
+    }
+
+    fn is_typescript(&self) -> bool {
+        self.file.language == Language::JavaScript && path::extension(&self.file.path).contains('t')
     }
 
     /// Where the body of each loop starts. A mutant can hang a loop that holds no switch.
@@ -268,9 +274,7 @@ impl Weaver<'_> {
         match self.file.language {
             Language::Rust => (top, "#![allow(unused_parens, unreachable_code, unused_qualifications)] ".to_owned()),
             // A switch defeats the narrowing of types.
-            Language::JavaScript if path::extension(&self.file.path).contains('t') => {
-                (top, "// @ts-nocheck\n".to_owned())
-            }
+            Language::JavaScript if self.is_typescript() => (top, "// @ts-nocheck\n".to_owned()),
             Language::Python => {
                 let folder = serde_json::json!(self.runtime_folder);
                 let load = format!("(__import__('sys').path.append({folder}), __import__('patchgate_switch'))");

@@ -14,6 +14,9 @@ use crate::evidence::trees::files;
 /// Where in its home folder the set-up command can install programs.
 pub const HOME_PROGRAMS: [&str; 3] = [".local/bin", ".cargo/bin", "go/bin"];
 
+/// Their tools fail unless they can write there, so each command starts with empty ones.
+const CACHES_IN_USE: &[&str] = &["go-build", ".npm/_cacache", ".npm/_logs"];
+
 impl Workspace {
     /// `own` holds the command's own home and temporary folders.
     pub(super) fn view(&self, job: &Job, own: &Path) -> io::Result<View> {
@@ -120,8 +123,10 @@ impl Workspace {
             let is_real = |path: &PathBuf| !path.is_symlink();
             mounts.extend(gradle::mounts(kept));
             let entries = files::list(kept).into_iter().filter(is_real).filter(|it| !it.ends_with(gradle::USER_HOME));
-            let split = |it: PathBuf| if it.ends_with(".cache") { files::list(&it) } else { vec![it] };
-            for from in entries.flat_map(split).filter(is_real).filter(|it| !it.ends_with("go-build")) {
+            let holds_caches = |it: &PathBuf| it.ends_with(".cache") || it.ends_with(".npm");
+            let split = |it: PathBuf| if holds_caches(&it) { files::list(&it) } else { vec![it] };
+            let is_lent = |it: &PathBuf| !CACHES_IN_USE.iter().any(|cache| it.ends_with(cache));
+            for from in entries.flat_map(split).filter(is_real).filter(is_lent) {
                 mounts
                     .push(Mount::ReadOnly { at: Path::new(HOME).join(from.strip_prefix(kept).unwrap_or(&from)), from });
             }
