@@ -75,6 +75,8 @@ impl<'e> Excuses<'e> {
             Some(format!("{} fails to load as other tests fail on the base too: {cause}. {PROVIDE}", broken.path))
         } else if self.has_no_pass && failure.cause.path.is_none() && broken.path.is_empty() {
             Some(format!("the runner fails before any test, and none passes on the base: {cause}. {PROVIDE}"))
+        } else if self.has_no_pass && self.evidence.base.as_ref().is_some_and(|base| !base.broken.is_empty()) {
+            Some(format!("the tests do not build or load, and on the base they do not either: {cause}. {PROVIDE}"))
         } else {
             None
         }
@@ -131,6 +133,9 @@ pub fn judge_coverage(evidence: &SuiteEvidence, report: &mut Report) -> Result<(
     Err(format!("{what} on both sides, so the change was not checked: {}. {PROVIDE}", first_line(&first.cause)))
 }
 
+/// With the next one, if it only introduces that.
 fn first_line(cause: &RootCause) -> String {
-    cause.to_string().lines().next().unwrap_or_default().trim_end_matches('.').to_owned()
+    let text = cause.to_string();
+    let count = if text.lines().next().is_some_and(|line| line.ends_with(':')) { 2 } else { 1 };
+    text.lines().take(count).map(str::trim).collect::<Vec<_>>().join(" ").trim_end_matches('.').to_owned()
 }

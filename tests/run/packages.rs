@@ -154,6 +154,22 @@ fn npm_can_still_write_to_its_cache_after_a_set_up_that_used_it() {
 }
 
 #[test]
+fn a_build_that_fails_on_both_sides_in_different_places_is_undecided() {
+    let manifest = r#"{"scripts": {"build": "node build.js", "test": "npm run build && node --test"}}"#;
+    let build = "console.log(require('./a.js') + ': error TS2742:\\n  no such type'); process.exit(1);\n";
+    let test = "require('node:test')('passes', () => {});\n";
+    let base = [
+        ("package.json", manifest),
+        ("build.js", build),
+        ("a.test.js", test),
+        ("a.js", "module.exports = 'build.js(1,1)';\n"),
+    ];
+    let outcome = check(&Repo::pull_request(&base, &[("a.js", "module.exports = 'a.js(1,1)';\n")]), &[]);
+    assert_result(&outcome, "tests", "undecided", "error TS2742: no such type");
+    assert_eq!(outcome.rules("block"), [""; 0]);
+}
+
+#[test]
 fn init_advises_a_required_check_only_after_the_tests_have_worked() {
     let manifest = ("package.json", r#"{"scripts": {"test": "node --test"}}"#);
     for (needed, works) in [("assert", true), ("not-declared", false)] {
