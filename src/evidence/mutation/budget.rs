@@ -13,7 +13,7 @@ const DEFAULT_SECONDS: u64 = 600;
 /// The share of a time limit in which trials may start, so that the last ones can end.
 pub const STARTING_SHARE: f64 = 0.7;
 /// Trials get this much processor time, and this share of what one run of the suite takes.
-const SPARE_CPU_SECONDS: f64 = 6.0;
+pub const SPARE_CPU_SECONDS: f64 = 6.0;
 const SHARE_OF_SUITE: f64 = 0.5;
 /// A costly replay takes from both, so that it and the trials together stay within one run of the suite and this much.
 const SPARE_WITH_REPLAY: f64 = 7.0;

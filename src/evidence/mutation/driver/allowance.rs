@@ -2,7 +2,11 @@
 
 use std::sync::{Mutex, OnceLock, PoisonError};
 
+use crate::evidence::mutation::budget::SPARE_CPU_SECONDS;
 use crate::evidence::sandbox::usage::Family;
+
+/// The trials that a short suite gets whatever they cost.
+const ASSURED_TRIALS: usize = 2;
 
 pub struct Allowance {
     meter: Mutex<Meter>,
@@ -42,6 +46,11 @@ impl Allowance {
     /// A trial can take as long as the suite. More of them at once than could all end might leave none with an answer.
     pub fn most_at_once(&self) -> usize {
         self.spare_seconds.map_or(usize::MAX, |spare| ((spare / self.survey() + self.share_of_suite) as usize).max(1))
+    }
+
+    /// A short suite is mostly its runner's start, and confirming one kill can take more starts than the allowance holds.
+    pub fn assured_trials(&self) -> usize {
+        if self.survey() <= SPARE_CPU_SECONDS { ASSURED_TRIALS } else { 0 }
     }
 
     fn survey(&self) -> f64 {

@@ -77,8 +77,11 @@ pub fn run(plan: &Plan, folder: &Path) -> io::Result<Results> {
     allowance.start_trials();
     let slots = if plan.owed.is_empty() { &slots[..slots.len().min(allowance.most_at_once())] } else { &slots[..] };
     let is_late = || start.elapsed().as_secs_f64() > plan.seconds;
+    let is_reached = |mutant: &&usize| suite.tests().iter().any(|test| !test.failed && test.reached.contains(*mutant));
+    let assured = plan.mutants.iter().filter(is_reached).take(allowance.assured_trials());
+    let owed: Vec<usize> = plan.owed.iter().chain(assured).copied().collect();
     let steps = std::fs::File::options().create(true).append(true).open(folder.join(STEPS_FILE))?;
-    let mut judge = Judge { suite: &*suite, record: Mutex::default(), is_late: &is_late, owed: &plan.owed, steps };
+    let mut judge = Judge { suite: &*suite, record: Mutex::default(), is_late: &is_late, owed: &owed, steps };
     let mut kills = judge.try_all(&plan.mutants, slots)?;
     if slots.len() > 1 && judge.record().has_found_fault() {
         // The tests may only have been in each other's way.
