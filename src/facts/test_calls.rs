@@ -277,7 +277,9 @@ fn with_mark(around: &Test, mark: Node) -> Test {
 
 /// What each block defines, found once for all the tests in it.
 #[derive(Default)]
-struct Definitions(RefCell<Map<(u64, u32), Map<Box<str>, Node>>>);
+struct Definitions(RefCell<Map<(u64, u32), ByName>>);
+
+type ByName = Map<Box<str>, Node>;
 
 impl Definitions {
     fn of(&self, name: &str, around: &Test) -> Option<Node> {
