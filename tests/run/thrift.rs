@@ -139,3 +139,76 @@ fn long_work_shows_a_bar_on_a_terminal_and_none_elsewhere() {
     assert!(String::from_utf8_lossy(&shown).contains("] 0/1"), "{}", String::from_utf8_lossy(&shown));
     assert_eq!(repo.run(&["audit"]).stderr, "Reading 1 commit\n");
 }
+
+/// A suite that is long because of one file. The pull request adds `double` and a test that makes `claim`.
+struct LongSuite {
+    base: &'static [(&'static str, &'static str)],
+    code: (&'static str, &'static str),
+    test: (&'static str, &'static str),
+    claims: [&'static str; 3],
+}
+
+const BURNING_PYTHON: &str = "import time, unittest\nimport calc\nclass Slow(unittest.TestCase):\n    \
+    def test_a(self):\n        while time.process_time() < 6.5: pass\n    def test_b(self): pass\n    def test_c(self): pass\n";
+const PYTHON_SUITE: LongSuite = LongSuite {
+    base: &[("test_slow.py", BURNING_PYTHON), ("calc.py", ""), ("pytest.ini", "")],
+    code: ("calc.py", "def double(n):\n    return n + n\n"),
+    test: (
+        "test_calc.py",
+        "import calc, unittest\nclass Calc(unittest.TestCase):\n    def test_double(self):\n        CLAIM\n",
+    ),
+    claims: ["assert calc.double(2) == 4", "assert calc.double(2) is not None", "assert calc.double"],
+};
+
+/// The mutation check's runs, whether each was of the changed tests alone, and the rules that warned.
+fn mutation_runs(suite: &LongSuite, claim: usize) -> (Vec<bool>, Vec<String>) {
+    let test = suite.test.1.replace("CLAIM", suite.claims[claim]);
+    let outcome =
+        Repo::pull_request(suite.base, &[suite.code, (suite.test.0, &test)]).check(&["--only", "tests,mutation"]);
+    assert_eq!(outcome.code, 0, "{}", outcome.stdout);
+    let runs = outcome.stderr.lines().filter(|line| line.contains(" mutant") && line.contains("(head)"));
+    (runs.map(|line| line.contains("changed tests only")).collect(), outcome.rules("warn"))
+}
+
+#[test]
+fn a_long_suite_does_not_run_again_for_mutants_that_the_changed_tests_kill() {
+    let unittest = LongSuite {
+        base: &[
+            ("test_slow.py", BURNING_PYTHON),
+            ("calc.py", ""),
+            (".patchgate.toml", "[[run.project]]\nrunner = 'unittest'\n"),
+        ],
+        ..PYTHON_SUITE
+    };
+    let node = LongSuite {
+        base: &[
+            ("package.json", r#"{ "scripts": { "test": "node --test" } }"#),
+            (
+                "test/slow.js",
+                "const test = require('node:test');\ntest('b', () => {});\ntest('c', () => {});\n\
+                 test('a', () => { while (process.cpuUsage().user + process.cpuUsage().system < 6.5e6); });\n",
+            ),
+        ],
+        code: ("calc.js", "exports.double = (n) => n + n;\n"),
+        test: ("test/calc.js", "const assert = require('assert');\nrequire('node:test')('doubles', () => CLAIM);\n"),
+        claims: ["assert.equal(require('../calc.js').double(2), 4)"; 3],
+    };
+    for suite in [PYTHON_SUITE, unittest, node] {
+        assert_eq!(mutation_runs(&suite, 0), (vec![true], Vec::new()), "{:?}", suite.base);
+    }
+}
+
+#[test]
+fn a_mutant_that_the_changed_tests_miss_meets_the_whole_suite() {
+    assert_eq!(mutation_runs(&PYTHON_SUITE, 1), (vec![true, false], vec!["mutant-survived".to_owned()]));
+    assert_eq!(mutation_runs(&PYTHON_SUITE, 2), (vec![true, false], vec!["lines-unreached".to_owned()]));
+    let with_killer = LongSuite {
+        base: &[
+            ("test_slow.py", BURNING_PYTHON),
+            ("test_old.py", "import calc\ndef test_old(): assert calc.double(3) == 6\n"),
+            ("calc.py", "def double(n):\n    return 2 * n\n"),
+        ],
+        ..PYTHON_SUITE
+    };
+    assert_eq!(mutation_runs(&with_killer, 1), (vec![true, false], Vec::new()));
+}
