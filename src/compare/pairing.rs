@@ -3,13 +3,13 @@
 use std::cell::OnceCell;
 use std::rc::Rc;
 
-use super::touched::{changed_names, dependents_of, helpers, spread};
+use super::touched::{Touched, changed_names, dependents_of, helpers};
 use super::version::Version;
 use super::{Comparison, is_read};
 use crate::change::Side;
 use crate::change::path::file_name;
 use crate::facts::caps::{self, Cap};
-use crate::facts::syntax::{Map, Node, Set, hash_of};
+use crate::facts::syntax::{Map, Set, hash_of};
 use crate::facts::{FileFacts, Language, Test};
 
 /// At least one side is present.
@@ -48,7 +48,7 @@ pub fn pairs(comparison: &Comparison<'_>) -> Vec<Pair> {
         .filter(|it| is_read(sources.change, it))
         .map(|file| [Side::Old, Side::New].map(|side| sources.side_of(file, side)));
     let mut files: Vec<Sides> = all.filter(|sides| sides.iter().flatten().any(has_tests)).collect();
-    let (mut touched, mut pairs) = (Set::default(), Vec::new());
+    let (mut changed_in_each, mut pairs) = (Vec::new(), Vec::new());
     let mut dependents: Vec<Sides> = Vec::new();
     for sides in &files {
         let changed = changed_names(sides);
@@ -58,7 +58,7 @@ pub fn pairs(comparison: &Comparison<'_>) -> Vec<Pair> {
         if let [old, Some(new)] = sides {
             dependents.extend(dependents_of(comparison, old.as_deref(), new, &changed));
         }
-        touched.extend(changed);
+        changed_in_each.push(changed);
     }
     let implicit = files.iter().any(|[_, new]| {
         new.as_ref().is_some_and(|it| file_name(&it.path) == "conftest.py" && it.source.contains("autouse"))
@@ -66,7 +66,7 @@ pub fn pairs(comparison: &Comparison<'_>) -> Vec<Pair> {
     let mut known: Set<String> = files.iter().flatten().flatten().map(|file| file.path.clone()).collect();
     files
         .extend(dependents.into_iter().filter(|[old, _]| old.as_ref().is_some_and(|it| known.insert(it.path.clone()))));
-    spread(&files, &mut touched);
+    let touched = Touched::spreading(comparison, &files, changed_in_each);
     let (mut removed, mut added, mut tests) = (Vec::new(), Vec::new(), Vec::new());
     let runs_doctests = OnceCell::new();
     for [old, new] in &files {
@@ -94,8 +94,7 @@ pub fn pairs(comparison: &Comparison<'_>) -> Vec<Pair> {
                     .into_iter()
                     .chain(&it.test.marks)
                     .chain(&it.test.before)
-                    .flat_map(Node::names)
-                    .any(|name| touched.contains(name.trim_end_matches('!')))
+                    .any(|code| touched.is_used_by(&it.file, code))
         };
         let is_in_place = old.as_ref().map(|it| &it.path) == new.as_ref().map(|it| &it.path);
         let same = take_pairs(&mut before, &mut after, fingerprint);
@@ -122,11 +121,11 @@ pub fn pairs(comparison: &Comparison<'_>) -> Vec<Pair> {
     tests
 }
 
-fn provides_rows(version: &Version, touched: &Set<String>) -> bool {
+fn provides_rows(version: &Version, touched: &Touched) -> bool {
     let sources = version.test.marks.iter().filter(|mark| mark.is_call_to("MethodSource"));
-    sources
-        .into_iter()
-        .any(|mark| touched.contains(&version.test.name) || mark.literals().any(|it| touched.contains(&*it.text)))
+    sources.into_iter().any(|mark| {
+        touched.has(&version.file, &version.test.name) || mark.literals().any(|it| touched.has(&version.file, &it.text))
+    })
 }
 
 fn has_python_doctests(comparison: &Comparison<'_>) -> bool {

@@ -5,8 +5,10 @@ use super::dependents::nearest_tests;
 use super::pairing::{Pair, Sides};
 use super::version::Version;
 use crate::change::Side;
+use crate::change::path::stem;
 use crate::facts::caps;
-use crate::facts::syntax::{Kind, Node, Set, hash_of};
+use crate::facts::eval::base_classes;
+use crate::facts::syntax::{Kind, Map, Node, Set, hash_of};
 use crate::facts::{FileFacts, SymbolKind, Test};
 use std::rc::Rc;
 
@@ -48,18 +50,75 @@ pub(super) fn changed_names([old, new]: &Sides) -> Set<String> {
     before.symmetric_difference(&after).map(|(name, _)| name.clone()).filter(|name| !is_import(name)).collect()
 }
 
-/// A definition that uses a touched name is touched too.
-pub(super) fn spread(files: &[Sides], touched: &mut Set<String>) {
-    let mut waiting: Vec<(&str, &Node)> = files.iter().flatten().flatten().flat_map(|file| definitions(file)).collect();
-    loop {
-        let before = touched.len();
-        waiting.retain(|(name, node)| {
-            !(node.names().any(|it| touched.contains(it.trim_end_matches('!'))) && touched.insert((*name).to_owned()))
-        });
-        if touched.len() == before {
-            break;
+/// The names whose meaning the change may have altered.
+#[derive(Default)]
+pub(super) struct Touched {
+    everywhere: Set<String>,
+    /// For each file whose definitions no other file can use, the names that are touched in it alone.
+    private: Map<String, Set<String>>,
+}
+
+impl Touched {
+    /// `changed` holds each file's own changed names. A definition that uses a touched name is touched too.
+    pub fn spreading(comparison: &Comparison<'_>, files: &[Sides], changed: Vec<Set<String>>) -> Self {
+        let private =
+            private_files(comparison, files).into_iter().map(|path| (path.to_owned(), Set::default())).collect();
+        let mut touched = Self { private, ..Self::default() };
+        for (sides, names) in files.iter().zip(changed) {
+            sides.iter().flatten().for_each(|file| touched.names_from(file).extend(names.iter().cloned()));
+        }
+        let all = files.iter().flatten().flatten();
+        let mut waiting: Vec<_> =
+            all.flat_map(|file| definitions(file).into_iter().map(move |it| (file, it))).collect();
+        loop {
+            let before = waiting.len();
+            waiting.retain(|(file, (name, node))| {
+                let is_touched = touched.is_used_by(file, node);
+                if is_touched {
+                    touched.names_from(file).insert((*name).to_owned());
+                }
+                !is_touched
+            });
+            if waiting.len() == before {
+                return touched;
+            }
         }
     }
+
+    pub fn has(&self, file: &FileFacts, name: &str) -> bool {
+        self.everywhere.contains(name) || self.private.get(&file.path).is_some_and(|own| own.contains(name))
+    }
+
+    pub fn is_used_by(&self, file: &FileFacts, code: &Node) -> bool {
+        let own = self.private.get(&file.path);
+        let has = |name| self.everywhere.contains(name) || own.is_some_and(|own| own.contains(name));
+        code.names().any(|name| has(name.trim_end_matches('!')))
+    }
+
+    fn names_from(&mut self, file: &FileFacts) -> &mut Set<String> {
+        self.private.get_mut(&file.path).unwrap_or(&mut self.everywhere)
+    }
+}
+
+/// Where all code lives in classes, a test class shares its members only with a file that names it or inherits them.
+fn private_files<'f>(comparison: &Comparison<'_>, files: &'f [Sides]) -> Vec<&'f str> {
+    let in_classes = || files.iter().flatten().flatten().filter(|it| it.language.features().functions_live_in_classes);
+    let (mut named_by_others, mut inherited_from) = (Set::<&str>::default(), Set::<String>::default());
+    for (side, file) in files.iter().flat_map(|sides| [Side::Old, Side::New].into_iter().zip(sides)) {
+        let Some(file) = file.as_ref().filter(|it| it.language.features().functions_live_in_classes) else { continue };
+        inherited_from.extend(base_classes(&comparison.sources, side, file).iter().map(|(file, _)| file.path.clone()));
+    }
+    for file in in_classes() {
+        let imported = file.imports.iter().flat_map(|it| it.module.split('.').chain(it.name.as_deref()));
+        named_by_others.extend(file.root.names().chain(imported).filter(|name| *name != stem(&file.path)));
+    }
+    let is_private = move |file: &&Rc<FileFacts>| {
+        let mut classes = file.root.children.iter().filter(|it| it.child(1).kind == Kind::Class);
+        !file.tests.is_empty()
+            && !inherited_from.contains(&file.path)
+            && classes.all(|class| !named_by_others.contains(&*class.text))
+    };
+    in_classes().filter(is_private).map(|file| file.path.as_str()).collect()
 }
 
 pub(super) fn helpers(old: &Rc<FileFacts>, new: &Rc<FileFacts>, changed: &Set<String>) -> Vec<Pair> {

@@ -88,8 +88,8 @@ impl<'a> Matcher<'a> {
     fn holds_all_of(&self, old: &Wanted<'_>, offer: usize) -> bool {
         let Offer { assertion, test, .. } = self.offers[offer];
         let (before, after) = (&old.claim, &assertion.claim);
-        let is_given =
-            |value: &Node| after.subject.contains(value) || self.setup(test, assertion).any(|it| it.contains(value));
+        let steps = || test.behaviour(self.comparison).steps_before(assertion);
+        let is_given = |value: &Node| after.subject.contains(value) || steps().any(|it| it.action.contains(value));
         let is_said = |value: &Node| after.parts().iter().any(|part| part.contains(value));
         // The rows of one table are many, and all of one shape.
         if !before.expected.literals().all(is_said) || !Delta::between(&before.subject, &after.subject).is_structural {

@@ -17,7 +17,7 @@ use crate::change::{Change, ChangedFile, Entry, Role, Side};
 /// The files of a package that declare each name.
 type Package = Map<String, Vec<String>>;
 /// The body of a class, with its file.
-pub(super) type Class = (Rc<FileFacts>, Node);
+pub type Class = (Rc<FileFacts>, Node);
 type Cache<K, V> = RefCell<Map<K, V>>;
 
 /// Less source than this is parsed before other threads would have paid for their start.
@@ -36,8 +36,8 @@ pub struct Sources<'a> {
     /// What set-up code came to, by its source and its value. A thousand tests then hold one copy of their fixture.
     pub(super) fixtures: Cache<(u64, u32, u64), Node>,
     pub(super) base_classes: Cache<(Side, String), Rc<[Class]>>,
-    /// Whether a scope defines a name, by the hashes of both.
-    pub(super) defined: Cache<(u64, u64), bool>,
+    /// Which statements of a scope define a name, if any do, by the hashes of both.
+    pub(super) defined: Cache<(u64, u64), Option<Rc<[usize]>>>,
     /// Whether a variable is assigned again, by the hashes of its scope and of its name.
     pub(super) reassigned: Cache<(u64, u64), bool>,
     /// Each macro call as an ordinary call, by the hash of its source and its place.

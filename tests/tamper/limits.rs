@@ -99,3 +99,28 @@ fn a_test_added_to_a_function_that_declares_tests_touches_no_other() {
     let outcome = repo.run(&["check", "--base", "main", "--no-run"]);
     assert!(outcome.stdout.contains("and 1 touched test"), "{}", outcome.stdout);
 }
+
+#[test]
+fn an_edited_member_of_a_test_class_touches_its_heirs_and_not_its_namesakes() {
+    let class = |name: &str, parent: &str, members: &str| {
+        let test = format!("@Test void test{name}() {{ assertEquals(2, size(limit())); }}");
+        (format!("src/test/java/{name}Test.java"), format!("class {name}Test {parent} {{\n{members}\n{test}\n}}\n"))
+    };
+    let files = |limit: u32, remark: &str| {
+        [
+            class("Edited", "", &format!("int limit() {{ return {limit}; }}")),
+            class("Namesake", "", &format!("int limit() {{ return 1; }} // {remark}")),
+            class("Between", "extends EditedTest", ""),
+            class("Heir", "extends BetweenTest", &format!("// {remark}")),
+        ]
+    };
+    let touched = |count: usize| {
+        let (old, new) = (files(1, "old"), files(2, "new"));
+        let borrowed = |files| Vec::from_iter(<[(String, String)]>::iter(files).map(|it| (&*it.0, &*it.1)));
+        let report = Repo::pull_request(&borrowed(&old[..count]), &borrowed(&new[..count])).check(&["--no-run"]).json();
+        report["checks"][0]["reason"].as_str().unwrap().to_owned()
+    };
+    assert_eq!(touched(2), "compared 2 files and 1 touched test");
+    // Once a class is inherited from, its names count in every file.
+    assert_eq!(touched(4), "compared 3 files and 3 touched tests");
+}

@@ -31,6 +31,7 @@ use behaviour::Extent;
 pub use behaviour::{Assertion, Behaviour, Mock, Mute, Place, Silence, Step};
 pub use folding::{fold, truth};
 pub use functions::is_named_like_a_check;
+pub use names::base_classes;
 
 struct Frame {
     file: Rc<FileFacts>,

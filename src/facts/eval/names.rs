@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxBuildHasher;
 
-use super::{Callable, Evaluator, FileFacts, Kind, Node, Set, hash_of};
+use super::{Callable, Evaluator, FileFacts, Kind, Node, Set, Side, Sources, hash_of};
 use crate::facts::Origin;
 use crate::facts::modules::Lookup;
 use crate::facts::op::{Op, is_reserved};
@@ -56,10 +56,18 @@ impl Evaluator<'_> {
             .collect()
     }
 
-    /// Most names that a long class is asked for are not there, and are asked for again by each of its tests.
     fn defines(&self, scope: &Node, name: &str) -> bool {
-        let find = || definitions_in(scope, name).next().is_some();
-        *self.sources.defined.borrow_mut().entry((scope.hash, FxBuildHasher.hash_one(name))).or_insert_with(find)
+        self.places_of(scope, name).is_some()
+    }
+
+    /// Which of a scope's statements define `name`. Each test of a long class asks for the same names again.
+    fn places_of(&self, scope: &Node, name: &str) -> Option<Rc<[usize]>> {
+        let find = || {
+            let places = (0..scope.children.len()).filter(|&at| is_definition_of(scope.child(at), name));
+            Some(places.collect::<Rc<[usize]>>()).filter(|places| !places.is_empty())
+        };
+        let key = (scope.hash, FxBuildHasher.hash_one(name));
+        self.sources.defined.borrow_mut().entry(key).or_insert_with(find).clone()
     }
 
     pub(super) fn is_local(&self, name: &str) -> bool {
@@ -75,29 +83,11 @@ impl Evaluator<'_> {
     pub(super) fn overload(&mut self, name: &str, argument_count: Option<usize>) -> Option<Node> {
         let (file, scopes) = (self.file(), self.here().scopes.clone());
         self.defined_in(&file, &scopes, name, argument_count).or_else(|| {
-            let bases = file.language.features().tests_inherit_helpers.then(|| self.base_classes(&file))?;
+            let bases =
+                file.language.features().tests_inherit_helpers.then(|| base_classes(self.sources, self.side, &file))?;
             let base = bases.iter().find(|(_, body)| self.defines(body, name))?.clone();
             self.defined_in(&base.0, &[base.0.root.clone(), base.1], name, argument_count)
         })
-    }
-
-    /// The test-side classes that this file's classes extend, each with its body.
-    fn base_classes(&self, file: &Rc<FileFacts>) -> Rc<[Class]> {
-        let find = || {
-            let (mut found, mut files, mut visited) = (Vec::new(), VecDeque::from([file.clone()]), Set::default());
-            while let Some(file) = files.pop_front() {
-                let classes = file.symbols.iter().map(|it| it.value()).filter(|it| it.kind == Kind::Class);
-                let bases = classes.flat_map(|class| class.child(0).names());
-                for base in bases.filter(|base| visited.insert((file.path.clone(), (*base).to_owned()))) {
-                    if let Some(class) = class_body(&self.sources.origin(self.side, &file, base)) {
-                        files.push_back(class.0.clone());
-                        found.push(class);
-                    }
-                }
-            }
-            found.into()
-        };
-        self.sources.base_classes.borrow_mut().entry((self.side, file.path.clone())).or_insert_with(find).clone()
     }
 
     pub(super) fn defined_in(
@@ -107,10 +97,10 @@ impl Evaluator<'_> {
         name: &str,
         argument_count: Option<usize>,
     ) -> Option<Node> {
-        let level = scopes.iter().rposition(|scope| self.defines(scope, name))?;
+        let (level, places) = (0..scopes.len()).rev().find_map(|at| Some((at, self.places_of(&scopes[at], name)?)))?;
+        let mut definitions = places.iter().map(|&at| scopes[level].child(at));
         let fits = |it: &&Node| argument_count.is_some_and(|count| it.child(1).child(0).children.len() == count);
-        let definition =
-            definitions_in(&scopes[level], name).find(fits).or(definitions_in(&scopes[level], name).last())?;
+        let definition = definitions.clone().find(fits).or(definitions.next_back())?;
         let (value, at) = (definition.child(1), definition.span.start as usize);
         let is_production = !file.is_test_file && !file.test_regions.iter().any(|region| region.contains(&at));
         if is_production
@@ -173,6 +163,25 @@ impl Evaluator<'_> {
     }
 }
 
+/// The test-side classes that this file's classes extend, each with its body.
+pub fn base_classes(sources: &Sources<'_>, side: Side, file: &Rc<FileFacts>) -> Rc<[Class]> {
+    let find = || {
+        let (mut found, mut files, mut visited) = (Vec::new(), VecDeque::from([file.clone()]), Set::default());
+        while let Some(file) = files.pop_front() {
+            let classes = file.symbols.iter().map(|it| it.value()).filter(|it| it.kind == Kind::Class);
+            let bases = classes.flat_map(|class| class.child(0).names());
+            for base in bases.filter(|base| visited.insert((file.path.clone(), (*base).to_owned()))) {
+                if let Some(class) = class_body(&sources.origin(side, &file, base)) {
+                    files.push_back(class.0.clone());
+                    found.push(class);
+                }
+            }
+        }
+        found.into()
+    };
+    sources.base_classes.borrow_mut().entry((side, file.path.clone())).or_insert_with(find).clone()
+}
+
 fn changes(node: &Node, name: &str) -> bool {
     match node.kind {
         Kind::Assign => {
@@ -195,7 +204,11 @@ pub(super) fn class_body(origin: &Origin) -> Option<Class> {
 }
 
 pub(super) fn definitions_in<'n>(scope: &'n Node, name: &'n str) -> impl Iterator<Item = &'n Node> {
-    scope.children.iter().filter(move |it| match it.kind {
+    scope.children.iter().filter(move |it| is_definition_of(it, name))
+}
+
+fn is_definition_of(it: &Node, name: &str) -> bool {
+    match it.kind {
         Kind::Define => *it.text == *name && !it.child(0).child(0).is_call_to("receiver"),
         Kind::Assign if it.child(0).kind == Kind::Member => {
             let (target, is_whole_module) = (it.child(0), *it.child(0).text == *"exports");
@@ -211,5 +224,5 @@ pub(super) fn definitions_in<'n>(scope: &'n Node, name: &'n str) -> impl Iterato
                 && it.child(0).walk().any(|it| it.is(Kind::Name, name))
         }
         _ => false,
-    })
+    }
 }
