@@ -15,6 +15,7 @@ use super::plan::recipe::{Recipe, Versions};
 use super::runner::{self, diagnosis};
 use super::sandbox::{Exit, Job};
 use super::trees::checkout::Checkout;
+use super::trees::effects::Effects;
 use super::trees::files;
 use super::trees::installed::Installed;
 use super::trees::layout::Layout;
@@ -34,6 +35,8 @@ pub struct Session<'a> {
     cache: OnceCell<Cache>,
     head_runs: RefCell<HashMap<String, Rc<SuiteRun>>>,
     seeds: RefCell<HashMap<String, Option<PathBuf>>>,
+    /// What building a project's prerequisites did, by their sources.
+    pub(super) prebuilt: RefCell<HashMap<String, Effects>>,
     /// With the tree in which the set-up command ran, which the other trees borrow from.
     after_setup: OnceCell<Result<(Arc<Environment>, Workspace)>>,
     host: OnceCell<Result<(Arc<Host>, Arc<Environment>)>>,
@@ -50,6 +53,7 @@ impl<'a> Session<'a> {
             cache: OnceCell::new(),
             head_runs: RefCell::default(),
             seeds: RefCell::default(),
+            prebuilt: RefCell::default(),
             after_setup: OnceCell::new(),
             host: OnceCell::new(),
         }

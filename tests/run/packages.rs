@@ -190,3 +190,52 @@ fn init_advises_a_required_check_only_after_the_tests_have_worked() {
         assert_eq!(check_with(&repo, &[], "tests").code, if works { 0 } else { 2 });
     }
 }
+
+#[test]
+fn a_plain_script_beside_a_runner_is_named_as_not_run() {
+    let base = [
+        ("package.json", r#"{"scripts": {"test": "node --test a.test.js && node smoke.js"}}"#),
+        ("smoke.js", "require('./a.js');\n"),
+        ("a.test.js", "require('node:test')('passes', () => {});\n"),
+    ];
+    let outcome = check(&Repo::pull_request(&base, &[("a.js", "module.exports = 1;\n")]), &[]);
+    assert_result(&outcome, "tests", "passed", "`node smoke.js` in its test script was not run");
+}
+
+/// The trees that are built for a bug and the weakened test that hides it. Each must still give its own result.
+fn trees_built(build: &str) -> Vec<String> {
+    let manifest =
+        format!(r#"{{"scripts": {{"build": "{build}", "test": "npm run build && node --test test/fee.test.js"}}}}"#);
+    let test = |claim: &str| {
+        format!(
+            "const assert = require('assert'), fee = require('../dist/fee.js');\n\
+             require('node:test')('is five', () => {{ {claim}; }});\n\
+             require('node:test')('is tidy', () => assert.throws(() => require('../dist/stale.js')));\n"
+        )
+    };
+    let base = [
+        ("package.json", &*manifest),
+        ("fee.js", "module.exports = 5;\n"),
+        // What is committed here would hide the bug, and fail the second test.
+        ("dist/fee.js", "module.exports = 5;\n"),
+        ("dist/stale.js", ""),
+        ("test/fee.test.js", &test("assert.equal(fee, 5)")),
+    ];
+    let head = [("fee.js", "module.exports = 4;\n"), ("test/fee.test.js", &*test("assert.ok(fee > 0)"))];
+    let outcome = check(&Repo::pull_request(&base, &head), &[]);
+    assert_result(&outcome, "tests", "passed", "2 passed");
+    let breaks = outcome.json()["breaks"].to_string();
+    assert!(breaks.contains("is five") && !breaks.contains("is tidy"), "{}", outcome.stdout);
+    let commands = outcome.json()["commands"].as_array().unwrap().clone();
+    commands.iter().filter(|it| it["label"] == "build").map(|it| it["tree"].as_str().unwrap().to_owned()).collect()
+}
+
+#[test]
+fn a_build_serves_the_trees_that_differ_only_in_what_it_did_not_read() {
+    let build = "cp fee.js dist && rm -f dist/stale.js";
+    let (old_tests, new_tests) = ("old tests on new code", "new tests on old code");
+    // The last is for the search that undoes the edit in place.
+    assert_eq!(trees_built(build), ["head", "base", old_tests]);
+    let with_tests = trees_built(&format!("{build} && cp test/* dist"));
+    assert_eq!(with_tests, ["head", "base", old_tests, new_tests, old_tests]);
+}

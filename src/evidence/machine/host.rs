@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use super::own_builds::OwnBuilds;
 use super::toolchain::Toolchain;
 use super::{gradle, rustup};
 use crate::checks::Context;
@@ -44,6 +45,7 @@ pub struct Host {
     cancel: Cancel,
     commands: Mutex<Vec<CommandRecord>>,
     cpu_seconds: Mutex<BTreeMap<Check, f64>>,
+    own_builds: Mutex<OwnBuilds>,
 }
 
 /// The dependencies that the trees are lent.
@@ -133,6 +135,7 @@ impl Host {
             cancel: options.cancel.clone().unwrap_or_default(),
             commands: Mutex::default(),
             cpu_seconds: Mutex::default(),
+            own_builds: Mutex::default(),
         };
         Ok((host, environment))
     }
@@ -142,6 +145,10 @@ impl Host {
             .into_iter()
             .chain(crate::change::path::ancestors(folder))
             .find_map(|it| self.outside_virtualenvs.get(it))
+    }
+
+    pub fn own_builds(&self) -> MutexGuard<'_, OwnBuilds> {
+        self.own_builds.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn time_left(&self) -> Duration {

@@ -5,6 +5,7 @@ pub mod cache;
 pub mod gradle;
 pub mod host;
 pub mod mirrors;
+pub mod own_builds;
 pub mod prebuilt;
 pub mod rustup;
 pub mod toolchain;

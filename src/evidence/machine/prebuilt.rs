@@ -1,16 +1,13 @@
 //! One build of a project's prerequisites serves every tree that differs only within the project, or in tests.
 
-use std::io;
-use std::path::Path;
-
 use super::cache;
-use crate::change::path::{is_within, on_disk};
+use crate::change::path::is_within;
 use crate::change::{Role, Side};
 use crate::error::Result;
 use crate::evidence::plan::project::Project;
 use crate::evidence::runner;
 use crate::evidence::session::Session;
-use crate::evidence::trees::files;
+use crate::evidence::trees::effects::Snapshot;
 use crate::evidence::trees::layout::Layout;
 use crate::evidence::trees::workspace::Workspace;
 use crate::model::Check;
@@ -32,36 +29,22 @@ pub fn share(session: &Session<'_>, workspace: &Workspace, layout: &Layout<'_>, 
             && !holds_changed_tests(path)
     };
     let key = cache::key(&[&layout.fingerprint_of(is_input), &format!("{:?}", project.prerequisites)]);
-    let kept = session.host()?.scratch.path.join(format!("built-{key}"));
-    if kept.is_dir() {
-        if plant(&kept, workspace).is_ok() {
-            project
-                .prerequisites
-                .iter()
-                .for_each(|it| workspace.builds().note(&it.folder, &it.script, Some(&project.root)));
+    let mut kept = session.prebuilt.borrow_mut();
+    if let Some(effects) = kept.get(&key) {
+        workspace.builds().touch();
+        if effects.apply(workspace.root()).is_ok() {
+            for built in &project.prerequisites {
+                workspace.builds().note(&built.folder, &built.script, Some(&project.root));
+            }
         }
-    } else if runner::build(workspace, &Project { build: None, ..project.clone() }, Check::Tests)?.is_none() {
-        let is_wanted = |name: &str| name != "node_modules";
-        let all = project.prerequisites.iter().flat_map(|it| workspace.files_under(&it.folder, is_wanted));
-        let mut outputs = all.filter(|path| !layout.has(path)).map(|path| on_disk(&path));
-        if outputs
-            .try_for_each(|path| files::copy(&workspace.root().join(&path), &kept.join(&path), &|_| true))
-            .is_err()
-        {
-            files::remove(&kept);
-        }
+        return Ok(());
     }
-    Ok(())
-}
-
-fn plant(kept: &Path, workspace: &Workspace) -> io::Result<()> {
-    for entry in walkdir::WalkDir::new(kept) {
-        let entry = entry?;
-        if let (true, Ok(path)) = (entry.file_type().is_file(), entry.path().strip_prefix(kept)) {
-            let target = files::beneath(workspace.root(), path)?;
-            files::remove(&target);
-            files::copy(entry.path(), &target, &|_| true)?;
-        }
+    // Watching the first of them on its own would change the times that the snapshot goes by.
+    workspace.builds().touch();
+    let before = Snapshot::of(workspace.root());
+    if runner::build(workspace, &Project { build: None, ..project.clone() }, Check::Tests)?.is_none() {
+        let store = &session.host()?.scratch.path;
+        kept.extend(before.and_then(|before| before.effects(workspace.root(), store)).map(|effects| (key, effects)));
     }
     Ok(())
 }

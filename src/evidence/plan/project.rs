@@ -29,6 +29,8 @@ pub struct Project {
     pub build: Option<String>,
     /// The packages outside its folder that must be built before that, in order.
     pub prerequisites: Vec<Prerequisite>,
+    /// The commands of its test script that are not run.
+    pub left_out: Vec<String>,
     pub reports: Globs,
     pub depends_on: Globs,
 }
@@ -49,6 +51,7 @@ impl Project {
             env: Vec::new(),
             build: None,
             prerequisites: Vec::new(),
+            left_out: Vec::new(),
             reports: Globs::default(),
             depends_on: Globs::default(),
         }

@@ -204,9 +204,10 @@ pub fn build(workspace: &Workspace, project: &Project, check: Check) -> Result<O
             continue;
         }
         let label = if *folder == project.root { "build".to_owned() } else { format!("build {folder}") };
-        let finished = workspace.run(&Job::shell(check, label, script).folder(folder).merge_output())?;
-        if !finished.succeeded() {
-            return Ok(Some(finished));
+        if let Some(failed) =
+            workspace.build(&Job::shell(check, label, script).folder(folder).merge_output(), script)?
+        {
+            return Ok(Some(failed));
         }
         workspace.builds().note(folder, script, unaffected_by);
     }

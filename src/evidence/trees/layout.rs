@@ -21,10 +21,13 @@ const MAX_SUBMODULE_DEPTH: usize = 8;
 const FETCH: &str = "Fetch the base and the head in full, without `--filter`.";
 const SPACE: &str = "Free some space, or set TMPDIR.";
 
+/// Each file's blob and mode, by its path.
+pub type Files = BTreeMap<String, (Oid, i32)>;
+
 #[derive(Clone)]
 pub struct Layout<'r> {
     repo: &'r Repository,
-    files: BTreeMap<String, (Oid, i32)>,
+    files: Files,
 }
 
 impl<'r> Layout<'r> {
@@ -50,6 +53,10 @@ impl<'r> Layout<'r> {
             }
         }
         Ok(layout)
+    }
+
+    pub fn files(&self) -> &Files {
+        &self.files
     }
 
     pub fn paths(&self) -> impl Iterator<Item = &str> {

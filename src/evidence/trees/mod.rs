@@ -1,6 +1,7 @@
 //! Temporary trees: which files they hold, and running commands in them.
 
 pub mod checkout;
+pub mod effects;
 pub mod files;
 pub mod installed;
 pub mod layout;

@@ -164,8 +164,7 @@ impl Runner for JavaScript {
             // Those that the filter left out are reported as skipped.
             run.tests.retain(|test| test.ran() || titles.contains(&test.name.as_str()));
         }
-        let has_type_tests = project.args.iter().any(|word| word.starts_with("--typecheck"));
-        Ok(SuiteRun { remark: has_type_tests.then(|| "its type tests were not run".to_owned()), ..run })
+        Ok(SuiteRun { remark: what_was_not_run(project), ..run })
     }
 
     fn reproduce(&self, project: &Project, test: Option<&TestResult>) -> String {
@@ -231,6 +230,14 @@ impl JavaScript {
         }
         Ok(planted)
     }
+}
+
+fn what_was_not_run(project: &Project) -> Option<String> {
+    let has_type_tests = project.args.iter().any(|word| word.starts_with("--typecheck"));
+    let type_tests = has_type_tests.then(|| "its type tests were not run".to_owned());
+    let scripts = project.left_out.iter().map(|command| format!("`{command}` in its test script was not run"));
+    let parts: Vec<String> = type_tests.into_iter().chain(scripts).collect();
+    (!parts.is_empty()).then(|| parts.join("; "))
 }
 
 fn declares_tests(workspace: &Workspace, path: &str) -> bool {

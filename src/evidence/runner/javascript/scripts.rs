@@ -87,6 +87,7 @@ fn projects_at(layout: &Layout<'_>, recipe: &Recipe, root: &str) -> Vec<Project>
 /// `None` if one of the runners is not known, since a part of the suite must not pass for the whole.
 fn runners_in(layout: &Layout<'_>, root: &str, steps: Vec<Step>) -> Option<Vec<Project>> {
     let (mut build, mut projects, mut scripts) = (Vec::new(), Vec::<Project>::new(), Vec::new());
+    let mut left_out = Vec::new();
     for step in steps {
         let command = match step {
             Step::Build(script) if builds::spans_packages(&script) => continue,
@@ -99,7 +100,9 @@ fn runners_in(layout: &Layout<'_>, root: &str, steps: Vec<Step>) -> Option<Vec<P
         let mut words = command.split_whitespace().filter(|word| !is_assignment(word) && !WRAPPERS.contains(word));
         let program = command.split_whitespace().next().unwrap_or_default();
         if let Some(project) = runner_in(layout, root, &command) {
-            let list = if is_plain_script(layout, &command, &project) { &mut scripts } else { &mut projects };
+            let is_plain = is_plain_script(layout, &command, &project);
+            left_out.extend(is_plain.then(|| command.trim().to_owned()));
+            let list = if is_plain { &mut scripts } else { &mut projects };
             match list.iter_mut().find(|known| known.runner == project.runner) {
                 Some(known) => add_files(known, &project),
                 None => list.push(Project { build: (!build.is_empty()).then(|| build.join(" && ")), ..project }),
@@ -108,9 +111,13 @@ fn runners_in(layout: &Layout<'_>, root: &str, steps: Vec<Step>) -> Option<Vec<P
             return None;
         } else if BUILDERS.contains(&program) && !command.contains("--noEmit") && emits(layout, root, &command) {
             build.push(command);
+        } else if matches!(program, "node" | "tsx") {
+            left_out.push(command.trim().to_owned());
         }
     }
-    Some(if projects.is_empty() { scripts } else { projects })
+    let Some(first) = projects.first_mut() else { return Some(scripts) };
+    first.left_out = left_out;
+    Some(projects)
 }
 
 /// Node is given a file that declares no tests to it. Beside a real runner, that is one more check, as a linter is.

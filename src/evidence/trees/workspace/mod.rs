@@ -65,7 +65,7 @@ impl Workspace {
             lent: Vec::new(),
             environment: Arc::clone(environment),
             host: Arc::clone(host),
-            built: Mutex::default(),
+            built: Mutex::new(Built::new(layout.files().clone())),
             cpu_seconds: Mutex::default(),
         };
         layout.write_to(&workspace.root)?;
@@ -124,6 +124,7 @@ impl Workspace {
     }
 
     pub fn write(&self, path: &str, content: impl AsRef<[u8]>) -> Result<()> {
+        self.builds().touch();
         files::write(&self.root, on_disk(path), content.as_ref())
             .explain(format!("write {path} to a temporary tree"), SPACE)
     }
@@ -137,6 +138,7 @@ impl Workspace {
     }
 
     pub fn remove(&self, path: &str) {
+        self.builds().touch();
         if let Ok(path) = files::beneath(&self.root, on_disk(path)) {
             files::remove(&path);
         }
@@ -215,6 +217,7 @@ impl Workspace {
     pub fn run(&self, job: &Job) -> Result<Finished> {
         let host = &self.host;
         host.may_go_on()?;
+        self.builds().touch();
         let is_listed = !job.is_unlisted && self.purpose != Purpose::Hidden;
         if is_listed {
             tracing::info!("{}: {} ({})", job.check.name(), job.label, self.name);
