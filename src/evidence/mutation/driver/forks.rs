@@ -175,9 +175,5 @@ impl Drop for Forks<'_> {
         let _ = set_child_subreaper(Some(getpid()));
         let _ = kill_process_group(group, Signal::KILL);
         while waitpgid(group, WaitOptions::empty()).is_ok() {}
-        // The next driver in this folder waits for its own to appear.
-        for socket in ["collected", "fresh"] {
-            let _ = std::fs::remove_file(self.folder.join(socket));
-        }
     }
 }

@@ -33,8 +33,6 @@ pub const RESULTS_FILE: &str = "results.json";
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Plan {
     pub tests: Tests,
-    /// The tests are only some of the suite's.
-    pub is_part: bool,
     /// The numbers of the switches to try, the most wanted first.
     pub mutants: Vec<usize>,
     /// Those that `cpu_seconds` does not limit.

@@ -78,8 +78,7 @@ pub fn run(plan: &Plan, folder: &Path) -> io::Result<Results> {
     let slots = if plan.owed.is_empty() { &slots[..slots.len().min(allowance.most_at_once())] } else { &slots[..] };
     let is_late = || start.elapsed().as_secs_f64() > plan.seconds;
     let is_reached = |mutant: &&usize| suite.tests().iter().any(|test| !test.failed && test.reached.contains(*mutant));
-    let assured =
-        plan.mutants.iter().filter(is_reached).take(if plan.is_part { 0 } else { allowance.assured_trials() });
+    let assured = plan.mutants.iter().filter(is_reached).take(allowance.assured_trials());
     let owed: Vec<usize> = plan.owed.iter().chain(assured).copied().collect();
     let steps = std::fs::File::options().create(true).append(true).open(folder.join(STEPS_FILE))?;
     let mut judge = Judge { suite: &*suite, record: Mutex::default(), is_late: &is_late, owed: &owed, steps };

@@ -9,7 +9,7 @@ use super::compiled::{self, Complaint};
 use crate::change::path::join;
 use crate::error::Result;
 use crate::evidence::mutation::driver::trace::Trace;
-use crate::evidence::mutation::driver::{Harness, Results, Tests};
+use crate::evidence::mutation::driver::{Harness, Tests};
 use crate::evidence::mutation::mutant::{Mutant, Outcome, Switch};
 use crate::evidence::mutation::switch::Weave;
 use crate::evidence::plan::project::Project;
@@ -61,7 +61,7 @@ pub fn test(lab: &mut Lab<'_, '_>, chosen: Vec<usize>) -> Result<()> {
         return lab.unweave(&weave);
     };
     let has_only_failures = results.passing == 0 && results.failing > 0;
-    lab.accept(&weave, Some(Results { passing: usize::from(!has_only_failures), ..results }));
+    lab.accept(&weave, Some(super::Results { passing: usize::from(!has_only_failures), ..results }));
 
     // Doctests take long to compile, so they wait until a mutant needs them.
     wanted.retain(|&index| lab.tested.outcomes[index].fate.is_undetected());
@@ -71,7 +71,7 @@ pub fn test(lab: &mut Lab<'_, '_>, chosen: Vec<usize>) -> Result<()> {
         if !lab.engine.budget.time_left().is_zero() {
             record(lab, &job, "build the doctests", &["--doc"], "doctests")?;
             let results = lab.drive(job, binaries(lab, "doctests", Harness::Doctest), &weave, &wanted)?;
-            lab.accept(&weave, results.map(|results| Results { passing: 1, ..results }));
+            lab.accept(&weave, results.map(|results| super::Results { passing: 1, ..results }));
         }
         for index in wanted {
             let outcome = &mut lab.tested.outcomes[index];

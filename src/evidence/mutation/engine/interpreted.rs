@@ -1,6 +1,6 @@
 //! Python and JavaScript: how the driver starts their runners.
 
-use super::{Lab, likeliest};
+use super::Lab;
 use crate::config::run::RunnerKind;
 use crate::error::Result;
 use crate::evidence::mutation::driver::{Afresh, CommandTests, ForkingTests, Tests};
@@ -16,40 +16,19 @@ const FORKS: &str = include_str!("../runtime/patchgate_forks.py");
 
 pub fn test(lab: &mut Lab<'_, '_>, chosen: &[usize]) -> Result<()> {
     let weave = lab.weave(chosen)?;
+    let (job, tests) = match runner::of(lab.project.runner).as_javascript() {
+        Some(runner) => javascript(lab, runner)?,
+        None if lab.project.runner == RunnerKind::Pytest => pytest(lab, &weave)?,
+        None => unittest(lab, &weave)?,
+    };
     if lab.builds()? {
-        try_woven(lab, &weave, chosen)?;
+        let results = lab.drive(job, tests, &weave, chosen)?;
+        lab.accept(&weave, results);
     }
     lab.unweave(&weave)
 }
 
-fn try_woven(lab: &mut Lab<'_, '_>, weave: &Weave, chosen: &[usize]) -> Result<()> {
-    let mut open = chosen.to_vec();
-    if let Some(files) = likeliest::files(lab) {
-        let (job, tests) = starting(lab, weave, Some(&files))?;
-        open = likeliest::try_first(lab, job, tests, weave, chosen)?;
-    }
-    if !open.is_empty() {
-        let (job, tests) = starting(lab, weave, None)?;
-        let results = lab.drive(job, tests, weave, &open)?;
-        lab.accept(weave, results);
-    }
-    Ok(())
-}
-
-/// For the whole suite, or for a `part` of its files.
-fn starting(lab: &Lab<'_, '_>, weave: &Weave, part: Option<&[String]>) -> Result<(Job, Tests)> {
-    match runner::of(lab.project.runner).as_javascript() {
-        Some(runner) => javascript(lab, runner, part),
-        None if lab.project.runner == RunnerKind::Pytest => pytest(lab, weave, part),
-        None => unittest(lab, weave, part),
-    }
-}
-
-fn inside(lab: &Lab<'_, '_>, paths: &[String]) -> Vec<String> {
-    paths.iter().map(|path| lab.workspace.inside(path)).collect()
-}
-
-fn pytest(lab: &Lab<'_, '_>, weave: &Weave, part: Option<&[String]>) -> Result<(Job, Tests)> {
+fn pytest(lab: &Lab<'_, '_>, weave: &Weave) -> Result<(Job, Tests)> {
     let Lab { workspace, project, .. } = lab;
     workspace.give("patchgate_switch.py", SWITCH)?;
     workspace.give("patchgate_forks.py", FORKS)?;
@@ -65,19 +44,17 @@ fn pytest(lab: &Lab<'_, '_>, weave: &Weave, part: Option<&[String]>) -> Result<(
     ]);
     let path = python::import_path(workspace, project, "");
     let tests = forking(lab, &job, weave, Afresh::ByFork);
-    let files = serde_json::json!(part.map(|files| inside(lab, files))).to_string();
-    Ok((job.env("PYTHONPATH", path).env("PYTHONHASHSEED", "0").env("PATCHGATE_FILES", files), tests))
+    Ok((job.env("PYTHONPATH", path).env("PYTHONHASHSEED", "0"), tests))
 }
 
-fn unittest(lab: &Lab<'_, '_>, weave: &Weave, part: Option<&[String]>) -> Result<(Job, Tests)> {
+fn unittest(lab: &Lab<'_, '_>, weave: &Weave) -> Result<(Job, Tests)> {
     let Lab { workspace, project, .. } = lab;
     workspace.give("patchgate_switch.py", SWITCH)?;
     workspace.give("unittest/patchgate_switch.py", SWITCH)?;
     workspace.give("unittest/patchgate_forks.py", FORKS)?;
     workspace
         .give("unittest/patchgate_unittest_mutants.py", include_str!("../runtime/patchgate_unittest_mutants.py"))?;
-    let selection = part.map_or(Selection::All, |files| Selection::Files(files.to_vec()));
-    let job = python::unittest::job(workspace, project, &Order::new(Check::Mutation, selection))?;
+    let job = python::unittest::job(workspace, project, &Order::new(Check::Mutation, Selection::All))?;
     let tests = forking(lab, &job, weave, Afresh::ByCommand);
     Ok((job, tests))
 }
@@ -87,12 +64,10 @@ fn forking(lab: &Lab<'_, '_>, job: &Job, weave: &Weave, afresh: Afresh) -> Tests
     Tests::Forks(ForkingTests { command: job.words.clone(), mutated, afresh })
 }
 
-fn javascript(lab: &Lab<'_, '_>, runner: &JavaScript, part: Option<&[String]>) -> Result<(Job, Tests)> {
+fn javascript(lab: &Lab<'_, '_>, runner: &JavaScript) -> Result<(Job, Tests)> {
     let Lab { workspace, project, .. } = lab;
     let hook = workspace.give("current_test.cjs", include_str!("../runtime/current_test.cjs"))?;
-    let (options, own_files) = split_files(&project.args);
-    let by_path = part.and(runner.by_path);
-    let files = part.map_or(own_files, |files| inside(lab, files));
+    let (options, files) = split_files(&project.args);
     let job = (runner.steady)(workspace, project, project.job(Check::Mutation, runner.usual));
     let mut job = job.args(runner.trials.options.iter().copied()).args(options);
     let mut survey = job.clone();
@@ -111,11 +86,11 @@ fn javascript(lab: &Lab<'_, '_>, runner: &JavaScript, part: Option<&[String]>) -
     some.retain(|word| word != "--test");
     let tests = CommandTests {
         resident: resident(lab, &job, &files)?,
-        survey: survey.args(by_path).args(&files).words,
-        all: bailing.args(by_path).args(files).words,
+        survey: survey.args(&files).words,
+        all: bailing.args(files).words,
         some,
         one_by_one: runner.trials.takes_single_files,
-        likeliest: inside(lab, &lab.changed_tests()),
+        likeliest: lab.changed_tests().iter().map(|path| workspace.inside(path)).collect(),
         name_option: runner
             .by_name
             .or((runner.kind == RunnerKind::Node).then_some("--test-name-pattern"))

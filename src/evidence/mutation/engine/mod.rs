@@ -2,30 +2,31 @@
 
 mod cargo;
 mod compiled;
-mod driving;
 mod go;
 mod interpreted;
-mod likeliest;
 mod not_built;
 mod probe;
 mod rewrite;
 
 use std::collections::BTreeSet;
 
-use super::budget::Budget;
+use super::budget::{Budget, STARTING_SHARE};
+use super::driver::{PLAN_FILE, Plan, RESULTS_FILE, Results, Tests};
 use super::mutant::{Mutant, Outcome, Switch};
 use super::switch::{self, Weave};
 use crate::config::run::RunnerKind;
-use crate::error::Result;
+use crate::error::{Explain, Result};
 use crate::evidence::machine::prebuilt;
 use crate::evidence::plan::project::Project;
 use crate::evidence::runner;
+use crate::evidence::sandbox::Job;
 use crate::evidence::session::Session;
 use crate::evidence::trees::layout::Layout;
 use crate::evidence::trees::workspace::Workspace;
 use crate::facts::Language;
 use crate::model::Check;
 use crate::model::mutation::Fate;
+use crate::model::words::count;
 
 pub struct Engine<'a, 'r> {
     pub session: &'a Session<'r>,
@@ -81,7 +82,6 @@ impl<'a, 'r> Engine<'a, 'r> {
             is_cold,
             failing_when_switched: 0,
             has_surveyed: false,
-            share_of_suite: self.budget.share_of_suite,
         };
         // Go's answer costs no build, so it is asked first. Rust's is asked only about what the switches leave open.
         let mut left_out = if project.runner == RunnerKind::Go { not_built::in_go(&lab)? } else { Vec::new() };
@@ -123,15 +123,9 @@ struct Lab<'a, 'r> {
     is_cold: bool,
     failing_when_switched: usize,
     has_surveyed: bool,
-    /// What trials get besides the budget, as a share of the suite's first run.
-    share_of_suite: f64,
 }
 
 impl Lab<'_, '_> {
-    fn is_head(&self) -> bool {
-        self.engine.session.head().is_ok_and(|head| std::ptr::eq(head, self.layout))
-    }
-
     fn with_fate(&self, is_wanted: impl Fn(Fate) -> bool) -> Vec<usize> {
         (0..self.mutants.len()).filter(|&index| is_wanted(self.tested.outcomes[index].fate)).collect()
     }
@@ -177,8 +171,61 @@ impl Lab<'_, '_> {
         files.filter(|it| it.role == crate::change::Role::Test && is_ours(&it.path)).map(|it| it.path.clone()).collect()
     }
 
+    /// The words that start the driver, and `job` with the gate's own binary in its view.
+    fn with_driver(&self, job: Job, verb: &str, folder: &str) -> Result<(Job, Vec<String>)> {
+        let program = std::env::current_exe().explain("find patchgate's own binary", "Mount /proc.")?;
+        let words =
+            [&program.display().to_string(), "mutate", "--driver", verb, &self.workspace.exchange_inside(folder)];
+        Ok((job.show(program), words.map(str::to_owned).to_vec()))
+    }
+
+    /// Has the driver try the woven mutants that are `wanted`, in the folder and with the variables of `job`.
+    fn drive(&mut self, job: Job, tests: Tests, weave: &Weave, wanted: &[usize]) -> Result<Option<Results>> {
+        let number = |index: &usize| weave.numbered.iter().position(|it| it == index).map(|at| at + 1);
+        let mutants: Vec<usize> = wanted.iter().filter_map(number).collect();
+        let label = format!("{} with {}", self.project.name(), count(mutants.len(), "mutant"));
+        let most = self.workspace.caps().command_seconds as f64 * STARTING_SHARE;
+        let (budget, steps) = (&self.engine.budget, Some(mutants.len()));
+        let plan = Plan {
+            tests,
+            mutants,
+            owed: wanted.iter().filter(|&&index| budget.is_owed(&self.mutants[index])).filter_map(number).collect(),
+            jobs: self.engine.jobs,
+            seconds: budget.time_left().as_secs_f64().min(most),
+            cpu_seconds: budget.cpu_seconds_left(),
+            share_of_suite: budget.share_of_suite,
+        };
+        self.workspace.give(PLAN_FILE, serde_json::json!(plan).to_string())?;
+        let (job, words) = self.with_driver(job, "run", "")?;
+        let log = if tracing::enabled!(tracing::Level::DEBUG) { "patchgate=debug" } else { "off" };
+        self.workspace.run(&Job { words, label, steps, ..job }.env("PATCHGATE_LOG", log))?;
+        let results = self.workspace.take(RESULTS_FILE).and_then(|text| serde_json::from_str::<Results>(&text).ok());
+        let stopped = || Results { obstacle: Some("the driver was stopped".to_owned()), ..Results::default() };
+        let results = results.unwrap_or_else(stopped);
+        self.has_surveyed = true;
+        if let Some(obstacle) = &results.obstacle {
+            self.remark(format!("{obstacle}, so each mutant was written into its file, which is slower"));
+            return Ok(None);
+        }
+        results.remark.iter().for_each(|remark| self.remark(remark.clone()));
+        budget.spend(results.cpu_seconds_charged);
+        self.tested.doubt = self.tested.doubt.take().or(results.doubt.clone());
+        self.tested.flaky.extend(results.flaky.iter().cloned());
+        self.failing_when_switched += results.failing;
+        Ok(Some(results))
+    }
+
     fn remark(&mut self, remark: String) {
         tracing::info!("mutation: {remark}");
         self.tested.remarks.push(remark);
+    }
+
+    /// Takes the driver's outcomes, unless no test passed.
+    fn accept(&mut self, weave: &Weave, results: Option<Results>) {
+        for (number, outcome) in results.filter(|it| it.passing > 0).into_iter().flat_map(|it| it.outcomes) {
+            if let Some(&index) = weave.numbered.get(number.wrapping_sub(1)) {
+                self.tested.outcomes[index] = outcome;
+            }
+        }
     }
 }

@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::Lab;
-use super::likeliest::are_a_small_part;
 use crate::change::Role;
 use crate::change::path::stem;
 use crate::config::run::RunnerKind;
@@ -44,7 +43,8 @@ pub fn test(lab: &mut Lab<'_, '_>) -> Result<()> {
     for file in wanted.iter().map(|&index| &lab.mutants[index].file) {
         lab.workspace.replace_source(&file.path, &file.text)?;
     }
-    let baseline = match head_run.filter(|run| lab.is_head() && run.is_whole() && run.failed().next().is_none()) {
+    let is_head = lab.engine.session.head().is_ok_and(|head| std::ptr::eq(head, lab.layout));
+    let baseline = match head_run.filter(|run| is_head && run.is_whole() && run.failed().next().is_none()) {
         Some(run) => (*run).clone(),
         None => run_suite(lab, Selection::All, None)?,
     };
@@ -93,8 +93,9 @@ pub fn test(lab: &mut Lab<'_, '_>) -> Result<()> {
 
 /// Whether these files hold some of the tests and not all. Where a build comes first, that is what costs.
 fn is_short_cut(lab: &Lab<'_, '_>, files: &[String], baseline: &SuiteRun) -> bool {
+    let inside = baseline.tests.iter().filter(|test| files.contains(&test.path)).count();
     let is_reference = lab.engine.session.context.request.mutation.rewrite;
-    !is_reference && lab.project.language() != Some(Language::Rust) && are_a_small_part(files, baseline)
+    !is_reference && lab.project.language() != Some(Language::Rust) && (1..baseline.tests.len() / 2).contains(&inside)
 }
 
 fn run_suite(lab: &Lab<'_, '_>, selection: Selection, timeout: Option<Duration>) -> Result<SuiteRun> {

@@ -8,7 +8,6 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Generator
-from pathlib import Path
 from typing import Any
 
 import patchgate_switch as switch
@@ -17,8 +16,6 @@ from patchgate_forks import choose, request, serve, survey, trial
 
 # Removed, so that a pytest which a test starts is left alone.
 FOLDER = os.environ.pop("PATCHGATE_SOCKETS", "")
-# The only files to collect, if there are such.
-FILES: list[str] | None = json.loads(os.environ.pop("PATCHGATE_FILES", "null"))
 
 failures: list[str] = []
 
@@ -34,11 +31,6 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None
     if FOLDER:
         vars(early_config.known_args_namespace).update(no_cov=True, cov_source=[])
     yield
-
-
-def pytest_ignore_collect(collection_path: Path) -> bool | None:
-    is_other = FILES is not None and str(collection_path) not in FILES
-    return True if is_other and collection_path.is_file() and collection_path.name != "__init__.py" else None
 
 
 @pytest.hookimpl(hookwrapper=True)
