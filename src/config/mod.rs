@@ -132,7 +132,8 @@ impl Policy {
 }
 
 pub fn nearest<'a>(word: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
-    known.max_by(|a, b| strsim::jaro_winkler(word, a).total_cmp(&strsim::jaro_winkler(word, b)))
+    let likeness = |other: &str| strsim::jaro_winkler(&word.to_lowercase(), &other.to_lowercase());
+    known.max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
 }
 
 fn describe(text: &str, error: &toml::de::Error) -> Error {
@@ -166,6 +167,12 @@ mod tests {
         let error = Policy::parse("version = 1\n\n[paths]\ntets = []\n").unwrap_err();
         assert_eq!(error.cause, ".patchgate.toml, line 4: unknown key `tets`");
         assert!(error.remedy.starts_with("Did you mean `tests`?"), "{}", error.remedy);
+    }
+
+    #[test]
+    fn a_value_in_capitals_is_led_to_its_own_spelling() {
+        let error = Policy::parse("[[run.project]]\nrunner = 'BUN'").unwrap_err();
+        assert!(error.remedy.starts_with("Did you mean `bun`?"), "{}", error.remedy);
     }
 
     #[test]
