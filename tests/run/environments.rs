@@ -141,3 +141,21 @@ fn a_runner_older_than_the_head_asks_for_is_undecided() {
     let outcome = repo.check(&["--only", "tests"]);
     assert_result(&outcome, "tests", "undecided", "older than the project's `minversion`");
 }
+
+#[test]
+fn packages_without_bytecode_are_compiled_for_later_trees_by_python_alone() {
+    let test = "import os, sys, cart, quiet, noisy\n\ndef test_total():\n    assert cart.total(100) == 105\n\
+                \x20   assert os.path.exists(quiet.__cached__) and not os.path.exists(noisy.__cached__)\n\
+                \x20   assert not os.access(quiet.__cached__, os.W_OK)\n";
+    // It would take the place of Python's own, if the tree were on the path.
+    let impostor = ("compileall.py", "");
+    let repo = Repo::pull_request(&[CODE, impostor, (TEST.0, test)], &[BUG]);
+    let packages = virtualenv(&repo);
+    write_file(&packages.join("quiet/__init__.py"), b"A = 1\n");
+    write_file(&packages.join("noisy/__init__.py"), b"A = 1\nB = A is 1\n");
+
+    let report = check(&repo, &[]).json();
+    let on_base = report["commands"].as_array().unwrap().iter().filter(|it| it["tree"] == "base");
+    assert_eq!(on_base.map(|it| it["exit_code"].as_i64()).collect::<Vec<_>>(), [Some(0)], "{report}");
+    assert!(!packages.join("quiet/__pycache__").exists());
+}

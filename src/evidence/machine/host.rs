@@ -46,7 +46,11 @@ pub struct Host {
     commands: Mutex<Vec<CommandRecord>>,
     cpu_seconds: Mutex<BTreeMap<Check, f64>>,
     own_builds: Mutex<OwnBuilds>,
+    compiled_packages: Mutex<CompiledPackages>,
 }
+
+/// For each virtualenv as commands see it, the copies with bytecode that stand in for its packages.
+pub type CompiledPackages = BTreeMap<PathBuf, Vec<Mount>>;
 
 /// The dependencies that the trees are lent.
 #[derive(Debug, Clone, Default)]
@@ -136,6 +140,7 @@ impl Host {
             commands: Mutex::default(),
             cpu_seconds: Mutex::default(),
             own_builds: Mutex::default(),
+            compiled_packages: Mutex::default(),
         };
         Ok((host, environment))
     }
@@ -149,6 +154,10 @@ impl Host {
 
     pub fn own_builds(&self) -> MutexGuard<'_, OwnBuilds> {
         self.own_builds.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn compiled_packages(&self) -> MutexGuard<'_, CompiledPackages> {
+        self.compiled_packages.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn time_left(&self) -> Duration {

@@ -7,6 +7,7 @@ import os
 import re
 import sys
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 
@@ -41,6 +42,13 @@ def is_selected(path: str, within_file: str) -> bool:
     name = within_file.partition("[")[0].rpartition("::")[2]
     choices = [(FILES, path), (TESTS, f"{path}::{within_file}"), (NAMES, f"{path}::{name}")]
     return all(chosen is None or own in chosen for chosen, own in choices)
+
+
+def imported_files() -> list[str]:
+    """A lazy module would load itself if it were asked for an attribute in the usual way."""
+    modules = [module for module in list(sys.modules.values()) if issubclass(type(module), ModuleType)]
+    files = [object.__getattribute__(module, "__dict__").get("__file__") for module in modules]
+    return [file for file in files if isinstance(file, str) and "-packages" in file and file.isprintable()]
 
 
 def foreign_copy() -> str | None:

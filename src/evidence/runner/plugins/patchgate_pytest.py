@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import pytest
-from patchgate_order import FILES, MAX_CANARIES, MAX_VALUE_CHARS, ORDER, emit, foreign_copy, is_selected
+from patchgate_order import FILES, MAX_CANARIES, MAX_VALUE_CHARS, ORDER, emit, foreign_copy, imported_files, is_selected
 
 # The sides of the last equality that failed in this process.
 COMPARED: dict[str, str] = {}
@@ -135,6 +135,7 @@ def plant_canaries(items: list[Any]) -> None:
 
 
 def pytest_sessionfinish() -> None:
+    emit("imported", ids=imported_files())
     loaded = foreign_copy()
     if loaded:
         emit("foreign", id=loaded)

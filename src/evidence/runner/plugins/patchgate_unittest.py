@@ -13,7 +13,7 @@ import unittest
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from patchgate_order import FILES, MAX_CANARIES, MAX_VALUE_CHARS, ORDER, emit, foreign_copy, is_selected
+from patchgate_order import FILES, MAX_CANARIES, MAX_VALUE_CHARS, ORDER, emit, foreign_copy, imported_files, is_selected
 
 run_suite = unittest.TestSuite.run
 depth = 0
@@ -157,6 +157,7 @@ def run(self: Any, result: Any, debug: bool = False) -> Any:
     finally:
         depth -= 1
     if is_outermost:
+        emit("imported", ids=imported_files())
         loaded = foreign_copy()
         if loaded:
             emit("foreign", id=loaded)

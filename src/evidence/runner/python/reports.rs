@@ -46,6 +46,12 @@ pub fn read(workspace: &Workspace, project: &Project, events: &str) -> (bool, Su
     (reader.read(events), reader.run)
 }
 
+/// The installed modules that the run had loaded when it ended.
+pub fn imported_files(events: &str) -> Vec<String> {
+    let lines = events.lines().filter(|line| line.starts_with(r#"{"event": "imported""#));
+    lines.filter_map(|line| serde_json::from_str::<Event>(line).ok()).flat_map(|event| event.ids).collect()
+}
+
 struct Reader<'a> {
     workspace: &'a Workspace,
     project: &'a Project,

@@ -70,6 +70,7 @@ impl Runner for Unittest {
             run = unreported(workspace, project, &finished);
         }
         super::extract_canary(&mut run, order, &events);
+        workspace.compile_installed(order.check, &project.root, &reports::imported_files(&events));
         Ok(run)
     }
 

@@ -1,6 +1,7 @@
 //! A temporary tree, and running commands in it.
 
 mod built;
+mod bytecode;
 mod view;
 
 use std::fs;

@@ -119,6 +119,7 @@ impl Workspace {
         for (path, from) in &self.lent {
             mounts.push(Mount::ReadOnly { from: from.clone(), at: host.mount_point.join(path) });
         }
+        mounts.extend(self.compiled_mounts(&mounts));
         if let Some(kept) = &self.environment.setup_home {
             let is_real = |path: &PathBuf| !path.is_symlink();
             mounts.extend(gradle::mounts(kept));
